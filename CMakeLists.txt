@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(kiloloop VERSION 0.1.0 DESCRIPTION "Real-time matrix loops on GPUs" LANGUAGES CXX)
+
+option(KILOLOOP_CUDA "Build the CUDA backends where nvcc is found" ON)
+
+option(KILOLOOP_WERROR "Treat warnings as errors" OFF)
+set(KILOLOOP_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as thread or address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Compilers.cmake)
+include(cmake/Cuda.cmake)
+include(cmake/Layers.cmake)
+include(CTest)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Qt6 6.4 REQUIRED COMPONENTS Core Widgets PrintSupport Test)
+find_package(QCustomPlotQt6 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Cfitsio REQUIRED IMPORTED_TARGET cfitsio)
+pkg_check_modules(OpenBlas REQUIRED IMPORTED_TARGET openblas)
+pkg_check_modules(Lapacke REQUIRED IMPORTED_TARGET lapacke)
+pkg_check_modules(KissFft REQUIRED IMPORTED_TARGET kissfft-float)
+
+add_subdirectory(engine)
+add_subdirectory(app)
+if(BUILD_TESTING)
+    add_subdirectory(tests)
+endif()

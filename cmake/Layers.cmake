@@ -1,0 +1,42 @@
+# Adds files written once for CPU and GPU: nvcc builds them where it is present, the C++ compiler otherwise.
+function(kiloloop_portable_sources target)
+    target_sources(${target} PRIVATE ${ARGN})
+    if(NOT KILOLOOP_HAS_CUDA)
+        set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
+    endif()
+endfunction()
+
+# Makes the library kiloloop_<name> of one folder. SOURCES are always built, PORTABLE as above, WITH_CUDA and
+# WITHOUT_CUDA in that kind of build alone. A layer's include path holds only a link to its own folder, so it can
+# include nothing but itself and the layers that it USES.
+function(kiloloop_layer name)
+    cmake_parse_arguments(layer "" "FOLDER" "SOURCES;PORTABLE;WITH_CUDA;WITHOUT_CUDA;USES;LINKS" ${ARGN})
+    if(NOT layer_FOLDER)
+        set(layer_FOLDER ${CMAKE_CURRENT_SOURCE_DIR}/${name})
+    endif()
+    if(KILOLOOP_HAS_CUDA)
+        list(APPEND layer_SOURCES ${layer_WITH_CUDA})
+    else()
+        list(APPEND layer_SOURCES ${layer_WITHOUT_CUDA})
+    endif()
+    list(TRANSFORM layer_SOURCES PREPEND ${layer_FOLDER}/)
+    list(TRANSFORM layer_PORTABLE PREPEND ${layer_FOLDER}/)
+    list(TRANSFORM layer_USES PREPEND kiloloop_)
+
+    set(target kiloloop_${name})
+    set(scope INTERFACE)
+    if(layer_SOURCES)
+        set(scope PUBLIC)
+        add_library(${target} STATIC ${layer_SOURCES})
+        target_link_libraries(${target} PRIVATE ${layer_LINKS})
+        kiloloop_portable_sources(${target} ${layer_PORTABLE})
+    else()
+        add_library(${target} INTERFACE)
+    endif()
+    target_link_libraries(${target} ${scope} ${layer_USES})
+
+    set(includes ${PROJECT_BINARY_DIR}/layers/${name})
+    file(MAKE_DIRECTORY ${includes})
+    file(CREATE_LINK ${layer_FOLDER} ${includes}/${name} SYMBOLIC)
+    target_include_directories(${target} ${scope} ${includes})
+endfunction()

@@ -1,0 +1,110 @@
+#include "image/fits.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "image/fits_file.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+namespace kiloloop {
+namespace {
+
+constexpr int kMostAxes = 9;
+
+/// The shape of the current HDU's image, if it has one.
+std::optional<Shape> imageShape(const FitsFile& fits) {
+    int type = 0;
+    fits.call(fits_get_hdu_type, &type);
+    if (type != IMAGE_HDU) return {};
+    int bitpix = 0;
+    int rank = 0;
+    std::array<LONGLONG, kMostAxes> axes{};
+    fits.call(fits_get_img_paramll, kMostAxes, &bitpix, &rank, axes.data());
+    if (rank > kMostAxes) {
+        throw SetupError{fmt::format("{} has {} axes, past the limit of {}.", fits.path().string(), rank, kMostAxes)};
+    }
+    Shape shape{std::vector<std::size_t>(axes.begin(), axes.begin() + rank)};
+    if (rank == 0 || shape.elements() == 0) return {};
+    return shape;
+}
+
+bool moveTo(const FitsFile& fits, int hdu) {
+    int status = 0;
+    return fits_movabs_hdu(fits.handle(), hdu + 1, nullptr, &status) == 0;
+}
+
+void writeImage(const Path& file, const Shape& shape, PixelType type, const void* pixels, Overwrite overwrite) {
+    StagedFile staged{file, overwrite};
+    FitsFile fits = FitsFile::create(staged.path(), file);
+    fits.addImage(shape, type);
+    fits.writePixels(type, pixels, 0, shape.elements());
+    fits.close();
+    staged.commit();
+}
+
+} // namespace
+
+FitsImageInfo inspectFits(const Path& file, std::optional<int> hdu) {
+    const FitsFile fits = FitsFile::open(file);
+    std::vector<FitsImageInfo> images;
+    std::vector<int> places;
+    for (int index = 0; moveTo(fits, index); ++index) {
+        if (const std::optional<Shape> shape = imageShape(fits)) {
+            images.push_back({file, index, *shape, {}});
+            places.push_back(index);
+        }
+    }
+    if (images.empty()) {
+        throw SetupError{fmt::format("{} holds no image.", file.string()), "Tables cannot be used; save an image."};
+    }
+    if (hdu) {
+        const auto found = std::ranges::find(images, *hdu, &FitsImageInfo::hdu);
+        if (found != images.end()) return *found;
+        throw SetupError{fmt::format("{} has no image in HDU {}.", file.string(), *hdu),
+                         fmt::format("Counting from 0, it has images in {}.", fmt::join(places, ", "))};
+    }
+    if (images.size() > 1) {
+        images[0].note = fmt::format("{} holds {} images; taking the first, in HDU {}.", file.string(), images.size(),
+                                     images[0].hdu);
+    }
+    return images[0];
+}
+
+template <typename T>
+BasicImage<T> readFits(const FitsImageInfo& info) {
+    requireHostMemory(static_cast<double>(info.shape.elements()) * sizeof(T),
+                      fmt::format("{} ({})", info.file.string(), info.shape.text()));
+    const FitsFile fits = FitsFile::open(info.file);
+    if (!moveTo(fits, info.hdu) || imageShape(fits) != info.shape) {
+        throw SetupError{fmt::format("{} changed while it was read.", info.file.string()), "Try again."};
+    }
+    int bitpix = 0;
+    int status = 0;
+    fits.call(fits_get_img_type, &bitpix);
+    // Plain floats carry their own NaN, and cfitsio's search for blanks would flatten their infinities and subnormals.
+    const bool hasBlanks = bitpix > 0 || fits_is_compressed_image(fits.handle(), &status) != 0;
+    T blank = hasBlanks ? std::numeric_limits<T>::quiet_NaN() : 0;
+    constexpr int kType = std::is_same_v<T, float> ? TFLOAT : TDOUBLE;
+    const auto count = static_cast<LONGLONG>(info.shape.elements());
+    int anyBlank = 0;
+    // The last pixel first: a truncated file is refused before its header's claim is allocated.
+    if (T last = 0; !hasBlanks || bitpix > 0) fits.call(fits_read_img, kType, count, 1, &blank, &last, &anyBlank);
+    BasicImage<T> image{info.shape};
+    fits.call(fits_read_img, kType, 1, count, &blank, image.values.data(), &anyBlank);
+    return image;
+}
+
+template BasicImage<float> readFits(const FitsImageInfo&);
+template BasicImage<double> readFits(const FitsImageInfo&);
+
+void writeFits(const Path& file, const Image& image, Overwrite overwrite) {
+    writeImage(file, image.shape, PixelType::F32, image.values.data(), overwrite);
+}
+
+void writeFits(const Path& file, const RawImage& image, Overwrite overwrite) {
+    writeImage(file, image.shape, image.type, image.bytes.data(), overwrite);
+}
+
+} // namespace kiloloop

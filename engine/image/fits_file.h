@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/files.h"
+#include "image/pixel_type.h"
+#include "image/shape.h"
+
+#include <fitsio.h>
+
+#include <memory>
+
+namespace kiloloop {
+
+/// An open cfitsio file whose failures become errors that name it.
+class FitsFile {
+public:
+    static FitsFile open(const Path& file);
+    /// `shownAs` is the name for messages, where the file is written under a temporary one.
+    static FitsFile create(const Path& file, const Path& shownAs);
+
+    /// Calls a cfitsio function with this file, the arguments and a status.
+    template <typename Function, typename... Arguments>
+    void call(Function function, Arguments... arguments) const {
+        int status = 0;
+        function(m_file.get(), arguments..., &status);
+        check(status);
+    }
+
+    /// Adds an image HDU. Half precision, which FITS lacks, is stored as float32.
+    void addImage(const Shape& shape, PixelType type) const;
+    void writePixels(PixelType type, const void* pixels, std::size_t first, std::size_t count) const;
+    /// Unlike the destructor, reports a full disk.
+    void close();
+
+    fitsfile* handle() const { return m_file.get(); }
+    const Path& path() const { return m_path; }
+
+private:
+    struct Close {
+        void operator()(fitsfile* file) const noexcept;
+    };
+
+    FitsFile(Path path, bool writing) : m_path(std::move(path)), m_writing(writing) {}
+    void check(int status) const;
+
+    Path m_path;
+    bool m_writing;
+    std::unique_ptr<fitsfile, Close> m_file;
+};
+
+} // namespace kiloloop

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "core/file_descriptor.h"
+#include "stream/layout.h"
+#include "stream/mapping.h"
+#include "stream/stream_folder.h"
+
+#include <atomic>
+#include <cstring>
+#include <memory>
+
+namespace kiloloop {
+
+/// Which frame, and where it lies.
+struct FramePlace {
+    std::uint64_t number = 0; // The stream's cnt0 once it was published.
+    std::size_t slice = 0;
+};
+
+/// One mapped stream file, checked on opening. What is `noexcept` here is fit for the frame path.
+class Stream {
+public:
+    enum class Access : std::uint8_t { Look, Join };
+
+    /// To look is to map it read-only. Throws NotReady if it is absent, and SetupError if it is damaged.
+    Stream(StreamFolder folder, std::string name, Access access);
+
+    const StreamFolder& folder() const noexcept { return m_folder; }
+    const std::string& name() const noexcept { return m_name; }
+    const StreamLayout& layout() const noexcept { return m_layout; }
+    const std::shared_ptr<Mapping>& mapping() const noexcept { return m_mapping; }
+    int descriptor() const noexcept { return m_file.get(); }
+    std::uint64_t inode() const noexcept { return m_inode; }
+    StreamHeader& header() const noexcept { return *reinterpret_cast<StreamHeader*>(m_mapping->data()); }
+
+    /// Throws for complex and GPU-resident streams.
+    void requireUsable() const;
+
+    std::uint64_t count() const noexcept { return std::atomic_ref{header().cnt0}.load(std::memory_order_acquire); }
+    bool beingWritten() const noexcept { return std::atomic_ref{header().write}.load(std::memory_order_acquire) != 0; }
+    std::byte* pixels(std::size_t slice) const noexcept {
+        return m_mapping->data() + m_layout.at.pixels + slice * m_layout.frameBytes;
+    }
+
+    /// The frame published last, unless a writer is in the way at this instant.
+    std::optional<FramePlace> newest() const noexcept;
+    /// Where a frame lies, given a later or earlier one.
+    FramePlace placeOf(std::uint64_t number, FramePlace known) const noexcept;
+    /// Asked after reading a frame: whether the writer has yet to come round to it.
+    bool intact(FramePlace frame) const noexcept;
+    /// Zero where the writer does not say. Ask before `intact`.
+    Timestamp acquiredAt(FramePlace frame) const noexcept;
+    Timestamp writtenAt(FramePlace frame) const noexcept;
+
+    /// Whether it was truncated or made anew in place, as far as memory shows.
+    bool disturbed() const noexcept { return header().creationtime != m_layout.created || m_mapping->lost(); }
+    /// That, or its name is gone or leads elsewhere. Asks the file system.
+    bool stale() const;
+
+    /// The last process to post it, if that is still alive; otherwise 0.
+    int liveWriter() const;
+    /// A string keyword's value; empty where there is none.
+    std::string keyword(std::string_view name) const;
+
+    /// Entry `index` of a section, which may be misaligned.
+    template <typename T>
+    T entry(std::size_t section, std::size_t index) const noexcept {
+        T value;
+        std::memcpy(&value, m_mapping->data() + section + index * sizeof(T), sizeof value);
+        return value;
+    }
+    template <typename T>
+    void setEntry(std::size_t section, std::size_t index, T value) const noexcept {
+        std::memcpy(m_mapping->data() + section + index * sizeof(T), &value, sizeof value);
+    }
+
+private:
+    StreamFolder m_folder;
+    std::string m_name;
+    FileDescriptor m_file;
+    std::uint64_t m_inode = 0;
+    StreamLayout m_layout;
+    std::shared_ptr<Mapping> m_mapping; // Shared with a GPU that reads it directly.
+};
+
+/// By the library's own test.
+bool processAlive(int pid) noexcept;
+
+} // namespace kiloloop

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "stream/semaphores.h"
+
+namespace kiloloop {
+
+enum class WaitMode : std::uint8_t { Semaphore, Spin };
+
+/// Waits for a stream's frames. They are known by `cnt0` alone; posts only wake us.
+class StreamReader {
+public:
+    StreamReader(const StreamFolder& folder, const std::string& name, WaitMode mode);
+
+    const Stream& stream() const noexcept { return m_stream; }
+    bool hasSemaphore() const noexcept { return m_semaphore.has_value(); }
+    /// For when the mapping must outlive the reading. Nothing may be awaited afterwards.
+    void giveBackSemaphore() noexcept { m_claim.giveBack(); }
+    /// Whether what is mapped can no longer be trusted.
+    bool disturbed() const noexcept { return m_stream.disturbed() || m_claim.revoked(); }
+
+    /// The newest frame, once `cnt0` differs from `seen` and the writer is out of the way.
+    /// Nothing after `timeout` or an interruption.
+    std::optional<FramePlace> await(std::uint64_t seen, Duration timeout) noexcept;
+    /// Any thread. Ends the wait in progress, or else the next.
+    void interrupt() noexcept;
+
+private:
+    void pause(Duration waited, Duration left) noexcept;
+
+    Stream m_stream;
+    SemaphoreClaim m_claim;
+    std::optional<Semaphore> m_semaphore;
+    WaitMode m_mode;
+    std::atomic<bool> m_interrupted{false};
+    /// When a post came whose frame we have yet to see: pyMilk posts before it counts.
+    std::optional<Instant> m_postedAt;
+    /// Frames in a row that came with no post: `cudacoeff2map` posts two semaphores only.
+    unsigned m_unposted = 0;
+};
+
+} // namespace kiloloop

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "stream/semaphores.h"
+
+namespace kiloloop {
+
+/// What travels with a frame.
+struct FrameOrigin {
+    /// Goes into `cnt1` of a stream that has no slices for it to name.
+    std::uint64_t inputNumber = 0;
+    /// Now, if none is given.
+    std::optional<Timestamp> acquired;
+};
+
+/// Publishes frames to an existing stream. Two locks on its file, which end with the process, keep others away.
+class StreamWriter {
+public:
+    StreamWriter(const StreamFolder& folder, const std::string& name);
+
+    const Stream& stream() const noexcept { return m_stream; }
+
+    /// Makes the stream one loop's output for as long as this lives, and keeps milk's purge from it.
+    void reserve() const;
+    /// Gives that up, and the right to publish with it.
+    void unreserve() const noexcept;
+    /// Takes the right to publish. Throws if another holds it, or is advancing the stream without asking.
+    void drive();
+    /// Lets others publish, as `measure` does while a control loop is open.
+    void release() const noexcept;
+    /// Whether someone else has published since we last did, or took the right to.
+    bool intruded() const noexcept { return m_stream.count() != m_count; }
+
+    /// One frame, converted to the stream's type. T is float or double.
+    template <typename T>
+    void publish(std::span<const T> values, const FrameOrigin& origin = {}) noexcept {
+        encodePixels(values, m_stream.layout().type, begin());
+        commit(origin);
+    }
+
+    /// For a frame written in place: gives its pixels.
+    std::byte* begin() noexcept;
+    void commit(const FrameOrigin& origin = {}) noexcept;
+
+private:
+    void keepHistory() const noexcept;
+
+    Stream m_stream;
+    StreamSemaphores m_semaphores;
+    std::int32_t m_pid;
+    std::uint64_t m_count;
+    std::size_t m_slice = 0;
+};
+
+} // namespace kiloloop
