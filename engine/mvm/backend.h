@@ -1,0 +1,73 @@
+#pragma once
+
+#include "device/device_id.h"
+#include "mvm/pass.h"
+#include "mvm/problem.h"
+
+namespace kiloloop {
+
+/// What one device is to do for a band.
+struct Order {
+    unsigned band = 0;
+    /// The whole calibrated frame, of which this band's part is ready. Null has the device read the source itself.
+    const float* calibrated = nullptr;
+    /// With `calibrated`, for the last band: see `withTrueFlux`.
+    float excess = 0;
+    /// Without it.
+    std::size_t slice = 0;
+    double flux = 1;
+};
+
+/// One device's coefficients of a problem, with the same life and rules as the Pass that drives it.
+class Share {
+public:
+    virtual ~Share() = default;
+
+    /// Whether it would rather read and calibrate the source itself. It must take calibrated frames all the same.
+    virtual bool readsSource() const noexcept { return false; }
+    virtual void enter() noexcept {}
+    virtual void leave() noexcept {}
+    virtual void tend() noexcept {}
+    virtual void setTerms(std::span<const ModeTerms> terms) noexcept = 0;
+
+    virtual void submit(const Order& order) noexcept = 0;
+    virtual bool awaitInput() noexcept { return true; }
+    /// Writes to `result` after the last band. With modes, its values are this share's term of the command.
+    virtual bool complete(PassResult& result) noexcept = 0;
+
+    virtual DeviceTimes times() noexcept = 0;
+    virtual const char* fault() const noexcept = 0;
+};
+
+/// The part of a problem that one device takes.
+struct Assignment {
+    Problem problem;
+    Range coefficients;
+    /// The matrix times the reference, for these coefficients; zeros where the flux is never guessed.
+    std::span<const float> ofReference;
+};
+
+enum class BackendKind : std::uint8_t { Cpu, Cublas, Resident };
+
+std::string_view nameOf(BackendKind kind);
+
+struct BackendOptions {
+    /// For the CPU.
+    Team::Options team;
+    /// Set when the owner is stopping, so that a wait for a stalled device ends at once. May be null.
+    const std::atomic<bool>* abandoned = nullptr;
+};
+
+/// One loop's hold on one device, which outlives its shares.
+class Backend {
+public:
+    virtual ~Backend() = default;
+    virtual std::unique_ptr<Share> prepare(const Assignment& assignment) = 0;
+};
+
+std::unique_ptr<Backend> makeBackend(BackendKind kind, DeviceId device, const BackendOptions& options);
+
+/// Defined with or without CUDA, as the build has it.
+std::unique_ptr<Backend> makeGpuBackend(BackendKind kind, GpuKeeper& gpu, const BackendOptions& options);
+
+} // namespace kiloloop

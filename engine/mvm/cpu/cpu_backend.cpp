@@ -1,0 +1,73 @@
+#include "mvm/cpu/cpu_backend.h"
+
+#include "mvm/cpu/row_kernels.h"
+#include "mvm/stepped_share.h"
+
+namespace kiloloop {
+namespace {
+
+class CpuProduct final : public Product {
+public:
+    CpuProduct(Block block, unsigned bands, Team& team)
+        : m_block(std::move(block)), m_bandWidth(m_block.width() / bands), m_team(team), m_sums(m_block.height()) {}
+
+    void start(const float* vector, unsigned band) noexcept override {
+        m_begun = Clock::now();
+        m_firstColumn = band * m_bandWidth;
+        m_vector = vector;
+        // What one frame read last is still in the cache, so the next reads that first.
+        if (band == 0) m_backwards = !m_backwards;
+        m_team.start(*this);
+    }
+
+    std::span<const float> finish(DeviceTimes& times) noexcept override {
+        m_team.finish();
+        times.multiply += Clock::now() - m_begun;
+        return m_sums;
+    }
+
+    void operator()(unsigned part) const noexcept {
+        const Range groups = parallel::upTo(divideUp(m_block.height(), kRowsTogether)).part(part, m_team.size());
+        const std::size_t first = groups.begin * kRowsTogether;
+        const std::size_t end = std::min(groups.end * kRowsTogether, m_block.height());
+        if (first >= end) return;
+        multiplyRows({.matrix = m_block.matrix.get(),
+                      .firstRow = m_block.rows.begin + first,
+                      .firstColumn = m_block.columns.begin + m_firstColumn,
+                      .vector = {m_vector + m_firstColumn, m_bandWidth},
+                      .sums = {&m_sums[first], end - first},
+                      .backwards = m_backwards});
+    }
+
+private:
+    Block m_block;
+    std::size_t m_bandWidth;
+    Team& m_team;
+    mutable AlignedVector<float> m_sums;
+    const float* m_vector = nullptr;
+    std::size_t m_firstColumn = 0;
+    bool m_backwards = false;
+    Instant m_begun;
+};
+
+class CpuBackend final : public Backend {
+public:
+    explicit CpuBackend(const Team::Options& team) : m_team(team) {}
+
+    std::unique_ptr<Share> prepare(const Assignment& assignment) override {
+        return makeSteppedShare(assignment, [this](const Block& block, unsigned bands) {
+            return std::make_unique<CpuProduct>(block, bands, m_team);
+        });
+    }
+
+private:
+    Team m_team;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> makeCpuBackend(const BackendOptions& options) {
+    return std::make_unique<CpuBackend>(options.team);
+}
+
+} // namespace kiloloop

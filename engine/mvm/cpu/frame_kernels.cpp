@@ -1,0 +1,97 @@
+#include "mvm/cpu/frame_kernels.h"
+
+#include <algorithm>
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "mvm/cpu/frame_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+// Plain loops over the laws, which the compiler vectorises for each of Highway's targets.
+HWY_BEFORE_NAMESPACE();
+namespace kiloloop::HWY_NAMESPACE {
+
+template <typename Pixel>
+HWY_NOINLINE void decodeLight(const Pixel* pixels, const float* dark, const float* weight, std::span<float> light) {
+#pragma omp simd
+    for (std::size_t i = 0; i < light.size(); ++i) light[i] = lightIn(pixels[i], dark[i], weight[i]);
+}
+
+double gatherLight(PixelType type, const void* pixels, const float* dark, const float* weight, std::span<float> light) {
+    visitPixelType(type,
+                   [&]<typename Pixel>(Pixel) { decodeLight(static_cast<const Pixel*>(pixels), dark, weight, light); });
+    constexpr std::size_t kChains = 32;
+    double chains[kChains] = {};
+    std::size_t i = 0;
+    for (; i + kChains <= light.size(); i += kChains) {
+        for (std::size_t chain = 0; chain < kChains; ++chain) chains[chain] += light[i + chain];
+    }
+    double sum = 0;
+    for (; i < light.size(); ++i) sum += light[i];
+    for (const double chain : chains) sum += chain;
+    return sum;
+}
+
+void scaleLight(const float* light, PixelScale scale, const float* reference, std::span<float> result) {
+#pragma omp simd
+    for (std::size_t i = 0; i < result.size(); ++i) result[i] = calibrated(light[i], scale, reference[i]);
+}
+
+void multiplyEach(const float* left, const float* right, std::span<float> result) {
+    for (std::size_t i = 0; i < result.size(); ++i) result[i] = left[i] * right[i];
+}
+
+void addTo(std::span<float> sums, const float* terms) {
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += terms[i];
+}
+
+GateCounts gate(const float* values, const float* offset, Bounds stroke, std::span<float> output) {
+    std::uint32_t notFinite = 0;
+    std::uint32_t clipped = 0;
+    for (std::size_t i = 0; i < output.size(); ++i) {
+        const float wanted = values[i] + offset[i];
+        const float given = stroke.clip(wanted);
+        notFinite += std::abs(wanted) <= std::numeric_limits<float>::max() ? 0 : 1;
+        clipped += given != wanted ? 1 : 0;
+        output[i] = given;
+    }
+    return {notFinite, clipped};
+}
+
+} // namespace kiloloop::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kiloloop {
+
+HWY_EXPORT(gatherLight);
+HWY_EXPORT(scaleLight);
+HWY_EXPORT(multiplyEach);
+HWY_EXPORT(addTo);
+HWY_EXPORT(gate);
+
+double gatherLight(PixelType type, const void* pixels, const float* dark, const float* weight,
+                   std::span<float> light) noexcept {
+    return HWY_DYNAMIC_DISPATCH(gatherLight)(type, pixels, dark, weight, light);
+}
+
+void scaleLight(const float* light, PixelScale scale, const float* reference, std::span<float> result) noexcept {
+    HWY_DYNAMIC_DISPATCH(scaleLight)(light, scale, reference, result);
+}
+
+void multiplyEach(const float* left, const float* right, std::span<float> result) noexcept {
+    HWY_DYNAMIC_DISPATCH(multiplyEach)(left, right, result);
+}
+
+void addTo(std::span<float> sums, const float* terms) noexcept {
+    HWY_DYNAMIC_DISPATCH(addTo)(sums, terms);
+}
+
+GateCounts gate(const float* values, const float* offset, Bounds stroke, std::span<float> output) noexcept {
+    return HWY_DYNAMIC_DISPATCH(gate)(values, offset, stroke, output);
+}
+
+} // namespace kiloloop
+#endif

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "image/pixel_type.h"
+#include "law/controller.h"
+#include "law/pixel.h"
+
+/// The host's element-by-element work on the frame path, built for each instruction set. The span gives the count.
+namespace kiloloop {
+
+/// Floats that vector code may read, and ignore, past the end of a vector.
+inline constexpr std::size_t kVectorOverread = 64;
+
+/// Returns the sum.
+double gatherLight(PixelType type, const void* pixels, const float* dark, const float* weight,
+                   std::span<float> light) noexcept;
+void scaleLight(const float* light, PixelScale scale, const float* reference, std::span<float> result) noexcept;
+void multiplyEach(const float* left, const float* right, std::span<float> result) noexcept;
+void addTo(std::span<float> sums, const float* terms) noexcept;
+
+struct GateCounts {
+    std::size_t notFinite = 0;
+    /// Values that the stroke changed.
+    std::size_t clipped = 0;
+};
+
+/// The last step before any output: adds the offset, tests for finiteness, and only then clips.
+GateCounts gate(const float* values, const float* offset, Bounds stroke, std::span<float> output) noexcept;
+
+} // namespace kiloloop

@@ -1,0 +1,173 @@
+#include "mvm/crew.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "device/gpu_lock.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace kiloloop {
+namespace {
+
+/// No GPU answers sooner, so a CPU that does makes trying one pointless.
+constexpr Duration kQuickestGpuFrame = 4us;
+/// Beyond this, the CPU is taken to lose to a GPU that cannot be tried.
+constexpr Duration kUntriedGpuFrame = 15us;
+
+const GpuInfo& infoOf(DeviceId device) {
+    return gpuInventory().gpus.at(static_cast<std::size_t>(device.gpu.value_or(-1)));
+}
+
+/// Runs a few frames of whatever the source holds on a share of the coefficients, and gives the median time.
+Duration trial(const Problem& problem, const std::shared_ptr<Backend>& backend, double share = 1) {
+    constexpr std::size_t kMostFrames = 41;
+    const auto rows = static_cast<double>(problem.matrix->rows());
+    const double taken = std::ceil(share * rows);
+    MatrixPass pass{problem, std::vector<MatrixPass::Member>{{backend, taken}, {nullptr, rows - taken}}};
+    std::vector<Duration> times;
+    pass.enter();
+    for (const Instant end = Clock::now() + 30ms;
+         times.size() < 3 || (times.size() < kMostFrames && Clock::now() < end);) {
+        for (unsigned band = 0; band < problem.bands && pass.fault() == nullptr; ++band) {
+            pass.submit({.slice = band, .band = band});
+            pass.awaitInput();
+            pass.complete();
+        }
+        times.push_back(pass.calibrateTime() + pass.deviceTimes()[0].total());
+        pass.tend();
+    }
+    pass.leave();
+    if (pass.fault() != nullptr) throw Error{fmt::format("A device failed in its trial: {}.", pass.fault())};
+    std::ranges::sort(times);
+    return std::max(times[times.size() / 2], 1ns);
+}
+
+/// The backends worth trying on a device, the likeliest first.
+std::vector<BackendKind> kindsFor(DeviceId device, const DeviceWish& wish, const Problem& problem) {
+    if (!device.gpu) return {BackendKind::Cpu};
+    if (wish.backend) return {*wish.backend};
+    const bool halves = problem.matrix->precision() == Precision::F16;
+    if (infoOf(device).limitsKernels) return {BackendKind::Cublas};
+    // Starting cuBLAS would interrupt the resident kernels that are there.
+    if (halves || gpuUse(infoOf(device)).any()) return {BackendKind::Resident};
+    return {BackendKind::Resident, BackendKind::Cublas};
+}
+
+struct Candidate {
+    DeviceId device;
+    BackendKind kind = BackendKind::Cpu;
+    /// What it is taken to need, where a trial would disturb others or decide nothing.
+    std::optional<Duration> assumed;
+};
+
+std::vector<Candidate> candidatesFor(const DeviceWish& wish, const Problem& problem, std::vector<std::string>& notes) {
+    std::vector<Candidate> candidates;
+    if (!wish.devices.empty()) {
+        for (const BackendKind kind : kindsFor(wish.devices[0], wish, problem))
+            candidates.push_back({wish.devices[0], kind, {}});
+        if (candidates.size() == 1) candidates[0].assumed = 0us;
+        return candidates;
+    }
+    // To name a backend is to ask for a GPU.
+    if (!wish.backend) candidates.emplace_back();
+    for (const GpuInfo& gpu : gpuInventory().gpus) {
+        const GpuUse use = gpuUse(gpu);
+        if (use.otherProcess) {
+            notes.push_back(fmt::format("gpu{} runs another process's loop", gpu.index));
+            continue;
+        }
+        for (const BackendKind kind : kindsFor({gpu.index}, wish, problem)) {
+            candidates.push_back({{gpu.index}, kind, use.thisProcess ? std::optional{kUntriedGpuFrame} : std::nullopt});
+        }
+    }
+    if (gpuInventory().gpus.empty()) notes.push_back(gpuInventory().whyNone);
+    if (candidates.size() == 1) candidates[0].assumed = 0us;
+    return candidates;
+}
+
+} // namespace
+
+void DeviceWish::requireRoom(double bytes, std::string_view what) const {
+    double room = 0;
+    for (auto device = devices.begin(); device != devices.end(); ++device) {
+        if (!device->gpu) return;
+        if (std::find(devices.begin(), device, *device) == device)
+            room += static_cast<double>(infoOf(*device).memoryBytes);
+    }
+    if (devices.empty() || bytes <= room) return;
+    throw SetupError{fmt::format("{} needs {}, but {} can hold {}.", what, formatBytes(bytes),
+                                 fmt::join(namesOf(devices), " and "), formatBytes(room)),
+                     "Use more devices, half precision or a smaller matrix."};
+}
+
+Crew::Crew(const DeviceWish& wish, const Problem& first, const BackendOptions& options) {
+    // One at a time, or loops that start together would spoil each other's trials and all take the same GPU.
+    static std::mutex choosing;
+    const std::scoped_lock lock{choosing};
+    if (wish.devices.size() > 1) weighAll(wish, first, options);
+    if (wish.devices.size() <= 1) chooseOne(wish, first, options);
+}
+
+void Crew::enlist(DeviceId device, BackendKind kind, std::shared_ptr<Backend> backend, double speed) {
+    m_members.push_back({std::move(backend), speed});
+    m_devices.push_back(device);
+    if (device.gpu) m_announcements.push_back(announceLoop(infoOf(device)));
+    if (m_backend == BackendKind::Cpu) m_backend = kind;
+}
+
+void Crew::chooseOne(const DeviceWish& wish, const Problem& problem, const BackendOptions& options) {
+    std::vector<std::string> notes;
+    std::optional<Candidate> best;
+    Duration bestTime = Duration::max();
+    for (const Candidate& candidate : candidatesFor(wish, problem, notes)) {
+        if (bestTime < kQuickestGpuFrame && wish.devices.empty()) break;
+        const std::string name =
+            candidate.device.gpu ? fmt::format("{} {}", candidate.device.name(), nameOf(candidate.kind)) : "cpu";
+        try {
+            const Duration time = candidate.assumed
+                                      ? *candidate.assumed
+                                      : trial(problem, makeBackend(candidate.kind, candidate.device, options));
+            if (!candidate.assumed) notes.push_back(fmt::format("{} took {:.1f} us", name, toMicroseconds(time)));
+            if (time >= bestTime) continue;
+            bestTime = time;
+            best = candidate;
+        } catch (const Error& error) {
+            notes.push_back(fmt::format("{} failed ({})", name, error.what()));
+        }
+    }
+    if (!best) {
+        throw SetupError{fmt::format("No device can run this loop: {}.", fmt::join(notes, "; ")),
+                         "Check 'devices' and 'backend'."};
+    }
+    enlist(best->device, best->kind, makeBackend(best->kind, best->device, options), 1);
+    m_account = fmt::format("Chose {}{}{}{}.", best->device.name(),
+                            best->device.gpu ? fmt::format(" with the {} backend", nameOf(best->kind)) : "",
+                            notes.empty() ? "" : ": ", fmt::join(notes, "; "));
+}
+
+void Crew::weighAll(const DeviceWish& wish, const Problem& problem, BackendOptions options) {
+    // With threads of its own, a CPU share works while the loop's thread attends to the other devices.
+    options.team.leaderWorks = false;
+    for (const DeviceId& device : wish.devices) {
+        const BackendKind kind = kindsFor(device, wish, problem)[0];
+        enlist(device, kind, makeBackend(kind, device, options), 1);
+    }
+    // Each alone, on an equal part: the whole might not fit, and together they would wait for each other.
+    double total = 0;
+    for (MatrixPass::Member& member : m_members) {
+        member.speed = 1 / toSeconds(trial(problem, member.backend, 1 / static_cast<double>(m_members.size())));
+        total += member.speed;
+    }
+    std::vector<std::string> shares;
+    for (std::size_t i = 0; i < m_members.size(); ++i) {
+        shares.push_back(fmt::format("{} {:.1f}%", m_devices[i].name(), 100 * m_members[i].speed / total));
+    }
+    m_account = fmt::format("Shared the matrix by measured speed: {}.", fmt::join(shares, ", "));
+}
+
+std::unique_ptr<Pass> Crew::prepare(const Problem& problem) const {
+    return std::make_unique<MatrixPass>(problem, m_members);
+}
+
+} // namespace kiloloop

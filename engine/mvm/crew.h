@@ -1,0 +1,45 @@
+#pragma once
+
+#include "mvm/matrix_pass.h"
+
+namespace kiloloop {
+
+/// Which devices a loop asks for.
+struct DeviceWish {
+    /// Empty leaves it to a trial.
+    std::vector<DeviceId> devices;
+    /// For GPUs; nothing leaves it to a trial.
+    std::optional<BackendKind> backend;
+
+    /// Refuses, from its size alone, a matrix that the named GPUs could never hold.
+    void requireRoom(double bytes, std::string_view what) const;
+
+    bool operator==(const DeviceWish&) const = default;
+};
+
+/// The backends that run one loop, chosen and weighed once, by timing a first problem on them.
+class Crew {
+public:
+    Crew(const DeviceWish& wish, const Problem& first, const BackendOptions& options);
+
+    std::unique_ptr<Pass> prepare(const Problem& problem) const;
+
+    const std::vector<DeviceId>& devices() const { return m_devices; }
+    /// That of the first GPU, if there is one.
+    BackendKind backend() const { return m_backend; }
+    /// What was chosen and why, as a sentence.
+    const std::string& account() const { return m_account; }
+
+private:
+    void enlist(DeviceId device, BackendKind kind, std::shared_ptr<Backend> backend, double speed);
+    void chooseOne(const DeviceWish& wish, const Problem& problem, const BackendOptions& options);
+    void weighAll(const DeviceWish& wish, const Problem& problem, BackendOptions options);
+
+    std::vector<MatrixPass::Member> m_members;
+    std::vector<DeviceId> m_devices;
+    std::vector<std::shared_ptr<void>> m_announcements;
+    BackendKind m_backend = BackendKind::Cpu;
+    std::string m_account;
+};
+
+} // namespace kiloloop

@@ -1,0 +1,135 @@
+#include "mvm/matrix_pass.h"
+
+#include "law/pixel.h"
+#include "mvm/cpu/frame_kernels.h"
+
+#include <numeric>
+
+namespace kiloloop {
+namespace {
+
+/// A guess further off than this would cost the precision that subtracting first has won.
+constexpr double kWorstGuess = 1.25;
+
+} // namespace
+
+MatrixPass::MatrixPass(Problem problem, std::span<const Member> members)
+    : m_problem(std::move(problem)), m_light(m_problem.matrix->columns()),
+      m_calibrated(m_light.size() + kVectorOverread), m_values(m_problem.outputs()), m_term(m_values.size()),
+      m_residual(m_problem.control ? m_problem.matrix->rows() : 0), m_applied(m_residual.size()),
+      m_times(members.size()), m_result{m_values, m_residual, m_applied},
+      m_guessedFlux(m_problem.flux == Flux::None ? 1 : NAN) {
+    const Matrix& matrix = *m_problem.matrix;
+    const bool guesses = m_problem.bands > 1 && m_problem.flux != Flux::None;
+    const std::vector<float> ofReference =
+        guesses ? matrix.times(m_problem.pixels->reference) : std::vector<float>(matrix.rows());
+    const double allSpeed = std::transform_reduce(members.begin(), members.end(), 0.0, std::plus{},
+                                                  [](const Member& member) { return member.speed; });
+    double speedSoFar = 0;
+    Range range;
+    for (std::size_t index = 0; index < members.size(); ++index) {
+        speedSoFar += members[index].speed;
+        range = {range.end, std::llround(static_cast<double>(matrix.rows()) * speedSoFar / allSpeed)};
+        if (range.size() == 0 || !members[index].backend) continue;
+        const auto mine = [&](auto all) { return all.subspan(range.begin, range.size()); };
+        Part part{members[index].backend, nullptr, index, range, {}};
+        part.share = part.backend->prepare({m_problem, range, mine(std::span{ofReference})});
+        if (m_problem.control) part.result = {{}, mine(m_result.residual), mine(m_result.applied)};
+        part.result.values = !m_problem.modes ? mine(m_result.values) : m_parts.empty() ? m_values : std::span{m_term};
+        m_devicesRead = m_devicesRead && part.share->readsSource();
+        m_parts.push_back(std::move(part));
+    }
+}
+
+void MatrixPass::enter() noexcept {
+    for (const Part& part : m_parts) part.share->enter();
+}
+
+void MatrixPass::leave() noexcept {
+    for (const Part& part : m_parts) part.share->leave();
+}
+
+void MatrixPass::tend() noexcept {
+    for (const Part& part : m_parts) part.share->tend();
+}
+
+void MatrixPass::setTerms(std::span<const ModeTerms> terms) noexcept {
+    for (const Part& part : m_parts)
+        part.share->setTerms(terms.subspan(part.coefficients.begin, part.coefficients.size()));
+}
+
+void MatrixPass::submit(const Arrival& arrival) noexcept {
+    if (m_devicesRead) {
+        m_result.light = arrival.flux;
+        return start({.slice = arrival.slice, .flux = arrival.flux});
+    }
+    const Instant begun = Clock::now();
+    const Order order = calibrate(arrival);
+    m_calibrateTime = Clock::now() - begun;
+    if (m_fault == nullptr) start(order);
+}
+
+void MatrixPass::scaleBand(unsigned band, double flux) noexcept {
+    const std::size_t first = band * m_problem.bandColumns();
+    scaleLight(&m_light[first], PixelScale{scaleFor(m_problem.alpha, flux)}, &m_problem.pixels->reference[first],
+               {&m_calibrated[first], m_problem.bandColumns()});
+}
+
+// A band cannot wait for the frame's flux, so it is scaled by the last frame's, and the product is corrected.
+Order MatrixPass::calibrate(const Arrival& arrival) noexcept {
+    const PixelTerms& terms = *m_problem.pixels;
+    const std::size_t first = arrival.band * m_problem.bandColumns();
+    if (arrival.band == 0) m_lightSoFar = 0;
+    m_lightSoFar += gatherLight(m_problem.source.type, m_problem.source.slice(arrival.slice), &terms.dark[first],
+                                &terms.weight[first], {&m_light[first], m_problem.bandColumns()});
+    Order order{.band = arrival.band, .calibrated = m_calibrated.data()};
+    if (arrival.band + 1 < m_problem.bands) {
+        scaleBand(arrival.band, m_guessedFlux);
+        return order;
+    }
+    m_result.light = m_problem.flux == Flux::Given ? arrival.flux : m_lightSoFar;
+    const double flux = m_problem.flux == Flux::None ? 1 : m_result.light;
+    const double ratio = m_guessedFlux / flux;
+    if (m_problem.bands > 1 && ratio < kWorstGuess && ratio > 1 / kWorstGuess) {
+        order.excess = static_cast<float>(ratio - 1);
+        scaleBand(arrival.band, m_guessedFlux);
+    } else {
+        for (unsigned band = 0; band < arrival.band && m_fault == nullptr; ++band) {
+            scaleBand(band, flux);
+            start({.band = band, .calibrated = m_calibrated.data()});
+            complete();
+        }
+        scaleBand(arrival.band, flux);
+    }
+    if (std::isfinite(scaleFor(1, flux))) m_guessedFlux = flux;
+    return order;
+}
+
+void MatrixPass::start(const Order& order) noexcept {
+    m_lastBand = order.band + 1 == m_problem.bands;
+    for (const Part& part : m_parts) part.share->submit(order);
+}
+
+bool MatrixPass::awaitInput() noexcept {
+    for (const Part& part : m_parts) {
+        if (m_fault == nullptr && !part.share->awaitInput()) m_fault = part.share->fault();
+    }
+    return m_fault == nullptr;
+}
+
+bool MatrixPass::complete() noexcept {
+    for (Part& part : m_parts) {
+        // Even after a fault: a CPU share's threads must be joined.
+        if (!part.share->complete(part.result)) m_fault = part.share->fault();
+        if (m_lastBand && part.result.values.data() == m_term.data()) addTo(m_values, m_term.data());
+    }
+    if (m_devicesRead && m_problem.flux != Flux::Given) m_result.light = m_parts.front().result.light;
+    return m_fault == nullptr;
+}
+
+std::span<const DeviceTimes> MatrixPass::deviceTimes() noexcept {
+    for (const Part& part : m_parts) m_times[part.member] = part.share->times();
+    return m_times;
+}
+
+} // namespace kiloloop

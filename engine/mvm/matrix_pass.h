@@ -1,0 +1,64 @@
+#pragma once
+
+#include "mvm/backend.h"
+
+namespace kiloloop {
+
+/// Drives a problem's shares: calibrates on the host unless every device reads the source itself, and joins results.
+class MatrixPass final : public Pass {
+public:
+    struct Member {
+        /// Null leaves its coefficients undone, for timing the others.
+        std::shared_ptr<Backend> backend;
+        /// In proportion to which the coefficients are shared out.
+        double speed = 1;
+    };
+
+    MatrixPass(Problem problem, std::span<const Member> members);
+
+    void enter() noexcept override;
+    void leave() noexcept override;
+    void tend() noexcept override;
+    void setTerms(std::span<const ModeTerms> terms) noexcept override;
+    void submit(const Arrival& arrival) noexcept override;
+    bool awaitInput() noexcept override;
+    bool complete() noexcept override;
+
+    const PassResult& result() const noexcept override { return m_result; }
+    Duration calibrateTime() const noexcept override { return m_calibrateTime; }
+    std::span<const DeviceTimes> deviceTimes() noexcept override;
+    const char* fault() const noexcept override { return m_fault; }
+
+private:
+    struct Part {
+        std::shared_ptr<Backend> backend;
+        std::unique_ptr<Share> share;
+        std::size_t member = 0;
+        Range coefficients;
+        PassResult result;
+    };
+
+    Order calibrate(const Arrival& arrival) noexcept;
+    void scaleBand(unsigned band, double flux) noexcept;
+    void start(const Order& order) noexcept;
+
+    Problem m_problem;
+    AlignedVector<float> m_light;
+    AlignedVector<float> m_calibrated;
+    AlignedVector<float> m_values;
+    /// With modes, the term of the command from each device after the first, in turn.
+    AlignedVector<float> m_term;
+    AlignedVector<float> m_residual;
+    AlignedVector<float> m_applied;
+    std::vector<Part> m_parts;
+    std::vector<DeviceTimes> m_times;
+    PassResult m_result;
+    bool m_devicesRead = true;
+    bool m_lastBand = false;
+    double m_lightSoFar = 0;
+    double m_guessedFlux;
+    Duration m_calibrateTime{};
+    const char* m_fault = nullptr;
+};
+
+} // namespace kiloloop

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "core/clock.h"
+#include "law/controller.h"
+
+#include <span>
+
+namespace kiloloop {
+
+/// A frame, or one band of it, that is ready in the source.
+struct Arrival {
+    std::size_t slice = 0;
+    unsigned band = 0;
+    /// For `Flux::Given`.
+    double flux = 1;
+};
+
+struct DeviceTimes {
+    Duration toDevice{};
+    Duration multiply{};
+    Duration fromDevice{};
+
+    Duration total() const noexcept { return toDevice + multiply + fromDevice; }
+};
+
+struct PassResult {
+    /// Before the offset and the stroke. Anything that spoils the frame leaves some value not finite.
+    std::span<float> values;
+    /// For `control`.
+    std::span<float> residual;
+    std::span<float> applied;
+    /// The frame's flux, where the problem asks for it.
+    double light = 0;
+};
+
+/// One calibration, ready on its devices. It is made and destroyed off the frame path; between `enter` and `leave`
+/// one thread drives it, and nothing here allocates or locks. A device that has failed stays failed.
+class Pass {
+public:
+    virtual ~Pass() = default;
+
+    virtual void enter() noexcept {}
+    virtual void leave() noexcept {}
+    /// Housekeeping between frames: after each one has been published, and now and then while none comes.
+    virtual void tend() noexcept {}
+    /// For the next frame of a `control` problem.
+    virtual void setTerms(std::span<const ModeTerms> /*terms*/) noexcept {}
+
+    /// Each band goes through these three, in order; band 0 starts a frame afresh. Once `awaitInput` has returned, the
+    /// source is no longer read. False means that a device has failed.
+    virtual void submit(const Arrival& arrival) noexcept = 0;
+    virtual bool awaitInput() noexcept = 0;
+    virtual bool complete() noexcept = 0;
+
+    /// After the last band.
+    virtual const PassResult& result() const noexcept = 0;
+    /// The host's time in `submit` before any device was started.
+    virtual Duration calibrateTime() const noexcept = 0;
+    /// One for each of the loop's devices. Ask after publishing.
+    virtual std::span<const DeviceTimes> deviceTimes() noexcept = 0;
+    /// Why a device failed, as a clause that lives as long as the process.
+    virtual const char* fault() const noexcept = 0;
+};
+
+} // namespace kiloloop

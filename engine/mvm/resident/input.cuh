@@ -1,0 +1,50 @@
+#pragma once
+
+#include "law/pixel.h"
+#include "mvm/resident/orders.cuh"
+
+/// Each block pulls its own columns of a frame over the bus, so no block waits for another's pixels.
+namespace kiloloop::resident {
+
+/// The last threads fetch these, so that they cross the bus together with the pixels.
+__device__ inline void pullTerms(const Launch& launch, ModeTerms* terms) {
+    const Run modes{launch.plan.matrix.rows, launch.plan.matrix.rowsPerBlock};
+    for (int i = kThreads - 1 - threadIdx.x; i < modes.count; i += kThreads)
+        terms[i] = loadFresh(launch.terms + modes.first + i);
+}
+
+__device__ inline void pullCalibrated(const Launch& launch, float* vector) {
+    const Run columns{launch.plan.matrix.columns, launch.plan.matrix.columnsPerBlock};
+    for (int i = threadIdx.x; i < columns.count; i += kThreads)
+        vector[i] = loadFresh(launch.calibrated + columns.first + i);
+}
+
+/// Reads the camera's own pixels from the stream, and calibrates them.
+__device__ inline bool pullPixels(const Launch& launch, const Doorbell& order, Round round, float* vector) {
+    const Run columns{launch.plan.matrix.columns, launch.plan.matrix.columnsPerBlock};
+    const std::byte* frame = launch.slices + (order.ticket & kPlaceMask) * launch.sliceBytes;
+    PixelScale scale{scaleFor(launch.alpha, order.factor)};
+    double light = 0;
+    for (int i = threadIdx.x; i < columns.count; i += kThreads) {
+        const int column = columns.first + i;
+        const float dark = __ldg(launch.dark + column);
+        const float weight = __ldg(launch.weight + column);
+        const float reference = __ldg(launch.reference + column);
+        const float lit = visitPixelType(launch.type, [&](auto type) {
+            return lightIn(loadFresh(reinterpret_cast<const decltype(type)*>(frame) + column), dark, weight);
+        });
+        light += lit;
+        vector[i] = launch.dividesByLight ? lit : calibrated(lit, scale, reference);
+    }
+    if (!launch.sumsLight || columns.count == 0) return true;
+    if (!totalLight(launch, round, light)) return false;
+    if (leading() && threadIdx.x == 0) storeFresh(launch.light, isnan(light) ? NAN : static_cast<float>(light));
+    if (!launch.dividesByLight) return true;
+    scale = PixelScale{scaleFor(launch.alpha, light)};
+    for (int i = threadIdx.x; i < columns.count; i += kThreads) {
+        vector[i] = calibrated(vector[i], scale, __ldg(launch.reference + columns.first + i));
+    }
+    return true;
+}
+
+} // namespace kiloloop::resident

@@ -1,0 +1,182 @@
+#include "mvm/resident/kernel.h"
+
+#include "device/cuda_check.h"
+#include "mvm/resident/input.cuh"
+#include "mvm/resident/multiply.cuh"
+
+#include <array>
+
+namespace kiloloop::resident {
+namespace {
+
+/// Adds the bands before, and keeps the total for the band after. Repeating a band changes nothing.
+__device__ void carryBand(const Launch& launch, unsigned band, const float* sums) {
+    const Run rows{launch.plan.matrix.rows, launch.plan.matrix.rowsPerBlock};
+    float* carried = launch.carried + static_cast<std::size_t>(band) * launch.plan.matrix.rows + rows.first;
+    for (int i = threadIdx.x; i < rows.count; i += kThreads) {
+        carried[i] = rowSum(launch.plan.matrix, sums, i) + (band > 0 ? carried[i - launch.plan.matrix.rows] : 0);
+    }
+}
+
+/// Turns the last band's sums into results, and for `control` into the coefficients that the modes multiply.
+__device__ void finishRows(const Launch& launch, float excess, float* workspace) {
+    const Plan& plan = launch.plan;
+    const Run rows{plan.matrix.rows, plan.matrix.rowsPerBlock};
+    for (int i = threadIdx.x; i < rows.count; i += kThreads) {
+        const int row = rows.first + i;
+        float value = rowSum(plan.matrix, workspace + plan.workspace.sums, i);
+        if (launch.bands > 1) {
+            value += launch.carried[static_cast<std::size_t>(launch.bands - 2) * plan.matrix.rows + row];
+            value = withTrueFlux(value, excess, launch.ofReference[row]);
+        }
+        if (launch.control) {
+            storeFresh(launch.residual + row, value);
+            value = nextCoefficient(reinterpret_cast<const ModeTerms*>(workspace + plan.workspace.terms)[i], value);
+            storeFresh(launch.applied + row, value);
+        }
+        if (launch.modes.values == nullptr) storeFresh(launch.values + row, value);
+        if (launch.modes.values != nullptr) workspace[plan.workspace.coefficients + i] = value;
+    }
+}
+
+template <typename Element>
+__device__ bool expand(const Launch& launch, Round round, float* workspace) {
+    const Plan& plan = launch.plan;
+    Streamed modes{launch.modes, plan.modes, 0, 0, plan.keepModes};
+    __syncthreads();
+    if (blockIdx.x < plan.modes.producers) {
+        Multiplier<Element>{launch.modes, plan.modes, workspace + plan.workspace.coefficients, round}.multiply(modes);
+    }
+    if (!gatherRows(launch, launch.modes, plan.modes, round, workspace + plan.workspace.sums)) return false;
+    const Run rows{plan.modes.rows, plan.modes.rowsPerBlock};
+    for (int i = threadIdx.x; i < rows.count; i += kThreads) {
+        storeFresh(launch.values + rows.first + i, rowSum(plan.modes, workspace + plan.workspace.sums, i));
+    }
+    return true;
+}
+
+__device__ Streamed streamBand(const Launch& launch, unsigned band) {
+    const Plan& plan = launch.plan;
+    const bool last = band + 1 == launch.bands;
+    return {launch.matrix, plan.matrix, band, last ? kRegisterBatches + plan.sharedBatches : 0,
+            last ? plan.keepLastBand : plan.keepEarlyBands};
+}
+
+/// The leader's times, kept out of the registers that hold the matrix.
+struct Stopwatch {
+    __device__ static bool mine() { return leading() && threadIdx.x == 0; }
+    __device__ void mark(std::uint32_t& moment) {
+        if (mine()) moment = static_cast<std::uint32_t>(clock());
+    }
+    __device__ void report(const Launch& launch, Round round) const {
+        if (!mine()) return;
+        storeFresh(&launch.mailbox->stamps, Stamps{round.ticket, inputArrived - ordered, multiplied - ordered,
+                                                   static_cast<std::uint32_t>(clock()) - ordered});
+    }
+
+    std::uint32_t ordered;
+    std::uint32_t inputArrived;
+    std::uint32_t multiplied;
+};
+
+/// Waits for one order and carries it out. `band` is the one expected, and then the one to expect next.
+template <typename Element>
+__device__ bool serve(const Launch& launch, const Held& held, float* workspace, Round& round, unsigned& band) {
+    __shared__ Stopwatch watch;
+    const Plan& plan = launch.plan;
+    Streamed streamed = streamBand(launch, band);
+
+    Doorbell order{0, round.ticket, 0};
+    if (!(launch.pushed ? awaitPushed(launch, order, workspace) : awaitDoorbell(launch, order))) return false;
+    watch.mark(watch.ordered);
+    round.ticket = order.ticket;
+    round.tag ^= 1;
+    const bool fromSource = (order.ticket & kCalibrated) == 0;
+    if (const unsigned given = fromSource ? 0 : order.ticket & (kCalibrated - 1); given != band) {
+        band = given;
+        streamed = streamBand(launch, band);
+    }
+    const bool last = band + 1 == launch.bands;
+    if (!launch.pushed) {
+        if (launch.control && last) pullTerms(launch, reinterpret_cast<ModeTerms*>(workspace + plan.workspace.terms));
+        if (!fromSource) pullCalibrated(launch, workspace);
+        if (fromSource && !pullPixels(launch, order, round, workspace)) return false;
+        __syncthreads();
+    }
+    watch.mark(watch.inputArrived);
+
+    const auto excess = static_cast<float>(order.factor);
+    if (blockIdx.x < plan.matrix.producers) {
+        const bool lastToRead = fromSource && lastOf(launch, plan.matrix.producers);
+        Multiplier<Element> multiplier{launch.matrix, plan.matrix, workspace, round};
+        if (last) multiplier.multiply(held, plan.sharedBatches);
+        acknowledge(launch, lastToRead, round);
+        multiplier.multiply(streamed);
+    }
+    if (plan.probe == 1) watch.mark(watch.multiplied);
+    if (!gatherRows(launch, launch.matrix, plan.matrix, round, workspace + plan.workspace.sums)) return false;
+    if (plan.probe == 0) watch.mark(watch.multiplied);
+
+    if (!last) {
+        carryBand(launch, band++, workspace + plan.workspace.sums);
+        acknowledge(launch, lastOf(launch, plan.matrix.consumers), round);
+        return true;
+    }
+    band = 0;
+    round.modesTag ^= 1;
+    finishRows(launch, excess, workspace);
+    if (launch.modes.values != nullptr) {
+        if (!expand<Element>(launch, {round.ticket, round.modesTag}, workspace)) return false;
+        watch.mark(watch.multiplied);
+    }
+    watch.report(launch, round);
+    return true;
+}
+
+template <typename Element, bool WorkspaceOnChip>
+__global__ void __launch_bounds__(kThreads, 1) residentKernel(const __grid_constant__ Launch launch) {
+    extern __shared__ uint4 sharedMemory[];
+    const Plan& plan = launch.plan;
+    float* workspace = WorkspaceOnChip
+                           ? reinterpret_cast<float*>(sharedMemory + plan.sharedBatches * kBatchColumns * kThreads)
+                           : launch.workspaces + static_cast<std::size_t>(blockIdx.x) * plan.workspace.size;
+    for (int i = threadIdx.x; i < plan.workspace.size; i += kThreads) workspace[i] = 0;
+    const Held held{launch, sharedMemory};
+
+    Round round{launch.lastTicket};
+    unsigned band = 0;
+    if (enrol(launch)) {
+        while (serve<Element>(launch, held, workspace, round, band)) {
+        }
+    }
+    sayFarewell(launch, round.ticket);
+}
+
+template <auto... Kernels>
+std::array<const void*, sizeof...(Kernels)> registered() {
+    static_cast<void>((kRegistered<Kernels> && ...));
+    return {reinterpret_cast<const void*>(Kernels)...};
+}
+
+const auto kKernels = registered<residentKernel<float, false>, residentKernel<float, true>,
+                                 residentKernel<__half, false>, residentKernel<__half, true>>();
+
+} // namespace
+
+cudaError_t allowSharedMemory(int bytesPerBlock) noexcept {
+    for (const void* kernel : kKernels) {
+        if (const cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                                            bytesPerBlock - kStaticSharedBytes)) {
+            return status;
+        }
+    }
+    return cudaSuccess;
+}
+
+cudaError_t launchKernel(const Launch& launch, bool halves, cudaStream_t queue) noexcept {
+    void* arguments[] = {const_cast<Launch*>(&launch)};
+    return cudaLaunchKernel(kKernels[(halves ? 2 : 0) + (launch.plan.workspaceOnChip ? 1 : 0)], launch.plan.blocks,
+                            kThreads, arguments, launch.plan.sharedBytes, queue);
+}
+
+} // namespace kiloloop::resident

@@ -1,0 +1,90 @@
+#include "mvm/resident/launch_memory.h"
+
+namespace kiloloop::resident {
+namespace {
+
+constexpr std::string_view kWhat = "The resident kernel";
+constexpr std::size_t kFloatsPerLine = kRowsPerLine;
+
+} // namespace
+
+bool mayReadSource(const Problem& problem, const Workload& workload) {
+    const FrameSource& source = problem.source;
+    return problem.bands == 1 && !suitsPushing(workload) && source.owner &&
+           source.memory.size() / source.sliceBytes < kCalibrated;
+}
+
+LaunchMemory::LaunchMemory(Station& station, GpuMatrixCache& matrices, const Assignment& assignment,
+                           const Workload& workload)
+    : m_gpu(station.gpu()) {
+    const Problem& problem = assignment.problem;
+    const auto coefficients = static_cast<std::size_t>(workload.coefficients);
+    const auto operandOf = [&](const Block& block) {
+        const GpuMatrix* matrix = keep(matrices.get(block, panelBytes(block.columnBytes())));
+        return Operand{matrix->values.get(), matrix->rowScales.get(), nullptr};
+    };
+    m_launch.matrix = operandOf(Block::ofMatrix(problem, assignment.coefficients));
+    if (problem.modes) m_launch.modes = operandOf(Block::ofModes(problem, assignment.coefficients));
+    m_launch.bands = problem.bands;
+    m_launch.control = problem.control;
+    m_launch.pushed = suitsPushing(workload);
+    m_launch.mailbox = &station.mailbox();
+    m_launch.calibrated = m_calibrated = keep(m_gpu.allocatePinned<float>(problem.bandColumns()));
+    m_launch.terms = m_terms = keep(m_gpu.allocatePinned<ModeTerms>(coefficients));
+    std::fill_n(m_terms, coefficients, ModeTerms{});
+    if (problem.bands > 1) {
+        m_launch.ofReference = keep(m_gpu.uploaded(assignment.ofReference, kWhat));
+        m_launch.carried = keep(m_gpu.allocate<float>(coefficients * problem.bands, kWhat));
+    }
+    placeResults(problem.modes ? problem.outputs() : coefficients, problem.control ? coefficients : 0);
+    placeExchanges(workload);
+    if (mayReadSource(problem, workload)) exposeSource(problem);
+}
+
+void LaunchMemory::placeResults(std::size_t outputs, std::size_t coefficients) {
+    const std::size_t each = roundUp(coefficients, kFloatsPerLine);
+    const std::size_t count = kFloatsPerLine + 2 * each + outputs;
+    m_results = {keep(m_gpu.allocatePinned<float>(count)), count};
+    m_launch.light = m_results.data();
+    m_launch.residual = m_launch.light + kFloatsPerLine;
+    m_launch.applied = m_launch.residual + each;
+    m_launch.values = m_launch.applied + each;
+}
+
+void LaunchMemory::placeExchanges(const Workload& workload) {
+    const int blocks = usefulBlocks(workload, m_gpu.info());
+    const auto partialsFor = [&](int rows, int columns) {
+        const std::size_t producers = std::min(blocks, divideUp(columns, kBatchColumns));
+        return keep(m_gpu.allocate<float>(roundUp(rows, kRowsPerLine) * producers, kWhat));
+    };
+    m_launch.matrix.partials = partialsFor(workload.coefficients, workload.bandColumns);
+    m_launch.modes.partials = partialsFor(workload.actuators, workload.coefficients);
+    m_launch.meeting = keep(m_gpu.allocate<Meeting>(1, kWhat));
+    m_launch.enrolled = keep(m_gpu.uploaded<std::uint32_t>(std::vector<std::uint32_t>(blocks), kWhat));
+    m_launch.partialLight = keep(m_gpu.allocate<std::uint64_t>(blocks, kWhat));
+    std::size_t offChip = 0;
+    for (int granted = 1; granted <= blocks; ++granted) {
+        const Plan plan = makePlan(workload, m_gpu.info(), granted);
+        if (!plan.workspaceOnChip)
+            offChip = std::max(offChip, static_cast<std::size_t>(plan.workspace.size) * plan.blocks);
+    }
+    m_launch.workspaces = keep(m_gpu.allocate<float>(offChip, kWhat));
+}
+
+void LaunchMemory::exposeSource(const Problem& problem) {
+    const FrameSource& source = problem.source;
+
+    const std::byte* mapping = keep(m_gpu.expose(source.memory, source.owner));
+    if (mapping == nullptr) return;
+    m_launch.slices = mapping + source.firstSlice;
+    m_launch.sliceBytes = source.sliceBytes;
+    m_launch.type = source.type;
+    m_launch.alpha = problem.alpha;
+    m_launch.dividesByLight = problem.flux == Flux::Summed;
+    m_launch.sumsLight = m_launch.dividesByLight || (problem.reportsLight && problem.flux == Flux::None);
+    m_launch.dark = keep(m_gpu.uploaded<float>(problem.pixels->dark, kWhat));
+    m_launch.weight = keep(m_gpu.uploaded<float>(problem.pixels->weight, kWhat));
+    m_launch.reference = keep(m_gpu.uploaded<float>(problem.pixels->reference, kWhat));
+}
+
+} // namespace kiloloop::resident

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "mvm/gpu_matrix.h"
+#include "mvm/resident/plan.h"
+#include "mvm/resident/station.h"
+
+namespace kiloloop::resident {
+
+/// Whether the kernel is to read the camera's own pixels, if the driver allows.
+bool mayReadSource(const Problem& problem, const Workload& workload);
+
+/// Everything that a share's launches point to, large enough for a plan of any number of blocks.
+class LaunchMemory {
+public:
+    LaunchMemory(Station& station, GpuMatrixCache& matrices, const Assignment& assignment, const Workload& workload);
+
+    /// Lacks only the plan, the launch's number and the last ticket.
+    const Launch& launch() const noexcept { return m_launch; }
+    /// The host's view of what the launch reads.
+    float* calibrated() const noexcept { return m_calibrated; }
+    ModeTerms* terms() const noexcept { return m_terms; }
+    /// All of the results, for marking as absent.
+    std::span<float> results() const noexcept { return m_results; }
+
+private:
+    template <typename T>
+    T* keep(std::shared_ptr<T> memory) {
+        m_kept.push_back(memory);
+        return memory.get();
+    }
+    void placeResults(std::size_t outputs, std::size_t coefficients);
+    void placeExchanges(const Workload& workload);
+    void exposeSource(const Problem& problem);
+
+    GpuKeeper& m_gpu;
+    std::vector<std::shared_ptr<const void>> m_kept;
+    Launch m_launch{};
+    float* m_calibrated = nullptr;
+    ModeTerms* m_terms = nullptr;
+    std::span<float> m_results;
+};
+
+} // namespace kiloloop::resident

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "mvm/resident/exchange.cuh"
+
+/// How the blocks start together, hear of each frame, and leave. Block 0 leads: only it listens to the host's
+/// doorbell, and only it decides to leave, which it does between two orders. Every result is the whole block's.
+namespace kiloloop::resident {
+
+__device__ inline bool leading() {
+    return blockIdx.x == 0;
+}
+
+/// Clears what the blocks share, and waits until all of them are on the GPU and have done so.
+__device__ inline bool enrol(const Launch& launch) {
+    clearPartials(launch.matrix, launch.plan.matrix);
+    clearPartials(launch.modes, launch.plan.modes);
+    if (threadIdx.x == 0) launch.partialLight[blockIdx.x] = 0;
+    if (threadIdx.x == 0 && leading()) *launch.meeting = {.relay = {0, launch.lastTicket, 0}, .acknowledgements = 0};
+    __threadfence();
+    __syncthreads();
+    if (threadIdx.x == 0) storeFresh(launch.enrolled + blockIdx.x, launch.number);
+    bool everyone = true;
+    for (unsigned block = threadIdx.x; block < gridDim.x; block += kThreads) {
+        for (Timeout timeout; everyone && loadFresh(launch.enrolled + block) != launch.number;) {
+            everyone = !(timeout.due() && timeout.passed(kPatienceNanoseconds));
+        }
+    }
+    __threadfence();
+    return __syncthreads_and(everyone) != 0;
+}
+
+__device__ inline void sayFarewell(const Launch& launch, std::uint32_t lastTicket) {
+    if (!leading() || threadIdx.x != 0) return;
+    storeFresh(&launch.meeting->relay, Doorbell{0, lastTicket, 1});
+    storeFresh(&launch.mailbox->farewell, Farewell{launch.number, lastTicket});
+}
+
+/// One look at the doorbell or the relay. Its `leave` is not 0 if this block is to end now.
+__device__ inline Doorbell listen(const Launch& launch, std::uint32_t lastTicket, Timeout& timeout) {
+    Doorbell heard = loadFresh(leading() ? &launch.mailbox->doorbell : &launch.meeting->relay);
+    // The others finish whatever the leader has taken; the host's next order after a `leave` is for the next launch.
+    const bool taken = (heard.ticket & ~kPlaceMask) == ticketAfter(lastTicket, 0);
+    heard.leave = leading() ? heard.leave >= launch.number : heard.leave != 0 && !taken;
+    if (timeout.due() && timeout.passed(leading() ? kIdleNanoseconds : kPatienceNanoseconds)) heard.leave = 1;
+    return heard;
+}
+
+/// Pulling: waits for the order after `order`, and replaces it.
+__device__ inline bool awaitDoorbell(const Launch& launch, Doorbell& order) {
+    __shared__ Doorbell heard;
+    if (threadIdx.x == 0) {
+        Doorbell next;
+        Timeout timeout;
+        do {
+            next = listen(launch, order.ticket, timeout);
+        } while (next.ticket == order.ticket && next.leave == 0);
+        if (leading() && next.leave == 0) storeFresh(&launch.meeting->relay, next);
+        heard = next;
+    }
+    __syncthreads();
+    if (heard.leave != 0) return false;
+    order = heard;
+    return true;
+}
+
+/// Pushing: waits until every word of this block's input bears the next ticket's tag, and leaves them in `vector`.
+__device__ inline bool awaitPushed(const Launch& launch, Doorbell& order, float* vector) {
+    const Run columns{launch.plan.matrix.columns, launch.plan.matrix.columnsPerBlock};
+    const std::uint32_t ticket = ticketAfter(order.ticket, kCalibrated);
+    for (Timeout timeout;;) {
+        bool arrived = true;
+        for (int i = threadIdx.x; i < columns.count; i += kThreads) {
+            const std::uint32_t word = __float_as_uint(loadFresh(launch.calibrated + columns.first + i));
+            arrived = arrived && ((word ^ (ticket >> kPlaceBits)) & 1) == 0;
+            vector[i] = untagged(word);
+        }
+        const bool leaving = threadIdx.x == kThreads - 1 && listen(launch, order.ticket, timeout).leave != 0;
+        if (__syncthreads_and(arrived && !leaving) != 0) break;
+        if (__syncthreads_or(leaving) != 0) return false;
+    }
+    order = {0, ticket, 0};
+    return true;
+}
+
+/// Counts this block among `blocks`. The answer comes slowly, so `acknowledge` can be left until it is there.
+__device__ inline bool lastOf(const Launch& launch, unsigned blocks) {
+    return threadIdx.x == 0 && blockIdx.x < blocks &&
+           atomicInc(&launch.meeting->acknowledgements, blocks - 1) == blocks - 1;
+}
+
+__device__ inline void acknowledge(const Launch& launch, bool last, Round round) {
+    if (last) storeFresh(&launch.mailbox->acknowledged, round.ticket);
+}
+
+} // namespace kiloloop::resident

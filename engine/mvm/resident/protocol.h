@@ -1,0 +1,170 @@
+#pragma once
+
+#include "image/pixel_type.h"
+#include "law/controller.h"
+
+/// What the host and the resident kernel agree on. docs/architecture.md follows a frame through it.
+namespace kiloloop::resident {
+
+inline constexpr int kThreads = 256;
+inline constexpr int kLanes = 32;
+/// A thread multiplies a batch at a time: 16 bytes of rows in each of this many columns.
+inline constexpr int kBatchColumns = 4;
+inline constexpr int kVectorBytes = 16;
+inline constexpr int kRegisterBatches = 7;
+/// Batches that are on their way from memory at a time. Those that a frame begins with wait in registers too.
+inline constexpr int kAheadBatches = 4;
+inline constexpr int kBlockBatchBytes = kThreads * kBatchColumns * kVectorBytes;
+/// Shared memory set aside for the kernel's own variables.
+inline constexpr int kStaticSharedBytes = 512;
+/// Partial sums that a lane polls at a time.
+inline constexpr int kPartialsPerLane = 9;
+
+/// Marks a result that has yet to arrive. The GPU's arithmetic never makes this NaN.
+inline constexpr std::uint32_t kAbsent = 0xFFFFFFFF;
+
+/// A ticket is an order's sequence number, which wraps, above its place: a band, or the slice to read.
+inline constexpr int kPlaceBits = 24;
+inline constexpr std::uint32_t kPlaceMask = (1U << kPlaceBits) - 1;
+/// In a place: the host has calibrated the frame.
+inline constexpr std::uint32_t kCalibrated = 1U << (kPlaceBits - 1);
+
+KILOLOOP_ANYWHERE constexpr std::uint32_t ticketAfter(std::uint32_t ticket, std::uint32_t place) {
+    return (ticket | kPlaceMask) + 1 + place;
+}
+
+/// Read in one piece, from the host by the leading block and from that block's relay by the others.
+struct alignas(16) Doorbell {
+    /// The given flux of a frame in the source, or the excess of a calibrated one.
+    double factor;
+    std::uint32_t ticket;
+    /// Every launch up to this number is to end.
+    std::uint32_t leave;
+};
+
+/// Clock cycles since the leading block saw the order.
+struct alignas(16) Stamps {
+    std::uint32_t ticket;
+    std::uint32_t inputArrived;
+    std::uint32_t multiplied;
+    std::uint32_t written;
+};
+
+struct alignas(8) Farewell {
+    std::uint32_t launch;
+    /// The last order taken. An order that was taken is always finished.
+    std::uint32_t ticket;
+};
+
+/// In host memory, with a cache line for each writer and purpose.
+struct Mailbox {
+    alignas(128) Doorbell doorbell;
+    /// The ticket, once the source is no longer needed or an early band is done.
+    alignas(128) std::uint32_t acknowledged;
+    alignas(128) Stamps stamps;
+    alignas(128) Farewell farewell;
+};
+
+/// In device memory.
+struct Meeting {
+    alignas(128) Doorbell relay;
+    alignas(128) std::uint32_t acknowledgements;
+};
+
+/// How the blocks share a matrix: each multiplies a run of columns, then sums everyone's results for a run of rows.
+struct Tiling {
+    int rows;
+    /// In one band, and in all.
+    int columns;
+    int allColumns;
+    /// Vectors of rows in a column; 2^panelShift of them lie in each panel.
+    int vectors;
+    int panelShift;
+    int columnsPerBlock;
+    int producers;
+    /// A warp's lanes lie 2^this across the columns, and the rest down the rows.
+    int acrossShift;
+    /// `columnsPerBlock`, rounded up to whole batches of those lanes.
+    int paddedWidth;
+    int rowsPerBlock;
+    int consumers;
+    /// To sum them, 2^this threads lie down the rows, four rows each, and the rest across the producers.
+    int gatherShift;
+    /// That leaves this many sums for each row, one from each warp or group of warps.
+    int slabs;
+    /// In fours, from one producer's sums to the next's.
+    int partialStride;
+};
+
+/// Offsets in a block's workspace, in floats.
+struct WorkspaceLayout {
+    int coefficients;
+    int sums;
+    int terms;
+    int size;
+};
+
+/// What depends on the number of blocks.
+struct Plan {
+    int blocks;
+    Tiling matrix;
+    Tiling modes;
+    WorkspaceLayout workspace;
+    bool workspaceOnChip;
+    int sharedBatches;
+    int sharedBytes;
+    /// The share of streamed batches to keep in L2, in 65536ths.
+    unsigned keepLastBand;
+    unsigned keepEarlyBands;
+    unsigned keepModes;
+
+    int probe;
+};
+
+struct Operand {
+    /// Null where there are no modes.
+    const void* values;
+    const float* rowScales;
+    void* partials;
+};
+
+struct Launch {
+    Plan plan;
+    std::uint32_t number;
+    std::uint32_t lastTicket;
+    Operand matrix;
+    Operand modes;
+    unsigned bands;
+    bool control;
+    /// Blocks poll their own part of `calibrated`, in place of the doorbell.
+    bool pushed;
+    bool dividesByLight;
+    bool sumsLight;
+    PixelType type;
+    double alpha;
+
+    // In host memory.
+    Mailbox* mailbox;
+    const std::byte* slices;
+    std::size_t sliceBytes;
+    const float* calibrated;
+    const ModeTerms* terms;
+    float* values;
+    float* residual;
+    float* applied;
+    float* light;
+
+    // In device memory.
+    Meeting* meeting;
+    std::uint32_t* enrolled;
+    std::uint64_t* partialLight;
+    float* workspaces;
+    const float* dark;
+    const float* weight;
+    const float* reference;
+    const float* ofReference;
+    /// For each early band, the sums of the bands up to it.
+    float* carried;
+};
+
+} // namespace kiloloop::resident

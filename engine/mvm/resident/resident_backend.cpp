@@ -1,0 +1,216 @@
+#include "mvm/resident/resident_backend.h"
+
+#include "device/gpu_wait.h"
+#include "mvm/resident/kernel.h"
+#include "mvm/resident/launch_memory.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace kiloloop {
+namespace {
+
+using namespace resident;
+
+/// Copies what the GPU has written so far, and says how many values from the start are there.
+std::size_t takeArrived(const float* from, std::span<float> to) noexcept {
+    constexpr std::size_t kChunk = 256;
+    const auto absent = [](const float& value) { return bitsAs<std::uint32_t>(value) == kAbsent; };
+    std::size_t taken = 0;
+    while (taken < to.size()) {
+        std::atomic_signal_fence(std::memory_order_seq_cst); // The memory changes behind the compiler's back.
+        // Reading lines that have yet to be written would make the GPU's writes wait for our cache.
+        if (absent(from[taken])) break;
+        const std::span<float> chunk = to.subspan(taken, std::min(kChunk, to.size() - taken));
+        std::copy_n(from + taken, chunk.size(), chunk.begin());
+        unsigned missing = 0;
+#pragma omp simd reduction(| : missing)
+        for (std::size_t i = 0; i < chunk.size(); ++i) missing |= absent(chunk[i]) ? 1 : 0;
+        if (missing != 0) return taken + (std::ranges::find_if(chunk, absent) - chunk.begin());
+        taken += chunk.size();
+    }
+    return taken;
+}
+
+class ResidentShare final : public Share {
+public:
+    ResidentShare(Station& station, GpuMatrixCache& matrices, const Assignment& assignment, const Workload& workload)
+        : m_station(station), m_workload(workload), m_finished(station.gpu().makeEvent()),
+          m_memory(std::make_shared<LaunchMemory>(station, matrices, assignment, workload)),
+          m_launch(m_memory->launch()), m_usefulBlocks(usefulBlocks(workload, station.gpu().info())) {}
+
+    ~ResidentShare() override { releaseAfter(m_finished, std::move(m_memory)); }
+
+    bool readsSource() const noexcept override { return m_launch.slices != nullptr; }
+
+    void enter() noexcept override {
+        m_lastDone = m_station.ticket();
+        m_station.ring(0);
+        if (m_launch.pushed) std::fill_n(m_memory->calibrated(), m_workload.bandColumns, tagged(0));
+        keepRunning();
+    }
+
+    void leave() noexcept override {
+        m_station.askToLeave();
+        m_station.seat().vacate();
+        m_running = false;
+    }
+
+    void tend() noexcept override {
+        markAbsent();
+        if (!m_running) return;
+        if (m_station.leftAfter()) return leave();
+        if (!m_station.seat().outdated()) return;
+        leave();
+        keepRunning();
+    }
+
+    void setTerms(std::span<const ModeTerms> terms) noexcept override { std::ranges::copy(terms, m_memory->terms()); }
+
+    void submit(const Order& order) noexcept override {
+        markAbsent();
+        m_order = order;
+        m_station.issue(order.calibrated != nullptr ? kCalibrated + order.band
+                                                    : static_cast<std::uint32_t>(order.slice));
+        const auto width = static_cast<std::size_t>(m_workload.bandColumns);
+
+        if (m_launch.pushed) {
+            float* pushed = m_memory->calibrated();
+#pragma omp simd
+            for (std::size_t i = 0; i < width; ++i) pushed[i] = tagged(order.calibrated[i]);
+        } else {
+            if (order.calibrated != nullptr)
+                std::copy_n(order.calibrated + order.band * width, width, m_memory->calibrated());
+            m_station.ring(order.calibrated != nullptr ? order.excess : order.flux);
+        }
+        m_submitted = Clock::now();
+    }
+
+    bool awaitInput() noexcept override { return m_order.calibrated != nullptr || awaitAcknowledgement(); }
+
+    bool complete(PassResult& result) noexcept override {
+        if (m_order.band + 1 < m_launch.bands) {
+            awaitAcknowledgement();
+        } else {
+            float light = 0;
+            if (m_order.calibrated == nullptr && m_launch.sumsLight) receive(m_launch.light, {&light, 1});
+            result.light = light;
+            receive(m_launch.residual, result.residual);
+            receive(m_launch.applied, result.applied);
+            receive(m_launch.values, result.values);
+            m_resultsTaken = true;
+            m_completed = Clock::now();
+        }
+        m_lastDone = m_station.ticket();
+        return m_fault == nullptr;
+    }
+
+    // The two clocks are not aligned, so the time outside the kernel is taken to be the same in each direction.
+    DeviceTimes times() noexcept override {
+        Stamps& stamps = m_station.mailbox().stamps;
+        const Duration total = m_completed - m_submitted;
+        if (!await([&] { return std::atomic_ref{stamps.ticket}.load() == m_lastDone; })) return {.multiply = total};
+        const auto lasting = [&](std::int64_t cycles) {
+            return Duration{1000 * cycles / std::max(m_station.gpu().info().clockMhz, 1)};
+        };
+        const Duration bus = std::max(total - lasting(stamps.written), 0ns);
+        const Duration toDevice = std::min(bus / 2 + lasting(stamps.inputArrived), total);
+        const Duration multiply = std::min(lasting(stamps.multiplied - stamps.inputArrived), total - toDevice);
+        return {toDevice, multiply, total - toDevice - multiply};
+    }
+
+    const char* fault() const noexcept override { return m_fault; }
+
+private:
+    float tagged(float value) const noexcept {
+        return bitsAs<float>((bitsAs<std::uint32_t>(value) & ~1U) | ((m_station.ticket() >> kPlaceBits) & 1));
+    }
+
+    void markAbsent() noexcept {
+        if (!std::exchange(m_resultsTaken, false)) return;
+        std::ranges::fill(m_memory->results(), bitsAs<float>(kAbsent));
+        // Sequence numbers wrap, so an old acknowledgement could come to look like a new one.
+        m_station.mailbox().acknowledged = m_lastDone;
+    }
+
+    /// Launches the kernel unless it is there, or has left with the order in hand finished.
+    void keepRunning() noexcept {
+        if (m_running && m_station.leftAfter().value_or(m_station.ticket()) == m_station.ticket()) return;
+        const int blocks = std::min(m_station.seat().claim(), m_usefulBlocks);
+        m_running = blocks > 0;
+        if (!m_running) return;
+        m_launch.plan = makePlan(m_workload, m_station.gpu().info(), blocks);
+        m_launch.number = m_station.nextLaunch();
+        m_launch.lastTicket = m_lastDone;
+        m_station.gpu().makeCurrent();
+        cudaError_t status = launchKernel(m_launch, m_workload.elementBytes == sizeof(Half), m_station.queue().get());
+        if (status == cudaSuccess) status = cudaEventRecord(m_finished.get(), m_station.queue().get());
+        if (status != cudaSuccess) m_fault = cudaGetErrorString(status);
+    }
+
+    template <typename Condition>
+    bool await(const Condition& arrived) noexcept {
+        const char* fault = awaitGpu(m_station.queue(), m_station.options().abandoned, [&] {
+            if (m_fault != nullptr || arrived()) return true;
+            keepRunning();
+            return false;
+        });
+        if (fault != nullptr) m_fault = fault;
+        return m_fault == nullptr;
+    }
+
+    bool awaitAcknowledgement() noexcept {
+        return await([this] { return std::atomic_ref{m_station.mailbox().acknowledged}.load() == m_station.ticket(); });
+    }
+
+    void receive(const float* from, std::span<float> to) noexcept {
+        std::size_t taken = 0;
+        await([&] { return (taken += takeArrived(from + taken, to.subspan(taken))) == to.size(); });
+    }
+
+    Station& m_station;
+    Workload m_workload;
+    GpuEvent m_finished;
+    std::shared_ptr<LaunchMemory> m_memory;
+    Launch m_launch;
+    int m_usefulBlocks;
+    Order m_order;
+    std::uint32_t m_lastDone = 0;
+    bool m_running = false;
+    bool m_resultsTaken = true;
+    Instant m_submitted;
+    Instant m_completed;
+    const char* m_fault = nullptr;
+};
+
+class ResidentBackend final : public Backend {
+public:
+    ResidentBackend(GpuKeeper& gpu, const BackendOptions& options) : m_station(gpu, options), m_matrices(gpu) {}
+
+    std::unique_ptr<Share> prepare(const Assignment& assignment) override {
+        const Problem& problem = assignment.problem;
+        Workload workload{.coefficients = static_cast<int>(assignment.coefficients.size()),
+                          .bandColumns = static_cast<int>(problem.bandColumns()),
+                          .bands = static_cast<int>(problem.bands),
+                          .actuators = problem.modes ? static_cast<int>(problem.modes->rows()) : 0,
+                          .elementBytes = static_cast<int>(sizeOf(problem.matrix->precision())),
+                          .control = problem.control};
+        if (mayReadSource(problem, workload)) workload.pixelBytes = static_cast<int>(sizeOf(problem.source.type));
+        auto share = std::make_unique<ResidentShare>(m_station, m_matrices, assignment, workload);
+        m_station.seat().request(workload.urgentBytes() * problem.bands,
+                                 usefulBlocks(workload, m_station.gpu().info()));
+        return share;
+    }
+
+private:
+    Station m_station;
+    GpuMatrixCache m_matrices;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> makeResidentBackend(GpuKeeper& gpu, const BackendOptions& options) {
+    return std::make_unique<ResidentBackend>(gpu, options);
+}
+
+} // namespace kiloloop

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "mvm/backend.h"
+#include "mvm/resident/protocol.h"
+
+namespace kiloloop::resident {
+
+/// A loop's place on a GPU, through which its kernels pass one after another: the seat, the queue and the mailbox.
+/// All but the constructor, the destructor and `askToLeave` are for the frame path.
+class Station {
+public:
+    Station(GpuKeeper& gpu, BackendOptions options);
+    Station(const Station&) = delete;
+    Station& operator=(const Station&) = delete;
+    ~Station();
+
+    GpuKeeper& gpu() const noexcept { return m_gpu; }
+    const BackendOptions& options() const noexcept { return m_options; }
+    const GpuQueue& queue() const noexcept { return m_queue; }
+    Mailbox& mailbox() const noexcept { return *m_mailbox; }
+    Seat& seat() noexcept { return m_seat; }
+
+    /// The number for a launch that is about to be made.
+    std::uint32_t nextLaunch() noexcept { return ++m_launch; }
+    /// Any thread. Ends the latest launch, and any before it, between two orders.
+    void askToLeave() noexcept;
+    /// Nothing until the latest launch has ended; then the last order that it took.
+    std::optional<std::uint32_t> leftAfter() const noexcept;
+
+    std::uint32_t ticket() const noexcept { return m_ticket; }
+    /// Pushed orders need no ring.
+    void issue(std::uint32_t place) noexcept { m_ticket = ticketAfter(m_ticket, place); }
+    void ring(double factor) noexcept;
+
+private:
+    GpuKeeper& m_gpu;
+    BackendOptions m_options;
+    GpuQueue m_queue;
+    GpuEvent m_finished;
+    std::shared_ptr<Mailbox> m_mailbox;
+    std::atomic<std::uint32_t> m_launch{0};
+    std::uint32_t m_ticket = 0;
+    Seat m_seat;
+};
+
+} // namespace kiloloop::resident

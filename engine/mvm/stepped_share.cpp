@@ -1,0 +1,93 @@
+#include "mvm/stepped_share.h"
+
+#include "law/pixel.h"
+#include "mvm/cpu/frame_kernels.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace kiloloop {
+namespace {
+
+class SteppedShare final : public Share {
+public:
+    SteppedShare(const Assignment& assignment, const ProductMaker& makeProduct)
+        : m_problem(assignment.problem), m_block(Block::ofMatrix(m_problem, assignment.coefficients)),
+          m_ofReference(assignment.ofReference.begin(), assignment.ofReference.end()), m_terms(m_block.height()),
+          m_sums(m_block.height()), m_applied(m_block.height() + kVectorOverread),
+          m_product(makeProduct(m_block, m_problem.bands)) {
+        if (m_problem.modes) m_expansion = makeProduct(Block::ofModes(m_problem, assignment.coefficients), 1);
+    }
+
+    void setTerms(std::span<const ModeTerms> terms) noexcept override { std::ranges::copy(terms, m_terms.begin()); }
+
+    void submit(const Order& order) noexcept override {
+        m_order = order;
+        m_started = true;
+        m_product->start(order.calibrated, order.band);
+    }
+
+    bool complete(PassResult& result) noexcept override {
+        if (!std::exchange(m_started, false)) return m_fault == nullptr;
+        m_times = {};
+        std::span<const float> sums = finish(*m_product);
+        if (sums.empty()) return false;
+        if (m_problem.bands > 1) {
+            if (m_order.band == 0) std::ranges::fill(m_sums, 0);
+            addTo(m_sums, sums.data());
+            if (m_order.band + 1 < m_problem.bands) return true;
+            sums = m_sums;
+        }
+        const std::span<float> product = m_problem.control ? result.residual : result.values;
+        multiplyEach(sums.data(), m_block.rowScales().data(), product);
+        for (std::size_t row = 0; m_order.excess != 0 && row < product.size(); ++row) {
+            product[row] = withTrueFlux(product[row], m_order.excess, m_ofReference[row]);
+        }
+        return !m_problem.control || control(result);
+    }
+
+    DeviceTimes times() noexcept override { return m_times; }
+    const char* fault() const noexcept override { return m_fault; }
+
+private:
+    std::span<const float> finish(Product& product) noexcept {
+        const std::span<const float> sums = product.finish(m_times);
+        if (sums.empty()) m_fault = product.fault();
+        return sums;
+    }
+
+    bool control(PassResult& result) noexcept {
+        for (std::size_t mode = 0; mode < m_terms.size(); ++mode) {
+            result.applied[mode] = m_applied[mode] = nextCoefficient(m_terms[mode], result.residual[mode]);
+        }
+        if (!m_expansion) {
+            std::ranges::copy(result.applied, result.values.begin());
+            return true;
+        }
+        m_expansion->start(m_applied.data(), 0);
+        const std::span<const float> sums = finish(*m_expansion);
+        if (!sums.empty()) multiplyEach(sums.data(), m_problem.modes->rowScales().data(), result.values);
+        return !sums.empty();
+    }
+
+    Problem m_problem;
+    Block m_block;
+    std::vector<float> m_ofReference;
+    std::vector<ModeTerms> m_terms;
+    AlignedVector<float> m_sums;
+    AlignedVector<float> m_applied;
+    std::unique_ptr<Product> m_product;
+    std::unique_ptr<Product> m_expansion;
+    Order m_order;
+    bool m_started = false;
+    DeviceTimes m_times;
+    const char* m_fault = nullptr;
+};
+
+} // namespace
+
+std::unique_ptr<Share> makeSteppedShare(const Assignment& assignment, const ProductMaker& makeProduct) {
+    return std::make_unique<SteppedShare>(assignment, makeProduct);
+}
+
+} // namespace kiloloop

@@ -1,0 +1,10 @@
+#include "core/error.h"
+#include "mvm/backend.h"
+
+namespace kiloloop {
+
+std::unique_ptr<Backend> makeGpuBackend(BackendKind /*kind*/, GpuKeeper& /*gpu*/, const BackendOptions& /*options*/) {
+    throw SetupError{"kiloloop was built without CUDA."};
+}
+
+} // namespace kiloloop
