@@ -1,0 +1,68 @@
+# Each layer may include those above it that it USES, and no other.
+
+kiloloop_layer(core
+    SOURCES error.cpp event_log.cpp files.cpp histogram.cpp host_memory.cpp team.cpp text.cpp threads.cpp)
+target_link_libraries(kiloloop_core PUBLIC fmt::fmt Threads::Threads)
+
+kiloloop_layer(image USES core
+    SOURCES fits.cpp fits_file.cpp pixel_type.cpp shape.cpp)
+target_link_libraries(kiloloop_image PUBLIC PkgConfig::Cfitsio)
+
+kiloloop_layer(stream USES image
+    SOURCES create_stream.cpp layout.cpp mapping.cpp own_stream.cpp ring_follower.cpp semaphores.cpp stream.cpp stream_folder.cpp
+            stream_images.cpp stream_reader.cpp stream_survey.cpp stream_writer.cpp)
+
+kiloloop_layer(device USES core
+    SOURCES cpu_inventory.cpp device_id.cpp gpu_lock.cpp seating.cpp
+    WITH_CUDA cuda_keeper.cpp gpu_inventory.cpp gpu_wait.cpp pinned_memory.cpp
+    WITHOUT_CUDA without_cuda.cpp)
+if(KILOLOOP_HAS_CUDA)
+    target_link_libraries(kiloloop_device PUBLIC CUDA::cudart_static CUDA::cublas)
+endif()
+
+kiloloop_layer(parallel USES device
+    SOURCES executor.cpp)
+
+kiloloop_layer(law USES core)
+
+kiloloop_layer(mvm USES image law parallel LINKS hwy::hwy
+    SOURCES backend.cpp cpu/cpu_backend.cpp cpu/frame_kernels.cpp cpu/row_kernels.cpp crew.cpp matrix.cpp
+            matrix_pass.cpp stepped_share.cpp
+    WITH_CUDA cublas/cublas_backend.cpp cublas/gemv_graph.cpp gpu_backends.cpp gpu_matrix.cpp
+              resident/kernel.cu resident/launch_memory.cpp resident/plan.cpp resident/resident_backend.cpp
+              resident/station.cpp
+    WITHOUT_CUDA without_cuda.cpp)
+# Highway includes these again for each instruction set.
+set_source_files_properties(mvm/cpu/frame_kernels.cpp mvm/cpu/row_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Nothing here reads the floating-point flags, and saying so lets loops with a condition be vectorised.
+target_compile_options(kiloloop_mvm PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:-O3;-fopenmp-simd;-fno-trapping-math;-ffp-contract=fast>")
+
+kiloloop_layer(loop USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
+    SOURCES averager.cpp calibration.cpp frame_feed.cpp frame_path.cpp guards.cpp image_checks.cpp image_source.cpp
+            image_watcher.cpp integrator.cpp live_values.cpp loop.cpp loop_changes.cpp loop_mirror.cpp
+            loop_reporter.cpp meter.cpp projector.cpp rig.cpp settings.cpp stack.cpp telemetry.cpp
+    PORTABLE slopes_pass.cu)
+target_compile_options(kiloloop_loop PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>)
+
+kiloloop_layer(optics USES loop LINKS PkgConfig::Lapacke PkgConfig::KissFft
+    SOURCES fourier.cpp inversion.cpp linear_plant.cpp poking_bench.cpp response.cpp simulator.cpp spectrum.cpp
+            telescope.cpp turbulence.cpp)
+# The simulator makes a thousand frames a second, and never asks why a square root failed.
+target_compile_options(kiloloop_optics PRIVATE -O3 -fno-math-errno)
+
+kiloloop_layer(record USES stream
+    SOURCES cube.cpp recorder.cpp stream_tap.cpp)
+
+kiloloop_layer(jobs USES loop LINKS PkgConfig::OpenBlas
+    SOURCES axpy.cpp axpy_pipeline.cpp bench/bench.cpp bench/contender.cpp bench/floor.cpp bench/shapes.cpp
+            bench/stream_bench.cpp bench/workload.cpp
+    PORTABLE axpy_kernel.cu
+    WITH_CUDA bench/gpu_baselines.cpp bench/gpu_probes.cu
+    WITHOUT_CUDA bench/without_cuda.cpp)
+
+kiloloop_layer(control USES optics record LINKS tomlplusplus::tomlplusplus PkgConfig::OpenBlas
+    SOURCES commands.cpp configuration_reader.cpp configuration_writer.cpp demo.cpp doctor.cpp engine.cpp json.cpp
+            key_value.cpp loop_keys.cpp loop_recording.cpp server.cpp session.cpp socket_place.cpp status.cpp
+            wiring_check.cpp)
+target_link_libraries(kiloloop_control PUBLIC Qt6::Core)

@@ -1,0 +1,162 @@
+#include "control/commands.h"
+
+#include "control/key_value.h"
+#include "control/status.h"
+#include "core/error.h"
+#include "core/text.h"
+
+#include <QJsonDocument>
+
+#include <algorithm>
+
+namespace kiloloop {
+namespace {
+
+constexpr unsigned kDefaultTakeFrames = 100;
+constexpr unsigned kMostTakeFrames = 1'000'000;
+
+class Request {
+public:
+    Request(Engine& target, const QJsonObject& fields) : engine(target), m_fields(fields) {}
+
+    bool has(const char* field) const { return m_fields.contains(field); }
+    KeyValue operator[](const char* field) const {
+        if (!has(field)) throw SetupError{fmt::format("The request lacks '{}'.", field)};
+        return {field, m_fields[field], {}};
+    }
+    QJsonObject object(const char* field) const {
+        if (!(*this)[field].json().isObject()) (*this)[field].refuse("an object of keys and values");
+        return m_fields[field].toObject();
+    }
+    Path base() const { return has("cwd") ? Path{textOf(m_fields["cwd"])} : std::filesystem::current_path(); }
+    Path path(const char* field) const { return resolvePath((*this)[field].text(), base()); }
+    std::string name() const { return (*this)["loop"].text(); }
+    std::shared_ptr<Loop> loop() const { return engine.loop(name()); }
+
+    Engine& engine;
+    QJsonObject answer;
+
+private:
+    const QJsonObject& m_fields;
+};
+
+struct Command {
+    std::string_view name;
+    void (*run)(Request&);
+};
+
+void tellEvents(Request& request) {
+    const auto since = static_cast<std::uint64_t>(request.has("since") ? request["since"].number(0, 1e18) : 0);
+    request.answer["events"] =
+        jsonArray(request.engine.events().since(since), [](const Event& event) { return toJson(event); });
+}
+
+void tellHistogram(Request& request) {
+    request.answer["bins"] = jsonArray(request.loop()->meter().latency.bins(), [](const Histogram::Bin& bin) {
+        return QJsonArray{bin.microseconds, jsonCount(bin.count)};
+    });
+}
+
+void take(Request& request) {
+    constexpr std::array<std::string_view, 2> kWhat{"dark", "reference"};
+    request.loop()->take(request["what"].choice(kWhat) == 0 ? Role::Dark : Role::Reference,
+                         request.has("frames") ? request["frames"].whole(1, kMostTakeFrames) : kDefaultTakeFrames);
+}
+
+void add(Request& request) {
+    request.engine.add(request.has("values") ? Configuration::ofLoop(request.object("values"), request.base())
+                                             : Configuration::read(request.path("file")));
+}
+
+void save(Request& request) {
+    const bool force = request.has("force") && request["force"].boolean();
+    request.engine.save(request.path("file"), force ? Overwrite::Allow : Overwrite::Refuse);
+}
+
+void record(Request& request) {
+    request.engine.record(request.name(),
+                          request["folder"].is("off") ? std::nullopt : std::optional{request.path("folder")});
+}
+
+/// With 'gains' it sets them, as an image taken live; either way it tells them.
+void modalGains(Request& request) {
+    const std::shared_ptr<Loop> loop = request.loop();
+    if (request.has("gains")) {
+        const std::vector<KeyValue> gains = request["gains"].list(Matrix::kLongestSide);
+        Image image{{gains.size()}};
+        std::ranges::transform(gains, image.values.begin(),
+                               [](const KeyValue& gain) { return static_cast<float>(gain.number(-1e30, 1e30)); });
+        loop->change([&](LoopSettings& settings) {
+            if (settings.wiring.kind != LoopKind::Control) throw SetupError{"Only a control loop has modal gains."};
+            settings[Role::ModalGains] = ImageSource::taken(image);
+            return "Set modal_gains.";
+        });
+    }
+    const LoopSettings settings = loop->settings();
+    const Image* given = settings.image(Role::ModalGains);
+    const Image gains = given != nullptr ? *given : Image{{loop->status().coefficients}, 1};
+    request.answer["gains"] = jsonArray(gains.values, [](float gain) { return gain; });
+}
+
+constexpr std::array<Command, 20> kCommands{{
+    {"status", [](Request& r) { r.answer = statusOf(r.engine); }},
+    {"events", tellEvents},
+    {"histogram", tellHistogram},
+    {"reset", [](Request& r) { r.loop()->clearTimes(); }},
+    {"start", [](Request& r) { r.loop()->start(); }},
+    {"stop", [](Request& r) { r.loop()->stop(); }},
+    {"set", [](Request& r) { r.engine.set(r.name(), r.object("values"), r.base()); }},
+    {"gains", modalGains},
+    {"undo", [](Request& r) { r.loop()->undo(); }},
+    {"take", take},
+    {"close", [](Request& r) { r.loop()->close(); }},
+    {"open", [](Request& r) { r.loop()->open(); }},
+    {"zero", [](Request& r) { r.loop()->zero(); }},
+    {"add", add},
+    {"load", [](Request& r) { r.engine.open(Configuration::read(r.path("file"))); }},
+    {"remove", [](Request& r) { r.engine.remove(r.name()); }},
+    {"save", save},
+    {"record", record},
+    {"end-demo", [](Request& r) { r.engine.endDemo(); }},
+    {"quit", [](Request& r) { r.engine.requestQuit(); }},
+}};
+
+} // namespace
+
+QJsonObject runCommand(Engine& engine, const QJsonObject& fields) {
+    Request request{engine, fields};
+    std::array<std::string_view, kCommands.size()> names;
+    std::ranges::transform(kCommands, names.begin(), &Command::name);
+    const Command& command = kCommands[request["command"].choice(names)];
+    try {
+        command.run(request);
+    } catch (const std::exception& refusal) {
+        const std::string loop = textOf(fields["loop"]).substr(0, 80);
+        if (command.name != "histogram") {
+            engine.events().add(Severity::Warning, loop.empty() ? "engine" : loop,
+                                fmt::format("Refused '{}'. {}", command.name, describe(refusal).substr(0, 2000)));
+        }
+        throw;
+    }
+    return request.answer;
+}
+
+std::string answerLine(Engine& engine, std::string_view line) {
+    QJsonObject answer;
+    try {
+        QJsonParseError syntax{};
+        const QJsonDocument request =
+            QJsonDocument::fromJson(QByteArray{line.data(), static_cast<qsizetype>(line.size())}, &syntax);
+        if (!request.isObject()) {
+            throw SetupError{fmt::format("A request must be one JSON object on one line ({}).",
+                                         request.isArray() ? "this is an array" : syntax.errorString().toStdString())};
+        }
+        answer = runCommand(engine, request.object());
+        answer["ok"] = true;
+    } catch (const std::exception& refusal) {
+        answer = {{"ok", false}, {"error", qt(describe(refusal))}};
+    }
+    return compactJson(answer);
+}
+
+} // namespace kiloloop

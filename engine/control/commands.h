@@ -1,0 +1,14 @@
+#pragma once
+
+#include "control/engine.h"
+
+namespace kiloloop {
+
+/// The one table of commands, for the console, `ctl` and the socket. Returns the answer's fields, or throws the
+/// refusal.
+QJsonObject runCommand(Engine& engine, const QJsonObject& request);
+
+/// One line of the socket's protocol, without its newline. Never throws.
+std::string answerLine(Engine& engine, std::string_view line);
+
+} // namespace kiloloop

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "control/json.h"
+#include "loop/settings.h"
+#include "optics/simulator.h"
+
+namespace kiloloop {
+
+struct Configuration {
+    static constexpr std::size_t kMostBytes = std::size_t{1} << 20;
+    static constexpr std::size_t kMostLoops = 64;
+
+    struct Entry {
+        LoopSettings settings;
+        /// Allowed only for the simulator's mirror.
+        bool closed = false;
+    };
+
+    /// Checks every key, and reads no image. Each message names the file and the line.
+    static Configuration read(const Path& file);
+    static Configuration parse(std::string_view toml, const Path& file);
+    /// From one loop's keys, with paths relative to `base`.
+    static Configuration ofLoop(const QJsonObject& keys, const Path& base);
+
+    /// Gives the text to write for an image.
+    using ImageNamer = std::function<std::string(const std::string& owner, std::string_view key, const ImageSource&)>;
+    std::string toToml(const ImageNamer& nameOf) const;
+    /// Images that no file or stream holds any more are saved beside it. Nothing is written unless all of it may be.
+    void save(const Path& file, Overwrite overwrite) const;
+
+    StreamStyle style;
+    std::optional<SimulatorSettings> simulator;
+    std::vector<Entry> loops;
+};
+
+/// What a shell user means by the VALUE of KEY=VALUE: a number, a boolean, a list or else text.
+QJsonValue parseTypedValue(std::string_view text);
+
+} // namespace kiloloop

@@ -1,0 +1,74 @@
+#include "control/configuration.h"
+
+#include "control/loop_keys.h"
+#include "core/text.h"
+#include "image/fits.h"
+
+#include <algorithm>
+#include <list>
+
+namespace kiloloop {
+namespace {
+
+void addKey(std::string& toml, std::string_view key, const QJsonValue& value) {
+    if (!value.isNull()) toml += fmt::format("{} = {}\n", key, compactJson(value));
+}
+
+void addSimulator(std::string& toml, const SimulatorSettings& simulator, const Configuration::ImageNamer& nameOf) {
+    toml += "\n[simulator]\n";
+    addKey(toml, "sensor", qt(simulator.sensor));
+    addKey(toml, "mirror", qt(simulator.mirror));
+    addKey(toml, "rate_hz", simulator.rateHz);
+    addKey(toml, "delay_frames", jsonCount(simulator.delayFrames));
+    addKey(toml, "turbulence", simulator.turbulence);
+    addKey(toml, "noise", simulator.noise);
+    if (simulator.response) addKey(toml, "response", qt(nameOf("simulator", "response", simulator.response)));
+}
+
+void addLoop(std::string& toml, const LoopSettings& settings, const Configuration::ImageNamer& nameOf) {
+    toml += "\n[[loop]]\n";
+    for (const auto& [key, value] : loopKeys(settings)) {
+        const auto role = static_cast<std::size_t>(std::ranges::find(kRoleKeys, key) - kRoleKeys.begin());
+        const bool isImage = role < kRoleKeys.size() && settings.images[role];
+        addKey(toml, key, isImage ? qt(nameOf(settings.wiring.name, key, settings.images[role])) : value);
+    }
+}
+
+} // namespace
+
+std::string Configuration::toToml(const ImageNamer& nameImage) const {
+    std::string toml;
+    addKey(toml, "stream_version", qt(nameOf(style.version)));
+    addKey(toml, "stream_mode", qt(fmt::format("{:04o}", style.mode)));
+    if (!style.group.empty()) addKey(toml, "stream_group", qt(style.group));
+    if (simulator) addSimulator(toml, *simulator, nameImage);
+    for (const Entry& entry : loops) addLoop(toml, entry.settings, nameImage);
+    return toml;
+}
+
+void Configuration::save(const Path& file, Overwrite overwrite) const {
+    const Path folder = std::filesystem::absolute(file).parent_path();
+    StagedFile staged{file, overwrite};
+    std::list<StagedFile> images;
+    const std::string toml = toToml([&](const std::string& owner, std::string_view key, const ImageSource& source) {
+        if (!source.needsOwnFile()) {
+            // What lies beside it can be moved with it.
+            const Path relative = Path{source.where}.lexically_relative(folder);
+            const bool beside =
+                source.kind == ImageSource::Kind::File && !relative.empty() && *relative.begin() != "..";
+            return beside ? "./" + relative.string() : source.text();
+        }
+        // Under a new name each time: another loop, or an older configuration, may use the last.
+        std::string name = fmt::format("{}-{}-{}.fits", file.stem().string(), owner, key);
+        for (int copy = 2; std::filesystem::exists(folder / name); ++copy) {
+            name = fmt::format("{}-{}-{}-{}.fits", file.stem().string(), owner, key, copy);
+        }
+        writeFits(images.emplace_back(folder / name, Overwrite::Refuse).path(), *source.image, Overwrite::Refuse);
+        return "./" + name;
+    });
+    writeFile(staged.path(), toml, Overwrite::Refuse);
+    for (StagedFile& image : images) image.commit();
+    staged.commit();
+}
+
+} // namespace kiloloop

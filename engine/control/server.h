@@ -1,0 +1,59 @@
+#pragma once
+
+#include "control/socket_place.h"
+#include "core/clock.h"
+
+#include <atomic>
+#include <functional>
+#include <list>
+#include <thread>
+
+namespace kiloloop {
+
+/// The claim on an engine's name, which ends with the process, however that ends.
+class EngineName {
+public:
+    /// Throws if another engine has it.
+    explicit EngineName(const std::string& name);
+    EngineName(const EngineName&) = delete;
+    EngineName& operator=(const EngineName&) = delete;
+    ~EngineName();
+
+    const SocketPlace& place() const { return m_place; }
+
+private:
+    SocketPlace m_place;
+    FileDescriptor m_lock;
+};
+
+/// Answers JSON lines on a socket that only this user can reach. Each client has a thread, so none can hold up another.
+class Server {
+public:
+    static constexpr std::size_t kLongestRequest = std::size_t{1} << 20;
+    static constexpr std::size_t kMostClients = 128;
+    using Answerer = std::function<std::string(std::string_view line)>;
+
+    Server(const EngineName& name, Answerer answer);
+    ~Server();
+
+private:
+    struct Client {
+        FileDescriptor socket;
+        /// `Instant::max()` while its request is being carried out.
+        std::atomic<Instant> idleSince{Clock::now()};
+        std::atomic<bool> gone{false};
+        std::jthread thread;
+    };
+
+    void admitClients(const std::stop_token& stop);
+    void makeRoom();
+    void serve(Client& client);
+
+    Path m_file;
+    Answerer m_answer;
+    FileDescriptor m_listener;
+    std::list<Client> m_clients;
+    std::jthread m_doorman;
+};
+
+} // namespace kiloloop

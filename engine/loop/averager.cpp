@@ -1,0 +1,68 @@
+#include "loop/averager.h"
+
+#include "law/pixel.h"
+#include "parallel/reduce.h"
+
+#include <algorithm>
+
+namespace kiloloop {
+
+using parallel::Index;
+
+Averager::Averager(std::shared_ptr<const Calibration> calibration, Role role, std::size_t frames)
+    : m_calibration(std::move(calibration)), m_role(role), m_wanted(frames),
+      m_shape(ofSlopes() ? m_calibration->outputShape : m_calibration->pixelShape), m_frame(m_shape.elements()),
+      m_sums(m_shape.elements()) {}
+
+bool Averager::ofSlopes() const noexcept {
+    return m_role == Role::Reference && m_calibration->settings.wiring.kind == LoopKind::Slopes;
+}
+
+void Averager::read(const FrameSource& source, const Arrival& arrival) noexcept {
+    m_bandsRead = arrival.band == 0 ? 1 : m_bandsRead + 1;
+    if (ofSlopes() || done()) return;
+    const std::size_t width = m_frame.size() / m_calibration->problem.bands;
+    decodePixels(source.type, source.slice(arrival.slice), std::span{m_frame}.subspan(arrival.band * width, width));
+}
+
+// Without the mask's own factor, which the loop applies to a reference anyway.
+void Averager::calibrate(double givenFlux) noexcept {
+    const PixelTerms& terms = *m_calibration->problem.pixels;
+    const Image* mask = m_calibration->settings.image(Role::Mask);
+    const Range all = parallel::upTo(m_frame.size());
+    const auto light = [&](Index i) { return m_frame[i] = lightIn(m_frame[i], terms.dark[i], terms.weight[i]); };
+    const auto sum = parallel::foldInOrder<double>(all, light, parallel::Sum{});
+    const double scale = scaleFor(1, m_calibration->problem.flux == Flux::Summed ? sum : givenFlux);
+    parallel::forEach(m_cpu, all, [&](Index i) {
+        m_frame[i] *= mask != nullptr && mask->values[i] != 0 ? scale / mask->values[i] : scale;
+    });
+}
+
+void Averager::add(const Arrival& arrival, const PassResult& result) noexcept {
+    if (done() || m_bandsRead != m_calibration->problem.bands) return;
+    const Range all = parallel::upTo(m_frame.size());
+    if (ofSlopes()) {
+        parallel::forEach(m_cpu, all, [&](Index i) {
+            m_frame[i] = (result.values[i] - m_calibration->slopeReference[i]) / m_calibration->problem.alpha;
+        });
+    } else if (m_role == Role::Reference) {
+        calibrate(arrival.flux);
+    } else if (const Image* mask = m_calibration->settings.image(Role::Mask)) {
+        parallel::forEach(m_cpu, all, [&](Index i) {
+            if (mask->values[i] == 0 && !std::isfinite(m_frame[i])) m_frame[i] = 0;
+        });
+    }
+    if (!std::ranges::all_of(m_frame, [](double value) { return std::isfinite(value); })) return;
+    parallel::forEach(m_cpu, all, [&](Index i) { m_sums[i] += m_frame[i]; });
+    ++m_frames;
+}
+
+Image Averager::mean() const {
+    Image image{m_shape};
+    std::ranges::transform(m_sums, image.values.begin(), [count = static_cast<double>(frames())](double sum) {
+        return static_cast<float>(sum / count);
+    });
+    return image;
+}
+
+} // namespace kiloloop

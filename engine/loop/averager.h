@@ -1,0 +1,39 @@
+#pragma once
+
+#include "loop/calibration.h"
+
+namespace kiloloop {
+
+/// Averages coming frames into a dark or a reference. A frame that is torn or not finite is left out.
+class Averager {
+public:
+    Averager(std::shared_ptr<const Calibration> calibration, Role role, std::size_t frames);
+
+    /// For the frame path: each band's pixels, and then the frame, if it was whole.
+    void read(const FrameSource& source, const Arrival& arrival) noexcept;
+    void add(const Arrival& arrival, const PassResult& result) noexcept;
+
+    /// Any thread.
+    std::size_t frames() const noexcept { return m_frames.load(); }
+    bool done() const noexcept { return frames() == m_wanted; }
+    /// Once it is done, or the frame path has let go of it.
+    Image mean() const;
+
+private:
+    bool ofSlopes() const noexcept;
+    /// Turns pixels into what a reference is compared with.
+    void calibrate(double givenFlux) noexcept;
+
+    std::shared_ptr<const Calibration> m_calibration;
+    Role m_role;
+    std::size_t m_wanted;
+    Shape m_shape;
+    parallel::Executor m_cpu;
+    std::vector<double> m_frame;
+    std::vector<double> m_sums;
+    /// Parts of a frame that have been read: one that began before we did is not used.
+    std::size_t m_bandsRead = 0;
+    std::atomic<std::size_t> m_frames{0};
+};
+
+} // namespace kiloloop

@@ -1,0 +1,197 @@
+#include "loop/calibration.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "loop/image_checks.h"
+#include "loop/stack.h"
+
+#include <algorithm>
+
+namespace kiloloop {
+namespace {
+
+bool sameImages(const LoopSettings& a, const LoopSettings& b, std::initializer_list<Role> roles) {
+    return std::ranges::all_of(roles, [&](Role role) { return a.image(role) == b.image(role); });
+}
+
+std::string inputName(const LoopSettings& settings, bool known) {
+    return known ? fmt::format("stream \"{}\"", settings.wiring.input) : "the matrix's input";
+}
+
+[[noreturn]] void refuseStack(const LoopSettings& settings, Role role, const std::string& wanted, bool transposed) {
+    const Shape& shape = settings.image(role)->shape;
+    const Stack stack = Stack::guess(shape);
+    throw SetupError{fmt::format("{} is {}, which is {} images of {}, but {}.", settings.describe(role), shape.text(),
+                                 stack.count, stack.image.text(), wanted),
+                     transposed ? "It looks transposed: a matrix is a stack of images along its slowest axis."
+                                : "Load the matrix that was made for it."};
+}
+
+/// With no input yet, a pixel image shows its shape better than the matrix does.
+Shape guessInput(const LoopSettings& settings) {
+    const Shape& matrix = settings.image(Role::Matrix)->shape;
+    const bool expands = settings.wiring.kind == LoopKind::Expand;
+    for (const Role role : {Role::Dark, Role::Mask, Role::Reference, Role::PixelGain}) {
+        const Image* image = settings.image(role);
+        if (image == nullptr) continue;
+        if (expands ? Stack::ofCount(matrix, image->values.size()) : Stack::ofImages(matrix, image->shape))
+            return image->shape;
+    }
+    return expands ? Shape{Stack::guess(matrix).count} : Stack::guess(matrix).image;
+}
+
+std::shared_ptr<const Matrix> makeMatrix(const LoopSettings& settings, Role role, Matrix::Source source) {
+    source.name = settings.describe(role);
+    if (std::max(source.rows, source.columns) > Matrix::kLongestSide) {
+        throw SetupError{fmt::format("{} is {} by {}, past the limit of {} a side.", source.name, source.rows,
+                                     source.columns, Matrix::kLongestSide)};
+    }
+    source.values = settings.image(role)->values;
+    source.precision = settings.precision;
+    return std::make_shared<const Matrix>(source);
+}
+
+} // namespace
+
+InputFormat InputFormat::of(const Stream& stream, const Wiring& wiring) {
+    stream.requireUsable();
+    const StreamLayout& layout = stream.layout();
+    if (wiring.bands == 1) return {layout.frameShape(), layout.type};
+    if (layout.depth != wiring.bands) {
+        throw SetupError{fmt::format("'bands' is {}, but stream \"{}\" ({}) is {}.", wiring.bands, stream.name(),
+                                     layout.shape.text(),
+                                     layout.ring ? fmt::format("a ring of {}", layout.depth) : "not a ring"),
+                         "The input must be a ring with a slice for each band."};
+    }
+    return {{layout.shape.elements()}, layout.type};
+}
+
+Calibration::Calibration(LoopSettings chosen, const std::optional<InputFormat>& input, const Calibration* before)
+    : settings(std::move(chosen)), stroke(settings.stroke.value_or(Bounds{})) {
+    problem.alpha = settings.alpha;
+    problem.flux = settings.flux;
+    problem.bands = settings.wiring.bands;
+    problem.control = control();
+    if (settings.wiring.kind == LoopKind::Slopes) {
+        arrangeSlopes(input);
+    } else {
+        arrangeMatrix(input, before);
+    }
+    if (control()) {
+        const bool integers = input && isInteger(input->type);
+        problem.reportsLight = integers || settings[Role::Dark] || settings.flux != Flux::None;
+        arrangeControl(before);
+    }
+    const std::span<const float> given = checkedImage(settings, Role::Offset, outputShape, "the output");
+    offset.assign(given.begin(), given.end());
+    offset.resize(outputShape.elements());
+}
+
+void Calibration::arrangeMatrix(const std::optional<InputFormat>& input, const Calibration* before) {
+    const Shape& shape = settings.image(Role::Matrix)->shape;
+    const Shape frame = input ? input->shape : guessInput(settings);
+    const bool expands = settings.wiring.kind == LoopKind::Expand;
+    const std::string what = inputName(settings, input.has_value());
+    const std::optional<Stack> stack =
+        expands ? Stack::ofCount(shape, frame.elements()) : Stack::ofImages(shape, frame);
+    if (!stack) {
+        refuseStack(settings, Role::Matrix, fmt::format("{} is {} ({} values)", what, frame.text(), frame.elements()),
+                    looksTransposed(shape, frame.elements(), !expands) ||
+                        (!expands && Stack::guess(shape).image.elements() == frame.elements()));
+    }
+    if (frame.elements() % problem.bands != 0) {
+        throw SetupError{fmt::format("'bands' is {}, which does not divide the {} pixels of {}.", problem.bands,
+                                     frame.elements(), settings.describe(Role::Matrix))};
+    }
+    pixelShape = expands || frame.squeezed().rank() > stack->image.rank() ? frame : stack->image;
+    outputShape = expands ? stack->image : Shape{stack->count, 1};
+
+    const bool samePixels = before != nullptr && before->pixelShape == pixelShape;
+    if (samePixels && before->settings.beta == settings.beta && before->settings.flux == settings.flux &&
+        sameImages(before->settings, settings, {Role::Dark, Role::PixelGain, Role::Mask, Role::Reference})) {
+        problem.pixels = before->problem.pixels;
+    } else {
+        problem.pixels = std::make_shared<const PixelTerms>(makePixelTerms(settings, pixelShape, what));
+    }
+    if (samePixels && before->settings.precision == settings.precision &&
+        before->settings.normalizeModes == settings.normalizeModes &&
+        sameImages(before->settings, settings, {Role::Matrix, Role::Mask})) {
+        problem.matrix = before->problem.matrix;
+        return;
+    }
+    problem.matrix = makeMatrix(settings, Role::Matrix,
+                                {.rows = outputShape.elements(),
+                                 .columns = frame.elements(),
+                                 .byColumns = expands,
+                                 .columnWeights = checkedImage(settings, Role::Mask, pixelShape, what),
+                                 .normalizeRows = settings.normalizeModes});
+}
+
+void Calibration::arrangeControl(const Calibration* before) {
+    const std::size_t count = problem.matrix->rows();
+    if (const Image* modes = settings.image(Role::Modes)) {
+        const std::optional<Stack> stack = Stack::ofCount(modes->shape, count);
+        if (!stack) {
+            refuseStack(settings, Role::Modes, fmt::format("'matrix' gives {} coefficients", count),
+                        looksTransposed(modes->shape, count, false));
+        }
+        outputShape = stack->image;
+        const bool same = before != nullptr && before->settings.image(Role::Modes) == modes &&
+                          before->modeTerms.size() == count && before->settings.precision == settings.precision;
+        problem.modes = same ? before->problem.modes
+                             : makeMatrix(settings, Role::Modes,
+                                          {.rows = outputShape.elements(), .columns = count, .byColumns = true});
+        projector = same ? before->projector : std::make_shared<const Projector>(*problem.modes);
+    }
+    if (settings.activeModes > count) {
+        throw SetupError{fmt::format("'active_modes' is {}, but 'matrix' gives {} coefficients.",
+                                     settings.activeModes.value_or(0), count),
+                         "Lower it, or set it to \"all\"."};
+    }
+    constexpr std::string_view kWhat = "the vector of coefficients";
+    const std::span<const float> gains = checkedImage(settings, Role::ModalGains, {count}, kWhat);
+    const std::span<const float> limits = checkedImage(settings, Role::Limit, {count}, kWhat);
+    if (const auto negative = std::ranges::find_if(limits, [](float limit) { return limit < 0; });
+        negative != limits.end()) {
+        throw SetupError{
+            fmt::format("{} is {} for mode {}.", settings.describe(Role::Limit), *negative, negative - limits.begin()),
+            "Each value is plus or minus that much, so none may be negative."};
+    }
+    for (std::size_t mode = 0; mode < count; ++mode) {
+        const double gain = mode < settings.activeModes.value_or(count) ? settings.gain : 0;
+        modeTerms.push_back(
+            {.gain = static_cast<float>(gains.empty() ? gain : gain * gains[mode]),
+             .limit = limits.empty() ? settings.limit.value_or(Bounds{}) : Bounds{-limits[mode], limits[mode]}});
+    }
+}
+
+void Calibration::arrangeSlopes(const std::optional<InputFormat>& input) {
+    const Lenslets& lenslets = settings.lenslets;
+    const Shape grid{lenslets.grid[0], lenslets.grid[1]};
+    const Shape needed{lenslets.origin[0] + grid[0] * lenslets.pitch, lenslets.origin[1] + grid[1] * lenslets.pitch};
+    outputShape = {grid[0], 2 * grid[1]};
+    if (input) {
+        pixelShape = input->shape;
+        if (pixelShape[0] < needed[0] || pixelShape[1] < needed[1] || pixelShape[2] != 1) {
+            throw SetupError{fmt::format("'grid', 'pitch' and 'origin' cover {} pixels, but stream \"{}\" is {}.",
+                                         needed.text(), settings.wiring.input, pixelShape.text()),
+                             "Fit the grid to the camera's window."};
+        }
+        problem.pixels =
+            std::make_shared<const PixelTerms>(makePixelTerms(settings, pixelShape, inputName(settings, true)));
+    }
+    valid.assign(grid.elements(), 1);
+    std::ranges::transform(checkedImage(settings, Role::Valid, grid, "'grid'"), valid.begin(),
+                           [](float value) { return value != 0 ? 1 : 0; });
+    if (std::ranges::count(valid, 1) == 0)
+        throw SetupError{fmt::format("{} is all zeros.", settings.describe(Role::Valid))};
+    std::vector<float> used = valid;
+    used.insert(used.end(), valid.begin(), valid.end());
+    const std::span<const float> reference = checkedImage(settings, Role::Reference, outputShape, "the output", used);
+    slopeReference.resize(used.size());
+    for (std::size_t i = 0; i < reference.size(); ++i) {
+        slopeReference[i] = used[i] != 0 ? static_cast<float>(settings.beta * reference[i]) : 0;
+    }
+}
+
+} // namespace kiloloop

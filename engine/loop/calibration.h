@@ -1,0 +1,48 @@
+#pragma once
+
+#include "loop/projector.h"
+#include "loop/settings.h"
+
+namespace kiloloop {
+
+/// What a loop knows of its input.
+struct InputFormat {
+    /// Of the whole frame, also where it comes in bands.
+    Shape shape;
+    PixelType type = PixelType::F32;
+
+    /// Throws if the stream cannot be this loop's input.
+    static InputFormat of(const Stream& stream, const Wiring& wiring);
+};
+
+/// Everything that a loop's arithmetic needs, checked and in its final form. It never changes.
+struct Calibration {
+    /// Every image in `settings` must have been read. Without an input, its shape is guessed from them.
+    /// What is still right in `before`, which may be null, is shared with it.
+    Calibration(LoopSettings settings, const std::optional<InputFormat>& input, const Calibration* before);
+
+    bool control() const noexcept { return settings.wiring.kind == LoopKind::Control; }
+
+    LoopSettings settings;
+    Shape pixelShape;
+    Shape outputShape;
+    /// Lacks only its source. For `slopes` it has no matrix.
+    Problem problem;
+    AlignedVector<float> offset;
+    Bounds stroke;
+
+    /// For `control`: each mode's gain and limit.
+    std::vector<ModeTerms> modeTerms;
+    std::shared_ptr<const Projector> projector;
+
+    /// For `slopes`: 1 for each subaperture in use, and what is added to each slope.
+    std::vector<float> valid;
+    std::vector<float> slopeReference;
+
+private:
+    void arrangeMatrix(const std::optional<InputFormat>& input, const Calibration* before);
+    void arrangeControl(const Calibration* before);
+    void arrangeSlopes(const std::optional<InputFormat>& input);
+};
+
+} // namespace kiloloop

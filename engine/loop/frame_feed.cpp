@@ -1,0 +1,50 @@
+#include "loop/frame_feed.h"
+
+namespace kiloloop {
+
+FrameFeed::FrameFeed(StreamReader& reader, unsigned bands, Meter& meter)
+    : m_reader(reader), m_bands(bands), m_meter(meter), m_seen(reader.stream().count()), m_nextFrame(m_seen + 1) {}
+
+std::optional<FrameFeed::Piece> FrameFeed::next(Duration timeout) noexcept {
+    const std::optional<FramePlace> newest = m_reader.await(m_seen, timeout);
+    if (!newest) return {};
+    if (newest->number < m_seen) { // The writer has begun to count afresh.
+        m_nextFrame = newest->number - (m_bands > 1 ? newest->slice : 0);
+        m_seen = m_nextFrame - 1;
+    }
+    if (!midFrame()) return begin(*newest);
+    const FramePlace place = m_reader.stream().placeOf(m_seen + 1, *newest);
+    if (place.slice != m_nextBand) { // The writer has gone back to the first band in mid-frame.
+        m_meter[Mishap::Torn].add();
+        dropFrame();
+        return begin(*newest);
+    }
+    ++m_seen;
+    return Piece{place, std::exchange(m_nextBand, (m_nextBand + 1) % m_bands)};
+}
+
+std::optional<FrameFeed::Piece> FrameFeed::begin(FramePlace newest) noexcept {
+    const std::size_t band = m_bands > 1 ? newest.slice : 0;
+    if (newest.number - m_seen <= band) { // We have given this frame up, or came in the middle of it.
+        m_seen = newest.number;
+        return {};
+    }
+    m_seen = newest.number - band;
+    if (m_seen > m_nextFrame) m_meter[Mishap::Missed].add((m_seen - m_nextFrame) / m_bands);
+    m_nextFrame = m_seen + m_bands;
+    m_nextBand = 1 % m_bands;
+    return Piece{{m_seen, newest.slice - band}, 0};
+}
+
+void FrameFeed::dropFrame() noexcept {
+    m_nextBand = 0;
+}
+
+void FrameFeed::rewind() noexcept {
+    if (!midFrame()) return;
+    m_nextFrame -= m_bands;
+    m_seen = m_nextFrame - 1;
+    m_nextBand = 0;
+}
+
+} // namespace kiloloop

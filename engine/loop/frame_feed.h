@@ -1,0 +1,38 @@
+#pragma once
+
+#include "loop/meter.h"
+#include "stream/stream_reader.h"
+
+namespace kiloloop {
+
+/// Hands a loop the newest frame, or each band of it in turn, and counts the frames that pass unseen.
+/// What was published before it was made is not handed over. For the frame path.
+class FrameFeed {
+public:
+    struct Piece {
+        FramePlace place;
+        unsigned band = 0;
+    };
+
+    FrameFeed(StreamReader& reader, unsigned bands, Meter& meter);
+
+    std::optional<Piece> next(Duration timeout) noexcept;
+    bool midFrame() const noexcept { return m_nextBand != 0; }
+    /// Gives up the rest of this frame.
+    void dropFrame() noexcept;
+    /// Hands this frame's bands over again, from the first.
+    void rewind() noexcept;
+
+private:
+    std::optional<Piece> begin(FramePlace newest) noexcept;
+
+    StreamReader& m_reader;
+    unsigned m_bands;
+    Meter& m_meter;
+    std::uint64_t m_seen;
+    /// The number that the first band of the next frame should have.
+    std::uint64_t m_nextFrame;
+    unsigned m_nextBand = 0;
+};
+
+} // namespace kiloloop

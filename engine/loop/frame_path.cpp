@@ -1,0 +1,235 @@
+#include "loop/frame_path.h"
+
+#include "core/threads.h"
+#include "mvm/cpu/frame_kernels.h"
+
+#include <algorithm>
+
+namespace kiloloop {
+namespace {
+
+constexpr Duration kLongestWait = 10ms;
+
+} // namespace
+
+FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, Guards& guards)
+    : m_rig(std::move(rig)), m_ports(m_rig->ports), m_output(m_ports->writer()), m_meter(meter), m_guards(guards),
+      m_feed(m_ports->input, m_rig->calibration->problem.bands, meter) {
+    const Wiring wiring = m_rig->calibration->settings.wiring;
+    m_thread = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
+    // With a core for each of the team's threads, this one has the first.
+    const std::span<const int> cores = wiring.cores;
+    tuneThread(m_thread, "kl-" + wiring.name,
+               wiring.threads > 1 && cores.size() >= wiring.threads ? cores.first(1) : cores, wiring.priority);
+    awaitFrameEnd(); // The devices are ready by then.
+}
+
+FramePath::~FramePath() {
+    m_thread.request_stop();
+    m_ports->input.interrupt();
+}
+
+std::optional<Closure> FramePath::halted() const noexcept {
+    const Closure reason = m_halt.load();
+    return reason != Closure::Closed ? std::optional{reason} : std::nullopt;
+}
+
+void FramePath::betweenFrames(const std::function<void()>& errand) {
+    m_errand = &errand;
+    m_ports->input.interrupt();
+    while (m_errand.load() != nullptr) std::this_thread::sleep_for(20us);
+}
+
+void FramePath::awaitFrameEnd() {
+    betweenFrames([] {});
+}
+
+void FramePath::swapRig(std::shared_ptr<Rig> rig) {
+    betweenFrames([&] {
+        rig->live.follow(m_rig->live);
+        const Calibration& next = *rig->calibration;
+        const Calibration& last = *m_rig->calibration;
+        if (next.problem.modes == last.problem.modes) rig->integrator.assign(m_rig->integrator.coefficients());
+        if (next.problem.modes != last.problem.modes) projectMirror(*rig);
+        m_rig.swap(rig); // The caller frees the old one.
+        if (m_rig->pass != rig->pass) {
+            rig->pass->leave();
+            m_rig->pass->enter();
+            m_feed.rewind();
+        }
+        passOnTerms();
+    });
+}
+
+void FramePath::projectMirror(Rig& rig) noexcept {
+    const Stream& mirror = m_output.stream();
+    const std::size_t slice = mirror.newest().value_or(FramePlace{}).slice;
+    decodePixels<float>(mirror.layout().type, mirror.pixels(slice), rig.command);
+    rig.integrator.project(rig.command, rig.live.offset());
+}
+
+void FramePath::close() {
+    betweenFrames([this] {
+        if (halted()) return;
+        m_rig->live.refreshOffset();
+        projectMirror(*m_rig);
+        passOnTerms();
+        m_guards.close(Clock::now());
+    });
+}
+
+void FramePath::zero() {
+    betweenFrames([this] {
+        Rig& rig = *m_rig;
+        rig.integrator.clear();
+        passOnTerms();
+        rig.live.refreshOffset();
+        std::ranges::fill(rig.command, 0);
+        gate(rig.command.data(), rig.live.offset(), rig.calibration->stroke, rig.command);
+        m_output.publish<float>(rig.command);
+        rig.telemetry.append(Ring::Out, rig.command, {});
+    });
+}
+
+void FramePath::average(Averager* averager) {
+    betweenFrames([&] { m_averager = averager; });
+}
+
+void FramePath::clearTimes() {
+    betweenFrames([this] { m_meter.clearTimes(); });
+}
+
+void FramePath::passOnTerms() noexcept {
+    if (m_rig->calibration->control()) m_rig->pass->setTerms(m_rig->integrator.terms());
+}
+
+void FramePath::run(const std::stop_token& stop) noexcept {
+    sharpenSleeps();
+    m_rig->pass->enter();
+    passOnTerms();
+    while (!stop.stop_requested()) {
+        const std::function<void()>* errand = m_errand.load();
+        // A frame in bands is finished first, unless the rest of it is slow to come.
+        if (errand != nullptr && (!m_feed.midFrame() || Clock::now() - m_waitingSince > kLongestWait)) {
+            (*errand)();
+            m_errand = nullptr;
+        }
+        if (halted()) {
+            std::this_thread::sleep_for(1ms);
+        } else if (const std::optional<FrameFeed::Piece> piece = m_feed.next(kLongestWait)) {
+            process(*piece);
+            enter(Stage::Wait);
+            m_waitingSince = Clock::now();
+        } else {
+            idle();
+        }
+    }
+    m_rig->pass->leave();
+}
+
+void FramePath::idle() noexcept {
+    if (m_ports->input.disturbed()) halt(Closure::InputChanged);
+    m_guards.noteSilence(Clock::now(), m_rig->calibration->settings.guards);
+    m_rig->pass->tend();
+}
+
+void FramePath::halt(Closure reason) noexcept {
+    m_guards.open(reason);
+    m_halt = reason;
+}
+
+void FramePath::reject(Mishap mishap) noexcept {
+    m_meter[mishap].add();
+    m_guards.noteRejection();
+    m_feed.dropFrame();
+}
+
+void FramePath::process(FrameFeed::Piece piece) noexcept {
+    Moments moments{.arrived = Clock::now()};
+    if (m_ports->input.disturbed()) return halt(Closure::InputChanged);
+    Rig& rig = *m_rig;
+    Pass& pass = *rig.pass;
+    const Stream& input = m_ports->input.stream();
+    const bool last = !m_feed.midFrame();
+    enter(Stage::Read);
+    const FrameOrigin origin{piece.place.number, input.acquiredAt(piece.place)};
+    const Arrival arrival{piece.place.slice, piece.band, last ? rig.live.flux() : 1};
+    if (m_averager != nullptr) m_averager->read(m_ports->source, arrival);
+
+    enter(Stage::Calibrate);
+    moments.submitted = Clock::now();
+    pass.submit(arrival);
+    enter(Stage::ToDevice);
+    // While the device works.
+    if (last && !rig.live.refreshOffset()) m_meter[Mishap::BadOffset].add();
+    if (last) m_guards.noteArrival(moments.arrived);
+    pass.awaitInput();
+    const bool whole = input.intact(piece.place) && !m_ports->input.disturbed();
+    enter(Stage::Multiply);
+    if (!pass.complete()) {
+        m_fault = pass.fault();
+        return halt(Closure::DeviceFault);
+    }
+    moments.computed = Clock::now();
+
+    enter(Stage::Publish);
+    if (!whole) reject(Mishap::Torn);
+    if (whole && last) {
+        deliver(origin, moments);
+        if (m_averager != nullptr) m_averager->add(arrival, pass.result());
+    }
+    if (last) pass.tend();
+}
+
+void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
+    Rig& rig = *m_rig;
+    const Calibration& calibration = *rig.calibration;
+    const GuardLimits& limits = calibration.settings.guards;
+    const PassResult& result = rig.pass->result();
+    const GateCounts counts = gate(result.values.data(), rig.live.offset(), calibration.stroke, rig.command);
+    if (calibration.problem.reportsLight) m_guards.noteLight(result.light, limits);
+    if (counts.notFinite != 0) return reject(Mishap::NotFinite);
+
+    if (m_output.stream().disturbed()) return halt(Closure::OutputChanged);
+    if (!calibration.control() && m_output.intruded()) return halt(Closure::SecondWriter);
+    if (m_guards.closed() && m_output.intruded()) m_guards.open(Closure::SecondWriter);
+    const bool publishes = !calibration.control() || m_guards.closed();
+    if (publishes) m_output.publish<float>(rig.command, origin);
+    moments.published = Clock::now();
+    m_meter.frames.add();
+
+    if (publishes) rig.telemetry.append(Ring::Out, rig.command, origin);
+    if (calibration.control()) {
+        if (publishes) {
+            rig.integrator.assign(result.applied);
+            if (counts.clipped != 0) rig.integrator.unwind(result.values, rig.live.offset(), rig.command);
+            m_guards.noteCommand(counts.clipped, rig.command.size(), limits);
+            passOnTerms();
+        }
+        rig.telemetry.append(Ring::Residual, result.residual, origin);
+        rig.telemetry.append(Ring::Applied, rig.integrator.coefficients(), origin);
+    }
+    account(origin, moments);
+}
+
+void FramePath::account(const FrameOrigin& origin, const Moments& moments) noexcept {
+    FrameTiming timing{.number = origin.inputNumber, .devices = m_rig->pass->deviceTimes()};
+    const DeviceTimes slowest = std::ranges::max(timing.devices, {}, &DeviceTimes::total);
+    Duration left = moments.computed - moments.submitted;
+    const auto take = [&](Duration wanted) {
+        const Duration taken = std::min(wanted, left);
+        left -= taken;
+        return taken;
+    };
+    timing[Stage::Wait] = moments.arrived - m_waitingSince;
+    timing[Stage::Read] = moments.submitted - moments.arrived;
+    timing[Stage::Calibrate] = take(m_rig->pass->calibrateTime());
+    timing[Stage::ToDevice] = take(slowest.toDevice);
+    timing[Stage::Multiply] = take(slowest.multiply);
+    timing[Stage::FromDevice] = left;
+    timing[Stage::Publish] = moments.published - moments.computed;
+    m_meter.add(timing);
+    m_rig->telemetry.append(timing, origin);
+}
+
+} // namespace kiloloop

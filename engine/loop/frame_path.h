@@ -1,0 +1,65 @@
+#pragma once
+
+#include "loop/averager.h"
+#include "loop/frame_feed.h"
+#include "loop/guards.h"
+#include "loop/rig.h"
+
+namespace kiloloop {
+
+/// A loop's thread, for as long as it is attached to one input and one output. That thread never allocates, locks or
+/// logs: it counts what goes wrong, and halts if it cannot go on.
+class FramePath {
+public:
+    FramePath(std::shared_ptr<Rig> rig, Meter& meter, Guards& guards);
+    ~FramePath();
+
+    /// Why it has given up processing frames, if it has. Any thread.
+    std::optional<Closure> halted() const noexcept;
+
+    /// Once it has halted for a device's fault.
+    std::string fault() const { return halted() == Closure::DeviceFault ? m_fault : ""; }
+
+    /// These happen between two frames, and return when they have. One caller at a time.
+    void swapRig(std::shared_ptr<Rig> rig);
+    void close();
+    void zero();
+    /// Null for none.
+    void average(Averager* averager);
+    void clearTimes();
+    void awaitFrameEnd();
+
+private:
+    struct Moments {
+        Instant arrived, submitted, computed, published;
+    };
+
+    /// The errand must be fit for the frame path.
+    void betweenFrames(const std::function<void()>& errand);
+    void run(const std::stop_token& stop) noexcept;
+    void idle() noexcept;
+    void process(FrameFeed::Piece piece) noexcept;
+    void deliver(const FrameOrigin& origin, Moments& moments) noexcept;
+    void account(const FrameOrigin& origin, const Moments& moments) noexcept;
+    void passOnTerms() noexcept;
+    void reject(Mishap mishap) noexcept;
+    void halt(Closure reason) noexcept;
+    void projectMirror(Rig& rig) noexcept;
+    void enter(Stage stage) noexcept { m_meter.stage.store(stage, std::memory_order_relaxed); }
+
+    std::shared_ptr<Rig> m_rig;
+    std::shared_ptr<Ports> m_ports;
+    StreamWriter& m_output;
+    Meter& m_meter;
+    Guards& m_guards;
+    FrameFeed m_feed;
+    Averager* m_averager = nullptr;
+    Instant m_waitingSince = Clock::now();
+    /// `Closed` while all is well.
+    std::atomic<Closure> m_halt{Closure::Closed};
+    const char* m_fault = "";
+    std::atomic<const std::function<void()>*> m_errand{nullptr};
+    std::jthread m_thread;
+};
+
+} // namespace kiloloop

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "loop/settings.h"
+
+namespace kiloloop {
+
+/// Whether a control loop drives its mirror and, if it does not, why.
+enum class Closure : std::uint8_t {
+    Closed,
+    NeverClosed,
+    Asked,
+    Stopped,
+    LowFlux,
+    Saturated,
+    RejectedFrames,
+    StaleInput,
+    InputChanged,
+    OutputChanged,
+    SecondWriter,
+    DeviceFault
+};
+
+/// Empty for the first two.
+std::string_view whyOpen(Closure closure);
+
+/// Decides when a closed loop must open. Nothing here ever closes it, but `close`.
+class Guards {
+public:
+    static constexpr unsigned kSaturatedFrames = 100;
+    static constexpr unsigned kRejectedFrames = 20;
+    static constexpr int kStalePeriods = 20;
+
+    /// These three are for any thread. The first reason to open is the one that stays.
+    Closure closure() const noexcept { return m_closure.load(); }
+    bool closed() const noexcept { return closure() == Closure::Closed; }
+    void open(Closure reason) noexcept;
+
+    /// The rest are for the frame thread.
+    void close(Instant now) noexcept;
+    void noteArrival(Instant now) noexcept;
+    void noteSilence(Instant now, const GuardLimits& limits) noexcept;
+    /// Before the frame's command may be published.
+    void noteLight(double light, const GuardLimits& limits) noexcept;
+    void noteRejection() noexcept;
+    void noteCommand(std::size_t clipped, std::size_t actuators, const GuardLimits& limits) noexcept;
+
+private:
+    std::atomic<Closure> m_closure{Closure::NeverClosed};
+    Instant m_lastArrival;
+    Instant m_closedAt;
+    /// The shortest of them is the frame period, whatever pauses lie among them.
+    std::array<Duration, 8> m_intervals{};
+    std::size_t m_arrivals = 0;
+    double m_lastLight = 0;
+    double m_lightAtClosing = 0;
+    bool m_justClosed = false;
+    unsigned m_rejected = 0;
+    unsigned m_saturated = 0;
+};
+
+} // namespace kiloloop

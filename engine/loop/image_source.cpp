@@ -1,0 +1,63 @@
+#include "loop/image_source.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "image/fits.h"
+#include "stream/stream_images.h"
+
+namespace kiloloop {
+namespace {
+
+constexpr std::string_view kStreamPrefix = "stream:";
+
+std::filesystem::file_time_type modifiedAt(const Path& file) {
+    std::error_code missing;
+    return std::filesystem::last_write_time(file, missing);
+}
+
+} // namespace
+
+ImageSource ImageSource::parse(std::string_view text, const Path& base) {
+    if (text.empty() || lowercase(text) == "none") return {};
+    if (!lowercase(text).starts_with(kStreamPrefix)) return {.kind = Kind::File, .where = resolvePath(text, base)};
+    text.remove_prefix(kStreamPrefix.size());
+    while (text.starts_with(' ')) text.remove_prefix(1);
+    requireStreamName(text);
+    return {.kind = Kind::Stream, .where = std::string{text}};
+}
+
+ImageSource ImageSource::taken(Image image) {
+    return {.kind = Kind::Taken, .image = std::make_shared<const Image>(std::move(image))};
+}
+
+std::string ImageSource::text() const {
+    if (kind == Kind::Taken) return "taken live";
+    return kind == Kind::Stream ? std::string{kStreamPrefix} + where : where;
+}
+
+std::string ImageSource::describe(std::string_view key) const {
+    return fmt::format("'{}' ({})", key, text());
+}
+
+std::string ImageSource::load(const StreamFolder& folder, const std::function<void(const Shape&)>& vet) {
+    if (kind == Kind::Stream) {
+        const Stream stream{folder, where, Stream::Access::Look};
+        if (vet) vet(stream.layout().frameShape());
+        image = std::make_shared<const Image>(copyNewestFrame(stream).image.decoded());
+    }
+    if (kind != Kind::File) return {};
+    modified = modifiedAt(where);
+    const FitsImageInfo info = inspectFits(where);
+    if (vet) vet(info.shape);
+    image = std::make_shared<const Image>(readFits(info));
+    if (needsOwnFile()) {
+        throw SetupError{fmt::format("{} was being written while it was read.", where), "Try again when it is whole."};
+    }
+    return info.note;
+}
+
+bool ImageSource::needsOwnFile() const {
+    return kind == Kind::Taken || (kind == Kind::File && image && modifiedAt(where) != modified);
+}
+
+} // namespace kiloloop

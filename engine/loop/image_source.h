@@ -1,0 +1,37 @@
+#pragma once
+
+#include "image/image.h"
+#include "stream/stream_folder.h"
+
+#include <functional>
+#include <memory>
+
+namespace kiloloop {
+
+/// Where one of a loop's images comes from and, once it has been read, the image.
+struct ImageSource {
+    enum class Kind : std::uint8_t { None, File, Stream, Taken };
+
+    /// "stream:NAME", a path relative to `base`, or "none".
+    static ImageSource parse(std::string_view text, const Path& base);
+    static ImageSource taken(Image image);
+
+    explicit operator bool() const noexcept { return kind != Kind::None; }
+    /// As a configuration would name it; "taken live" where none could.
+    std::string text() const;
+    /// For a sentence, such as `the dark (stream "dk")`.
+    std::string describe(std::string_view key) const;
+
+    /// `vet` sees the shape before the pixels are read. Returns a note for the operator, or nothing.
+    std::string load(const StreamFolder& folder, const std::function<void(const Shape&)>& vet = {});
+    /// Whether its text would no longer bring back the image in force.
+    bool needsOwnFile() const;
+
+    Kind kind = Kind::None;
+    /// An absolute path, or a stream's name.
+    std::string where;
+    std::shared_ptr<const Image> image;
+    std::filesystem::file_time_type modified;
+};
+
+} // namespace kiloloop

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "loop/settings.h"
+
+#include <map>
+
+namespace kiloloop {
+
+/// Notices new frames on the streams that a loop's images come from. The offset's and the flux's frames are the frame
+/// path's business, so of those it notices only a stream made anew.
+class ImageWatcher {
+public:
+    struct News {
+        /// Changed since the last look.
+        std::vector<Role> fresh;
+        /// Those, and the ones that changed earlier but were not taken.
+        std::vector<Role> untaken;
+        bool fluxRemade = false;
+    };
+
+    explicit ImageWatcher(StreamFolder folder) : m_folder(std::move(folder)) {}
+
+    /// Gives the streams' images that have yet to be read. Call it before reading them, so that no frame can fall
+    /// between the two.
+    std::vector<Role> beginWatching(const LoopSettings& settings);
+    News look(const LoopSettings& settings);
+    void markTaken(std::span<const Role> roles);
+
+private:
+    struct Watch {
+        std::optional<Stream> stream;
+        std::uint64_t count = 0;
+        bool taken = true;
+    };
+
+    using Key = std::pair<Role, std::string>;
+
+    bool changed(Watch& watch, const std::string& name, bool everyFrame);
+
+    StreamFolder m_folder;
+    std::map<Key, Watch> m_watches;
+    Watch m_flux;
+};
+
+} // namespace kiloloop

@@ -1,0 +1,213 @@
+#include "loop/loop.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "device/gpu_lock.h"
+
+namespace kiloloop {
+namespace {
+
+constexpr Duration kWatchPeriod = 20ms;
+constexpr Duration kRetryAfterMistake = 200ms;
+constexpr Duration kPatienceWithDevice = 60ms;
+
+/// What could be seen to be wrong before anything is created.
+void checkExistingStreams(const StreamFolder& folder, const Calibration& calibration, bool shapeKnown) {
+    const std::vector<std::string> written = calibration.settings.writtenStreams();
+    if (folder.has(written[0])) {
+        const Stream output{folder, written[0], Stream::Access::Look};
+        // Without the input, a matrix of one image could be read another way.
+        if (shapeKnown || output.layout().frameShape().elements() > 1) requireFittingOutput(output, calibration);
+    }
+    for (const std::string& ring : std::span{written}.subspan(1)) requireOwnStream(folder, ring, Telemetry::kRole);
+}
+
+} // namespace
+
+Loop::Loop(LoopContext context, LoopSettings settings)
+    : m_context(std::move(context)), m_name(settings.wiring.name), m_settings(std::move(settings)) {
+    m_settings.requireCoherent();
+    std::optional<InputFormat> input;
+    if (const Wiring& wiring = m_settings.wiring; m_context.folder.has(wiring.input)) {
+        input = InputFormat::of(Stream{m_context.folder, wiring.input, Stream::Access::Look}, wiring);
+    }
+    try {
+        readImages(m_settings);
+        const auto calibration = std::make_shared<const Calibration>(m_settings, input, nullptr);
+        checkExistingStreams(m_context.folder, *calibration, input.has_value());
+        adopt(m_settings, calibration);
+    } catch (const NotReady&) { // NOLINT(bugprone-empty-catch): starting will wait for it.
+    }
+    m_supervisor.emplace("kl-supervisor", kWatchPeriod, [this] { supervise(); });
+    m_sentry.emplace("kl-sentry", kWatchPeriod, [this] {
+        watchPath();
+        releaseIdleMirror();
+        m_reporter.catchUp();
+    });
+}
+
+Loop::~Loop() {
+    stop();
+}
+
+LoopSettings Loop::settings() const {
+    const std::scoped_lock lock{m_settingsMutex};
+    return m_settings;
+}
+
+std::shared_ptr<const Calibration> Loop::calibration() const {
+    const std::scoped_lock lock{m_settingsMutex};
+    return m_calibration;
+}
+
+void Loop::start() {
+    const std::scoped_lock building{m_building};
+    if (runningPorts()) return;
+    if (!m_wanted.exchange(true)) releaseDevices();
+    try {
+        attach();
+    } catch (const NotReady& absent) {
+        setStateIfWanted(LoopState::Waiting, absent.what());
+    } catch (const std::exception& error) {
+        m_wanted = false;
+        releaseDevices();
+        m_reporter.setState(LoopState::Stopped, describe(error));
+        throw;
+    }
+}
+
+void Loop::stop() {
+    m_wanted = false;
+    m_guards.open(Closure::Stopped);
+    {
+        const Ticker impatience{"kl-stop", kPatienceWithDevice, [this] { m_abandoned = true; }};
+        const std::scoped_lock lock{m_pathMutex};
+        detach(Closure::Stopped);
+        m_reporter.catchUp();
+        if (m_reporter.status().state != LoopState::Stopped)
+            m_reporter.setState(LoopState::Stopped, "Stopped as asked.");
+    }
+    // Otherwise the supervisor does it, once the slow work has ended.
+    if (const std::unique_lock building{m_building, std::try_to_lock}; building && !m_wanted) releaseDevices();
+}
+
+void Loop::setStateIfWanted(LoopState state, const std::string& detail) {
+    const std::scoped_lock lock{m_pathMutex};
+    if (m_wanted) m_reporter.setState(state, detail);
+    if (state == LoopState::Failed) m_wanted = false;
+}
+
+void Loop::attach() {
+    m_abandoned = false;
+
+    const auto ports = std::make_shared<Ports>(m_context.folder, m_settings.wiring);
+    LoopSettings settings = m_settings;
+    for (const Role role : m_watcher.look(settings).untaken) settings[role].image = nullptr;
+    readImages(settings);
+    adopt(settings, std::make_shared<const Calibration>(settings, ports->format, m_calibration.get()));
+    ports->openOutput(*m_calibration, m_context.style);
+    if (!m_workers) {
+        const Workers& workers = m_workers.emplace(*m_calibration, ports->source, m_abandoned);
+        if (!workers.account().empty()) m_reporter.say(Severity::Info, workers.account());
+        warnOfRivals(workers);
+        m_reporter.update([&](LoopStatus& status) {
+            status.backend = workers.backend();
+            status.devices = workers.devices();
+        });
+    }
+    m_rig = std::make_shared<Rig>(m_calibration, ports, *m_workers, m_context.style, m_rig.get());
+
+    const std::scoped_lock lock{m_pathMutex};
+    if (!m_wanted) return;
+    try {
+        m_path.emplace(m_rig, m_meter, m_guards);
+    } catch (const Error&) {
+        ports->letGo();
+        throw;
+    }
+    m_ports = ports;
+    m_reporter.setState(LoopState::Running,
+                        fmt::format("From \"{}\" to \"{}\".", settings.wiring.input, settings.wiring.output));
+}
+
+void Loop::warnOfRivals(const Workers& workers) const {
+    for (const DeviceId& device : workers.devices()) {
+        if (!device.gpu) continue;
+        if (const std::optional<int> rival = gpuUse(GpuKeeper::of(*device.gpu).info()).otherProcess) {
+            m_reporter.say(
+                Severity::Warning,
+                fmt::format("Process {} also runs a loop on {}, so frames will be milliseconds late. Run both "
+                            "loops in one engine.",
+                            *rival, device.name()));
+        }
+    }
+}
+
+void Loop::detach(Closure reason) {
+    m_guards.open(reason);
+    m_path.reset();
+    if (m_ports) m_ports->letGo();
+    m_ports.reset();
+}
+
+void Loop::releaseDevices() {
+    m_rig.reset();
+    m_workers.reset();
+}
+
+void Loop::watchPath() {
+    const std::unique_lock lock{m_pathMutex, std::try_to_lock};
+    if (!lock || !m_path) return;
+    std::optional<Closure> trouble = m_path->halted();
+    if (!trouble && m_ports->input.stream().stale()) trouble = Closure::InputChanged;
+    if (!trouble && m_ports->writer().stream().stale()) trouble = Closure::OutputChanged;
+    if (!trouble) return;
+    const std::string fault = m_path->fault();
+    const std::string stream =
+        (trouble == Closure::InputChanged ? m_ports->input.stream() : m_ports->writer().stream()).name();
+    detach(*trouble);
+    if (trouble == Closure::DeviceFault) {
+        m_wanted = false;
+        m_reporter.setState(LoopState::Failed,
+                            fmt::format("A device failed: {}. Start the loop again; after a CUDA error, "
+                                        "the engine must be restarted to use that GPU.",
+                                        fault));
+    } else {
+        m_reporter.setState(LoopState::Waiting,
+                            fmt::format(fmt::runtime(trouble == Closure::SecondWriter
+                                                         ? "Another program wrote to stream \"{}\"."
+                                                         : "Stream \"{}\" was removed, truncated or made anew."),
+                                        stream));
+    }
+}
+
+void Loop::supervise() {
+    const std::unique_lock building{m_building, std::try_to_lock};
+    if (!building) return;
+    if (!m_wanted) return releaseDevices();
+    if (runningPorts()) return followStreams();
+    if (Clock::now() < m_nextAttempt) return;
+    try {
+        attach();
+    } catch (const NotReady& absent) {
+        setStateIfWanted(LoopState::Waiting, absent.what());
+    } catch (const SetupError& mistake) {
+        m_nextAttempt = Clock::now() + kRetryAfterMistake;
+        setStateIfWanted(LoopState::Waiting, mistake.what());
+    } catch (const std::exception& failure) {
+        setStateIfWanted(LoopState::Failed, describe(failure));
+    }
+}
+
+std::shared_ptr<Ports> Loop::runningPorts() {
+    const std::scoped_lock lock{m_pathMutex};
+    return m_ports;
+}
+
+void Loop::clearTimes() {
+    const std::scoped_lock lock{m_pathMutex};
+    if (m_path) return m_path->clearTimes();
+    m_meter.clearTimes();
+}
+
+} // namespace kiloloop

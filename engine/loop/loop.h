@@ -1,0 +1,117 @@
+#pragma once
+
+#include "core/threads.h"
+#include "loop/frame_path.h"
+#include "loop/image_watcher.h"
+#include "loop/loop_reporter.h"
+
+namespace kiloloop {
+
+/// Where loops live.
+struct LoopContext {
+    StreamFolder folder;
+    StreamStyle style;
+    EventLog& events;
+};
+
+/// One loop, through all its states. Every method is for any thread, returns once it has taken effect, and throws the
+/// reason if it is refused. Stopping, opening and zeroing never wait for a matrix to load.
+class Loop {
+public:
+    /// Reads its files and checks all that can be checked without touching a stream. It begins stopped.
+    Loop(LoopContext context, LoopSettings settings);
+    ~Loop();
+
+    const std::string& name() const { return m_name; }
+    LoopSettings settings() const;
+    LoopStatus status() const { return m_reporter.status(); }
+    /// Null while a stream that it needs has never been there.
+    std::shared_ptr<const Calibration> calibration() const;
+    const Meter& meter() const { return m_meter; }
+
+    /// A stream that is not there yet leaves it waiting; any other mistake is thrown, and leaves it stopped.
+    void start();
+    void stop();
+
+    /// `edit` says what it changed, for the event.
+    void change(const std::function<std::string(LoopSettings&)>& edit);
+    /// Goes back to the settings before the last change, which can be undone in its turn.
+    void undo();
+    /// For when the settings before were only a placeholder.
+    void forgetUndo();
+    /// Averages the coming frames into the dark or the reference.
+    void take(Role role, std::size_t frames);
+    void clearTimes();
+
+    void close();
+    void open();
+    void zero();
+
+private:
+    // In loop.cpp: attaching, and keeping attached.
+    void attach();
+    void warnOfRivals(const Workers& workers) const;
+    /// With `m_pathMutex` held.
+    void detach(Closure reason);
+    void releaseDevices();
+    void supervise();
+    void watchPath();
+    void setStateIfWanted(LoopState state, const std::string& detail);
+    std::shared_ptr<Ports> runningPorts();
+    // In loop_changes.cpp, with `m_building` held. `vetIfClosed` throws if the change must not reach a closed loop.
+    void readImages(LoopSettings& settings);
+    void adopt(const LoopSettings& settings, std::shared_ptr<const Calibration> calibration);
+    void apply(LoopSettings settings, const std::function<void()>& vetIfClosed);
+    void replaceSettings(LoopSettings settings, const std::string& what, const std::function<void()>& vetIfClosed);
+    void followStreams();
+    // In loop_mirror.cpp.
+    void requireControl() const;
+    void zeroUnattached() const;
+    void releaseIdleMirror();
+
+    const LoopContext m_context;
+    const std::string m_name;
+    Meter m_meter;
+    Guards m_guards;
+    LoopReporter m_reporter{m_name, m_context.events, m_meter, m_guards};
+    std::atomic<bool> m_wanted{false};
+    /// Ends a wait for a stalled device.
+    std::atomic<bool> m_abandoned{false};
+
+    std::atomic<unsigned> m_timesOpened{0};
+
+    // Where several locks are held, they are taken in this order.
+    std::mutex m_taking;
+
+    /// Held through slow work: reading, building, attaching.
+    std::mutex m_building;
+    ImageWatcher m_watcher{m_context.folder};
+    /// New frames of followed streams that the settings being built have read.
+    std::vector<Role> m_justRead;
+    /// Whether new modes from a stream wait for the loop to open.
+    bool m_heldBack = false;
+    std::optional<LoopSettings> m_previous;
+    std::optional<Workers> m_workers;
+    /// Outlives its path, so that attaching again finds the matrix on the device.
+    std::shared_ptr<Rig> m_rig;
+    Instant m_nextAttempt;
+
+    /// Held while the right to drive the mirror is taken or given back.
+    std::mutex m_driving;
+
+    std::mutex m_pathMutex;
+    std::optional<FramePath> m_path;
+    std::shared_ptr<Ports> m_ports;
+
+    /// Changing these needs `m_building` too.
+    mutable std::mutex m_settingsMutex;
+    LoopSettings m_settings;
+
+    std::shared_ptr<const Calibration> m_calibration;
+
+    /// Last, so that they end first. The second never waits for slow work.
+    std::optional<Ticker> m_supervisor;
+    std::optional<Ticker> m_sentry;
+};
+
+} // namespace kiloloop

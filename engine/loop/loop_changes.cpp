@@ -1,0 +1,173 @@
+#include "loop/loop.h"
+
+#include "core/error.h"
+#include "core/text.h"
+
+#include <algorithm>
+
+namespace kiloloop {
+namespace {
+
+constexpr Duration kPatienceWithFrames = 5s;
+constexpr const char* kNoTakeWhileClosed = "Nothing can be taken while the loop is closed.";
+
+} // namespace
+
+void Loop::readImages(LoopSettings& settings) {
+    const std::vector<Role> unread = m_watcher.beginWatching(settings);
+    for (const std::string& note : settings.loadImages(m_context.folder)) m_reporter.say(Severity::Info, note);
+    m_justRead = std::move(unread);
+}
+
+void Loop::adopt(const LoopSettings& settings, std::shared_ptr<const Calibration> calibration) {
+    m_watcher.markTaken(std::exchange(m_justRead, {}));
+    const Problem before = m_calibration ? m_calibration->problem : Problem{};
+    const Problem& now = calibration->problem;
+    for (const auto& [role, matrix, old] :
+         {std::tuple{Role::Matrix, now.matrix, before.matrix}, {Role::Modes, now.modes, before.modes}}) {
+        if (!matrix || matrix == old || matrix->precision() != Precision::F16) continue;
+        m_reporter.say(Severity::Info, fmt::format("In f16, {} has a relative error of {:.1e}.",
+                                                   settings.describe(role), matrix->roundingError()));
+    }
+    m_reporter.update([&](LoopStatus& status) { status.coefficients = calibration->modeTerms.size(); });
+    const std::scoped_lock lock{m_settingsMutex};
+    m_settings = settings;
+    m_calibration.swap(calibration);
+}
+
+void Loop::apply(LoopSettings settings, const std::function<void()>& vetIfClosed) {
+    if (m_guards.closed()) vetIfClosed();
+    settings.requireCoherent();
+    const bool rewired = settings.wiring != m_settings.wiring;
+    if (rewired && m_wanted) throw SetupError{"That change needs a restart.", "Stop the loop first."};
+    if (rewired) releaseDevices();
+    readImages(settings);
+    const std::shared_ptr<Ports> ports = runningPorts();
+    const auto calibration = std::make_shared<const Calibration>(
+        settings, ports ? std::optional{ports->format} : std::nullopt, m_calibration.get());
+    if (ports && m_workers) {
+        requireFittingOutput(ports->writer().stream(), *calibration);
+        auto rig = std::make_shared<Rig>(calibration, ports, *m_workers, m_context.style, m_rig.get());
+        const std::scoped_lock lock{m_pathMutex}; // Released before the old rig is freed.
+        if (m_guards.closed()) vetIfClosed();     // It may have been closed meanwhile.
+        if (m_path) m_path->swapRig(rig);
+        m_rig.swap(rig);
+    }
+    m_nextAttempt = {};
+    adopt(settings, calibration);
+}
+
+void Loop::replaceSettings(LoopSettings settings, const std::string& what, const std::function<void()>& vetIfClosed) {
+    LoopSettings previous = m_settings;
+    apply(std::move(settings), vetIfClosed);
+    m_previous = std::move(previous);
+    m_reporter.update([](LoopStatus& status) { status.canUndo = true; });
+    m_reporter.say(Severity::Info, what);
+}
+
+void Loop::change(const std::function<std::string(LoopSettings&)>& edit) {
+    const std::scoped_lock building{m_building};
+    LoopSettings settings = m_settings;
+    const std::string what = edit(settings);
+    const auto replaced = [&](Role role) {
+        return settings.image(role) != m_settings.image(role) || settings[role].kind != m_settings[role].kind;
+    };
+    const bool modesAlone = replaced(Role::Modes) && !replaced(Role::Matrix);
+    replaceSettings(settings, what, [&] {
+        if (modesAlone)
+            throw SetupError{"While the loop is closed, new 'modes' need their 'matrix'.", "Set both together."};
+    });
+}
+
+void Loop::undo() {
+    const std::scoped_lock building{m_building};
+    if (!m_previous) throw SetupError{"There is nothing to undo."};
+    LoopSettings settings = *m_previous;
+    const bool modesAlone = settings.image(Role::Modes) != m_settings.image(Role::Modes) &&
+                            settings.image(Role::Matrix) == m_settings.image(Role::Matrix);
+    replaceSettings(std::move(settings), "Undid the last change.", [&] {
+        if (modesAlone) throw SetupError{"That would change 'modes' without their 'matrix'.", "Open the loop first."};
+    });
+}
+
+void Loop::forgetUndo() {
+    const std::scoped_lock building{m_building};
+    m_previous.reset();
+    m_reporter.update([](LoopStatus& status) { status.canUndo = false; });
+}
+
+void Loop::take(Role role, std::size_t frames) {
+    if (m_guards.closed()) throw SetupError{kNoTakeWhileClosed, "Open it first."};
+    const std::shared_ptr<Ports> ports = runningPorts();
+    if (!ports) throw SetupError{"The loop is not running, so it sees no frames.", "Start it, and its camera."};
+    const std::unique_lock taking{m_taking, std::try_to_lock};
+    if (!taking) throw SetupError{"The loop is already taking an image.", "Wait for that."};
+    const std::shared_ptr<const Calibration> calibration = this->calibration();
+    Averager averager{calibration, role, frames};
+    const auto offer = [&](Averager* offered) {
+        const std::scoped_lock lock{m_pathMutex};
+        if (m_path && m_ports == ports) m_path->average(offered);
+    };
+    offer(&averager);
+    const auto over = [&] { return averager.done() || runningPorts() != ports || m_guards.closed(); };
+    for (std::size_t seen = 0; !over(); seen = averager.frames()) {
+        if (!pollUntil([&] { return averager.frames() != seen || over(); }, kPatienceWithFrames, 1ms)) break;
+    }
+    offer(nullptr);
+    if (!averager.done()) {
+        throw Error{fmt::format("Only {} of {} usable frames came before the input paused or the loop changed state.",
+                                averager.frames(), frames),
+                    "Nothing was changed."};
+    }
+    const std::scoped_lock building{m_building};
+    if (role == Role::Reference && m_calibration->problem.pixels != calibration->problem.pixels) {
+        throw Error{"The calibration changed while the reference was taken.", "Take it again."};
+    }
+    LoopSettings settings = m_settings;
+    settings[role] = ImageSource::taken(averager.mean());
+    replaceSettings(std::move(settings), fmt::format("Took a {} of {} frames.", keyOf(role), frames),
+                    [] { throw SetupError{kNoTakeWhileClosed, "Open it first."}; });
+}
+
+void Loop::followStreams() {
+    const ImageWatcher::News news = m_watcher.look(m_settings);
+    const bool newModes = std::ranges::count(news.untaken, Role::Modes) != 0;
+    const bool reopened = std::exchange(m_heldBack, newModes && m_guards.closed()) && !m_heldBack;
+    const auto attempt = [&](std::vector<Role> roles) {
+        // The matrix that goes with new modes must wait with them.
+        if (m_heldBack && std::erase(roles, Role::Modes) + std::erase(roles, Role::Matrix) != 0) {
+            m_reporter.say(Severity::Warning, "New 'modes' from a stream are not taken until the loop is open.");
+        }
+        if (roles.empty()) return true;
+        LoopSettings settings = m_settings;
+        std::vector<std::string> names;
+        for (const Role role : roles) {
+            settings[role].image = nullptr;
+            names.push_back(settings.describe(role));
+        }
+        try {
+            replaceSettings(std::move(settings),
+                            fmt::format("Swapped in a new frame of {}.", fmt::join(names, " and ")), [&] {
+                                if (newModes && !m_heldBack) throw SetupError{"The loop was closed meanwhile."};
+                            });
+            return true;
+        } catch (const std::exception& error) {
+            m_reporter.say(Severity::Warning, fmt::format("Refused a new frame of {}; the old one stays. {}",
+                                                          fmt::join(names, " and "), describe(error)));
+            return false;
+        }
+    };
+    // An image that was refused alone may fit together with the next; if not, it must not hold that one up.
+    if ((!news.fresh.empty() || reopened) && !attempt(news.untaken) && news.fresh != news.untaken) attempt(news.fresh);
+
+    const bool ringsLost = m_rig->telemetry.stale() && Clock::now() > m_nextAttempt;
+    if (!news.fluxRemade && !ringsLost) return;
+    try {
+        apply(m_settings, [] {});
+    } catch (const std::exception& error) {
+        m_nextAttempt = Clock::now() + 1s;
+        m_reporter.say(Severity::Warning, describe(error));
+    }
+}
+
+} // namespace kiloloop

@@ -1,0 +1,92 @@
+#include "loop/loop.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "mvm/cpu/frame_kernels.h"
+#include "stream/stream_images.h"
+
+#include <algorithm>
+
+// A control loop holds the right to drive its mirror only while it is closed, so that `measure` can work while it is
+// open.
+namespace kiloloop {
+
+void Loop::requireControl() const {
+    if (const LoopKind kind = settings().wiring.kind; kind != LoopKind::Control) {
+        throw SetupError{fmt::format("Only a control loop drives a mirror, and this is of kind {}.", nameOf(kind))};
+    }
+}
+
+void Loop::close() {
+    requireControl();
+    const unsigned timesOpened = m_timesOpened;
+    const std::scoped_lock driving{m_driving};
+    if (m_guards.closed()) return;
+    const std::shared_ptr<Ports> ports = runningPorts();
+    if (!ports)
+        throw SetupError{fmt::format("The loop is {}, so it cannot be closed.", nameOf(status().state)),
+                         status().detail};
+    m_reporter.catchUp();
+    ports->writer().drive();
+    const Image held = copyNewestFrame(ports->writer().stream()).image.decoded();
+    if (!std::ranges::all_of(held.values, [](float value) { return std::isfinite(value); })) {
+        throw SetupError{fmt::format("Stream \"{}\" holds NaN or an infinity.", ports->writer().stream().name()),
+                         "Zero the mirror first."};
+    }
+    const std::scoped_lock lock{m_pathMutex};
+    if (m_path && m_ports == ports && m_timesOpened == timesOpened) m_path->close();
+    m_reporter.catchUp();
+    if (m_guards.closed()) return;
+    ports->writer().release();
+    const std::string_view why = whyOpen(m_guards.closure());
+    throw Error{
+        fmt::format("The loop did not stay closed: {}.", why.empty() ? "it was opened or stopped meanwhile" : why)};
+}
+
+void Loop::open() {
+    requireControl();
+    ++m_timesOpened;
+    m_guards.open(Closure::Asked);
+    {
+        const std::scoped_lock lock{m_pathMutex};
+        m_guards.open(Closure::Asked); // A `close` may have been ahead of us.
+        if (m_path) m_path->awaitFrameEnd();
+    }
+    releaseIdleMirror();
+    m_reporter.catchUp();
+}
+
+void Loop::zero() {
+    requireControl();
+    const std::scoped_lock driving{m_driving};
+    if (const std::shared_ptr<Ports> ports = runningPorts()) {
+        if (!m_guards.closed()) ports->writer().drive();
+        const std::scoped_lock lock{m_pathMutex};
+        if (!m_path || m_ports != ports) throw Error{"The loop's streams changed meanwhile.", "Try again."};
+        m_path->zero();
+        if (!m_guards.closed()) ports->writer().release();
+    } else {
+        zeroUnattached();
+    }
+    m_reporter.say(Severity::Info, "Zeroed the mirror.");
+}
+
+void Loop::zeroUnattached() const {
+    const std::shared_ptr<const Calibration> calibration = this->calibration();
+    if (!calibration) throw SetupError{"The loop has no calibration yet.", status().detail};
+    StreamWriter writer{m_context.folder, calibration->settings.wiring.output};
+    requireFittingOutput(writer.stream(), *calibration);
+    writer.drive();
+    const LiveValues live{m_context.folder, *calibration, nullptr};
+    std::vector<float> command(calibration->offset.size());
+    gate(command.data(), live.offset(), calibration->stroke, command);
+    writer.publish<float>(command);
+}
+
+void Loop::releaseIdleMirror() {
+    const std::unique_lock driving{m_driving, std::try_to_lock};
+    const std::unique_lock lock{m_pathMutex, std::try_to_lock};
+    if (driving && lock && m_ports && m_ports->sharesOutput && !m_guards.closed()) m_ports->writer().release();
+}
+
+} // namespace kiloloop

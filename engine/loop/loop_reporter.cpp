@@ -1,0 +1,89 @@
+#include "loop/loop_reporter.h"
+
+#include "core/text.h"
+
+namespace kiloloop {
+namespace {
+
+constexpr Duration kStall = 500ms;
+constexpr Duration kRateWindow = 1s;
+
+constexpr std::array<const char*, kMishapKinds> kMishapTexts{
+    "Rejected a frame that was overwritten while it was read.",
+    "Rejected a frame that gave no finite result: it has NaN or an infinity, or too little light.",
+    "Missed a frame: the next came before the loop was ready for it.",
+    "Refused a frame of 'offset' that is not finite; the last good one stays."};
+
+} // namespace
+
+void LoopReporter::setState(LoopState state, const std::string& detail) {
+    {
+        const std::scoped_lock lock{m_mutex};
+        if (m_status.state == state && m_status.detail == detail) return;
+        m_status.state = state;
+        m_status.detail = detail;
+    }
+    const Severity trouble = state == LoopState::Failed ? Severity::Fault : Severity::Warning;
+    say(state == LoopState::Running || state == LoopState::Stopped ? Severity::Info : trouble,
+        fmt::format("Now {}. {}", nameOf(state), detail));
+}
+
+void LoopReporter::update(const std::function<void(LoopStatus&)>& change) {
+    const std::scoped_lock lock{m_mutex};
+    change(m_status);
+}
+
+void LoopReporter::measureRate(Instant now) {
+    m_samples.push_back({now, m_meter.frames.value()});
+    while (now - m_samples.front().time > kRateWindow) m_samples.pop_front();
+    const double seconds = toSeconds(now - m_samples.front().time);
+    if (seconds > 0)
+        m_status.rateHz = static_cast<double>(m_samples.back().frames - m_samples.front().frames) / seconds;
+}
+
+void LoopReporter::catchUp() {
+    struct Told {
+        Severity severity;
+        std::string text;
+        std::uint64_t count = 1;
+    };
+    std::vector<Told> news;
+    std::unique_lock lock{m_mutex};
+    const Instant now = Clock::now();
+    measureRate(now);
+    for (std::size_t kind = 0; kind < kMishapKinds; ++kind) {
+        const std::uint64_t count = m_meter.mishaps[kind].value();
+        if (count > m_reported[kind]) news.push_back({Severity::Warning, kMishapTexts[kind], count - m_reported[kind]});
+        m_reported[kind] = count;
+    }
+    if (const Closure closure = m_guards.closure(); std::exchange(m_status.closure, closure) != closure) {
+        const bool meant = closure == Closure::Closed || closure == Closure::Asked || closure == Closure::Stopped;
+        news.push_back({meant ? Severity::Info : Severity::Fault,
+                        closure == Closure::Closed
+                            ? "Closed the loop."
+                            : fmt::format("Opened the loop, holding the mirror: {}.", whyOpen(closure))});
+    }
+    const Stage stage = m_meter.stage.load();
+    const std::uint64_t progress = m_meter.frames.value() + m_meter.rejected();
+    if (std::exchange(m_progress, progress) != progress || stage == Stage::Wait) m_lastProgress = now;
+    const bool stalled = now - m_lastProgress > kStall;
+    if (stalled && !m_stalledIn) {
+        news.push_back(
+            {Severity::Fault, fmt::format("Stalled in stage {}.", kStageNames[static_cast<std::size_t>(stage)])});
+    }
+    m_stalledIn = stalled ? std::optional{stage} : std::nullopt;
+    lock.unlock();
+    for (const Told& told : news) m_events.add(told.severity, m_name, told.text, told.count);
+}
+
+LoopStatus LoopReporter::status() const {
+    const std::scoped_lock lock{m_mutex};
+    LoopStatus status = m_status;
+    status.closure = m_guards.closure();
+    if (m_stalledIn && status.state == LoopState::Running) {
+        status.detail = fmt::format("Stalled in stage {}.", kStageNames[static_cast<std::size_t>(*m_stalledIn)]);
+    }
+    return status;
+}
+
+} // namespace kiloloop

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/event_log.h"
+#include "loop/loop_status.h"
+
+#include <deque>
+
+namespace kiloloop {
+
+/// Keeps a loop's status, and turns what its frame path counts into events. Any thread but that path's.
+class LoopReporter {
+public:
+    LoopReporter(std::string name, EventLog& events, const Meter& meter, const Guards& guards)
+        : m_name(std::move(name)), m_events(events), m_meter(meter), m_guards(guards) {}
+
+    void say(Severity severity, const std::string& text) const { m_events.add(severity, m_name, text); }
+    /// An event too, if it is a change.
+    void setState(LoopState state, const std::string& detail);
+    void update(const std::function<void(LoopStatus&)>& change);
+    /// Call often, and at once after opening or closing.
+    void catchUp();
+
+    LoopStatus status() const;
+
+private:
+    struct Sample {
+        Instant time;
+        std::uint64_t frames = 0;
+    };
+
+    void measureRate(Instant now);
+
+    std::string m_name;
+    EventLog& m_events;
+    const Meter& m_meter;
+    const Guards& m_guards;
+    mutable std::mutex m_mutex;
+    LoopStatus m_status;
+    std::array<std::uint64_t, kMishapKinds> m_reported{};
+    std::deque<Sample> m_samples;
+    Instant m_lastProgress;
+    std::uint64_t m_progress = 0;
+    std::optional<Stage> m_stalledIn;
+};
+
+} // namespace kiloloop

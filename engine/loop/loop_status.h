@@ -1,0 +1,28 @@
+#pragma once
+
+#include "loop/guards.h"
+#include "loop/meter.h"
+
+namespace kiloloop {
+
+enum class LoopState : std::uint8_t { Stopped, Waiting, Running, Failed };
+inline constexpr std::array<std::string_view, 4> kLoopStateNames{"stopped", "waiting", "running", "failed"};
+
+constexpr std::string_view nameOf(LoopState state) {
+    return kLoopStateNames[static_cast<std::size_t>(state)];
+}
+
+struct LoopStatus {
+    LoopState state = LoopState::Stopped;
+    std::string detail;
+    /// Empty until they have been chosen.
+    std::string backend;
+    std::vector<DeviceId> devices;
+    /// 0 until it is known.
+    std::size_t coefficients = 0;
+    double rateHz = 0;
+    Closure closure = Closure::NeverClosed;
+    bool canUndo = false;
+};
+
+} // namespace kiloloop

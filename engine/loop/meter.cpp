@@ -1,0 +1,23 @@
+#include "loop/meter.h"
+
+#include <numeric>
+
+namespace kiloloop {
+
+Duration FrameTiming::latency() const noexcept {
+    return std::reduce(stages.begin() + 1, stages.end());
+}
+
+void Meter::add(const FrameTiming& timing) noexcept {
+    latency.add(timing.latency());
+    for (std::size_t i = 0; i < stages.size(); ++i) stages[i].add(timing.stages[i]);
+    for (std::size_t i = 0; i < timing.devices.size(); ++i) devices[i].add(timing.devices[i].total());
+}
+
+void Meter::clearTimes() noexcept {
+    latency.clear();
+    for (Histogram& each : stages) each.clear();
+    for (Histogram& each : devices) each.clear();
+}
+
+} // namespace kiloloop

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/histogram.h"
+#include "mvm/pass.h"
+
+namespace kiloloop {
+
+enum class Stage : std::uint8_t { Wait, Read, Calibrate, ToDevice, Multiply, FromDevice, Publish };
+inline constexpr std::array<std::string_view, 7> kStageNames{"wait",     "read",        "calibrate", "to_device",
+                                                             "multiply", "from_device", "publish"};
+inline constexpr std::size_t kMostDevices = 16;
+
+struct FrameTiming {
+    /// The input's `cnt0`.
+    std::uint64_t number = 0;
+    std::array<Duration, kStageNames.size()> stages{};
+    std::span<const DeviceTimes> devices;
+
+    Duration& operator[](Stage stage) noexcept { return stages[static_cast<std::size_t>(stage)]; }
+    /// From the frame's arrival to the end of publishing: every stage but the wait.
+    Duration latency() const noexcept;
+};
+
+/// What can happen on any frame, and is therefore counted, to be reported later.
+enum class Mishap : std::uint8_t { Torn, NotFinite, Missed, BadOffset };
+inline constexpr std::size_t kMishapKinds = 4;
+
+/// A loop's counts and times. Its frame thread writes, and any thread reads.
+struct Meter {
+    void add(const FrameTiming& timing) noexcept;
+    void clearTimes() noexcept;
+    Counter& operator[](Mishap mishap) noexcept { return mishaps[static_cast<std::size_t>(mishap)]; }
+    std::uint64_t count(Mishap mishap) const noexcept { return mishaps[static_cast<std::size_t>(mishap)].value(); }
+    std::uint64_t rejected() const noexcept { return count(Mishap::Torn) + count(Mishap::NotFinite); }
+
+    Counter frames;
+    std::array<Counter, kMishapKinds> mishaps;
+    /// Where the frame thread is at this instant.
+    std::atomic<Stage> stage{Stage::Wait};
+    Histogram latency;
+    std::array<Histogram, kStageNames.size()> stages;
+    std::array<Histogram, kMostDevices> devices;
+};
+
+} // namespace kiloloop

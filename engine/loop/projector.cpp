@@ -1,0 +1,47 @@
+#include "loop/projector.h"
+
+#include "core/error.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+
+namespace kiloloop {
+namespace {
+
+/// Makes modes that depend on each other harmless, and changes the others' coefficients by next to nothing.
+constexpr double kRidge = 1e-9;
+
+} // namespace
+
+Projector::Projector(const Matrix& modes) {
+    const std::size_t count = modes.columns();
+    requireHostMemory(8.0 * static_cast<double>(count) * static_cast<double>(count + 2 * modes.rows()),
+                      "Inverting 'modes'");
+    // To LAPACK these are columns, one for each actuator.
+    std::vector<double> shapes(count * modes.rows());
+    for (std::size_t actuator = 0; actuator < modes.rows(); ++actuator) {
+        for (std::size_t mode = 0; mode < count; ++mode) {
+            shapes[actuator * count + mode] = modes.stored(actuator, mode) * modes.rowScales()[actuator];
+        }
+    }
+    const auto n = static_cast<int>(count);
+    const auto actuators = static_cast<int>(modes.rows());
+    std::vector<double> gram(count * count);
+    cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, n, actuators, 1, shapes.data(), n, 0, gram.data(), n);
+    for (std::size_t mode = 0; mode < count; ++mode) {
+        double& diagonal = gram[mode * (count + 1)];
+        diagonal = diagonal > 0 ? diagonal * (1 + kRidge) : 1;
+    }
+    if (LAPACKE_dposv(LAPACK_COL_MAJOR, 'L', n, actuators, gram.data(), n, shapes.data(), n) != 0) {
+        throw SetupError{"'modes' cannot be inverted.", "Remove the modes that repeat others."};
+    }
+    m_inverse.assign(shapes.begin(), shapes.end());
+}
+
+void Projector::addActuator(std::size_t actuator, float movement, std::span<float> coefficients) const noexcept {
+    const float* row = &m_inverse[actuator * coefficients.size()];
+#pragma omp simd
+    for (std::size_t mode = 0; mode < coefficients.size(); ++mode) coefficients[mode] += movement * row[mode];
+}
+
+} // namespace kiloloop

@@ -1,0 +1,78 @@
+#include "loop/settings.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "loop/telemetry.h"
+
+namespace kiloloop {
+namespace {
+
+void require(bool holds, const std::string& cause, const std::string& remedy) {
+    if (!holds) throw SetupError{cause, remedy};
+}
+
+void requireKey(bool present, const Wiring& wiring, std::string_view key, const std::string& remedy) {
+    require(present, fmt::format("'{}' is missing, and every {} loop needs it.", key, nameOf(wiring.kind)), remedy);
+}
+
+} // namespace
+
+std::vector<Role> LoopSettings::followed() const {
+    std::vector<Role> roles;
+    for (std::size_t index = 0; index < images.size(); ++index) {
+        if (images[index].kind == ImageSource::Kind::Stream) roles.push_back(static_cast<Role>(index));
+    }
+    return roles;
+}
+
+void LoopSettings::requireCoherent() const {
+    requireKey(!wiring.input.empty(), wiring, "input", "Name the stream to read.");
+    requireKey(!wiring.output.empty(), wiring, "output", "Name the stream to write.");
+    for (const std::string& stream : writtenStreams()) requireStreamName(stream);
+    for (const DeviceId& device : wiring.wish.devices) device.requirePresent();
+    if (wiring.kind == LoopKind::Slopes) {
+        requireKey(lenslets.grid[0] != 0, wiring, "grid", "Give the subapertures in x and y, as in [10, 10].");
+        requireKey(lenslets.pitch != 0, wiring, "pitch", "Give the pixels across each subaperture.");
+        require(wiring.wish.devices.size() <= 1, "A slopes loop runs on one device.", "Shorten 'devices'.");
+        return;
+    }
+    requireKey(static_cast<bool>((*this)[Role::Matrix]), wiring, "matrix", "Name a FITS file or stream:NAME.");
+    requireKey(wiring.kind != LoopKind::Control || stroke, wiring, "stroke", "Give the most that the mirror may move.");
+    require(wiring.wish.backend != BackendKind::Cublas || precision == Precision::F32,
+            "The cublas backend has no half precision.", "Change 'backend' or 'precision'.");
+}
+
+std::vector<std::string> LoopSettings::loadImages(const StreamFolder& folder) {
+    std::vector<std::string> notes;
+    for (const ImageSource::Kind kind : {ImageSource::Kind::File, ImageSource::Kind::Stream}) {
+        for (std::size_t index = 0; index < images.size(); ++index) {
+            ImageSource& source = images[index];
+            if (source.kind != kind || source.image) continue;
+            const auto role = static_cast<Role>(index);
+            const auto vet = [&](const Shape& shape) {
+                if (role != Role::Matrix && role != Role::Modes) return;
+                wiring.wish.requireRoom(static_cast<double>(shape.elements()) * static_cast<double>(sizeOf(precision)),
+                                        fmt::format("{} ({})", source.text(), shape.text()));
+            };
+            try {
+                if (std::string note = source.load(folder, vet); !note.empty()) notes.push_back(std::move(note));
+            } catch (const NotReady& absent) {
+                throw NotReady{fmt::format("'{}': {}", keyOf(role), absent.what())};
+            } catch (const Error& wrong) {
+                throw SetupError{fmt::format("'{}': {}", keyOf(role), wrong.what())};
+            }
+        }
+    }
+    return notes;
+}
+
+std::vector<std::string> LoopSettings::writtenStreams() const {
+    std::vector<std::string> names{wiring.output, ringName(wiring.name, Ring::Timing),
+                                   ringName(wiring.name, Ring::Out)};
+    if (wiring.kind != LoopKind::Control) return names;
+    names.push_back(ringName(wiring.name, Ring::Residual));
+    names.push_back(ringName(wiring.name, Ring::Applied));
+    return names;
+}
+
+} // namespace kiloloop

@@ -1,0 +1,93 @@
+#pragma once
+
+#include "loop/image_source.h"
+#include "mvm/crew.h"
+#include "stream/stream_reader.h"
+
+#include <array>
+
+namespace kiloloop {
+
+enum class LoopKind : std::uint8_t { Extract, Expand, Control, Slopes };
+inline constexpr std::array<std::string_view, 4> kLoopKindNames{"extract", "expand", "control", "slopes"};
+
+constexpr std::string_view nameOf(LoopKind kind) {
+    return kLoopKindNames[static_cast<std::size_t>(kind)];
+}
+
+enum class Role : std::uint8_t { Matrix, Dark, PixelGain, Mask, Reference, Offset, Modes, ModalGains, Limit, Valid };
+inline constexpr std::array<std::string_view, 10> kRoleKeys{"matrix", "dark",  "pixel_gain",  "mask",  "reference",
+                                                            "offset", "modes", "modal_gains", "limit", "valid"};
+
+constexpr std::string_view keyOf(Role role) {
+    return kRoleKeys[static_cast<std::size_t>(role)];
+}
+
+/// What cannot change while a loop runs.
+struct Wiring {
+    std::string name;
+    LoopKind kind = LoopKind::Extract;
+    std::string input;
+    std::string output;
+    DeviceWish wish;
+    WaitMode wait = WaitMode::Semaphore;
+    std::vector<int> cores;
+    int priority = 0;
+    unsigned threads = 1;
+    unsigned bands = 1;
+    /// Nothing for the default, which gives way for very large outputs.
+    std::optional<unsigned> telemetryFrames;
+
+    bool operator==(const Wiring&) const = default;
+};
+
+/// When a closed loop opens itself.
+struct GuardLimits {
+    double staleSeconds = 0.5;
+    double lowFlux = 0.2;
+    double saturatedFraction = 0.25;
+};
+
+/// A Shack-Hartmann sensor's subapertures, in pixels.
+struct Lenslets {
+    std::array<unsigned, 2> grid{};
+    unsigned pitch = 0;
+    std::array<unsigned, 2> origin{};
+    double threshold = 0;
+};
+
+/// A loop's keys, as docs/configuration.md gives them. A copy shares the images that have been read.
+struct LoopSettings {
+    Wiring wiring;
+    std::array<ImageSource, kRoleKeys.size()> images;
+    double alpha = 1;
+    double beta = -1;
+    Flux flux = Flux::None;
+    std::string fluxStream;
+    bool normalizeModes = false;
+    Precision precision = Precision::F32;
+    std::optional<Bounds> stroke;
+    std::optional<Bounds> limit;
+    std::optional<unsigned> activeModes;
+    double gain = 0.3;
+    double leak = 0.01;
+    GuardLimits guards;
+    Lenslets lenslets;
+
+    ImageSource& operator[](Role role) { return images[static_cast<std::size_t>(role)]; }
+    const ImageSource& operator[](Role role) const { return images[static_cast<std::size_t>(role)]; }
+    /// Null where it is not set, or not yet read.
+    const Image* image(Role role) const { return (*this)[role].image.get(); }
+    std::string describe(Role role) const { return (*this)[role].describe(keyOf(role)); }
+
+    /// The images that come from streams.
+    std::vector<Role> followed() const;
+    /// Throws if keys are missing or contradict each other. Reads no image.
+    void requireCoherent() const;
+    /// Reads the images that have not been read, files first. Returns notes for the operator.
+    std::vector<std::string> loadImages(const StreamFolder& folder);
+    /// Every stream that it writes: the output, then its telemetry rings.
+    std::vector<std::string> writtenStreams() const;
+};
+
+} // namespace kiloloop

@@ -1,0 +1,131 @@
+#include "loop/slopes_pass.h"
+
+#include "law/centroid.h"
+#include "mvm/cpu/frame_kernels.h"
+#include "parallel/mat_vec.h"
+
+#include <algorithm>
+
+namespace kiloloop {
+namespace {
+
+using parallel::Index;
+
+struct LineOfLenslet {
+    const float* light;
+    const float* valid;
+    Index frameWidth;
+    int gridWidth;
+    int pitch;
+    float threshold;
+
+    KILOLOOP_ANYWHERE Moments operator()(Index lenslet, Index line) const {
+        if (valid[lenslet] == 0) return {};
+        const int row = static_cast<int>(lenslet) / gridWidth;
+        const float* pixels =
+            light + (Index{row} * pitch + line) * frameWidth + (lenslet - Index{row} * gridWidth) * pitch;
+        const float centre = static_cast<float>(pitch - 1) / 2;
+        Moments sum;
+        for (int x = 0; x < pitch; ++x) {
+            sum = sum + Moments::ofPixel(pixels[x], threshold, static_cast<float>(x) - centre,
+                                         static_cast<float>(line) - centre);
+        }
+        return sum;
+    }
+};
+
+struct StoreMoments {
+    Moments* moments;
+
+    KILOLOOP_ANYWHERE void operator()(Index lenslet, Moments sum) const { moments[lenslet] = sum; }
+};
+
+class SlopesPass final : public Pass {
+public:
+    SlopesPass(const SlopesProblem& problem, std::shared_ptr<parallel::Executor> executor,
+               const std::atomic<bool>& abandoned)
+        : m_problem(problem), m_executor(std::move(executor)), m_abandoned(abandoned),
+          m_pixels(problem.pixels->dark.size()), m_count(problem.valid.size()),
+          m_inUse(static_cast<std::size_t>(std::ranges::count(problem.valid, 1))),
+          m_reference(problem.reference.begin(), problem.reference.end()), m_slopes(2 * m_count),
+          m_light(m_executor->allocateShared<float>(m_pixels)),
+          m_lightThere(m_executor->gpu() != nullptr ? m_executor->allocate<float>(m_pixels) : m_light),
+          m_valid(m_executor->uploaded(problem.valid)), m_moments(m_executor->allocateShared<Moments>(m_count)),
+          m_result{m_slopes, {}, {}} {}
+
+    void submit(const Arrival& arrival) noexcept override {
+        const Instant begun = Clock::now();
+        const PixelTerms& terms = *m_problem.pixels;
+        gatherLight(m_problem.source.type, m_problem.source.slice(arrival.slice), terms.dark.data(),
+                    terms.weight.data(), {m_light.get(), m_pixels});
+        m_calibrateTime = Clock::now() - begun;
+    }
+
+    bool awaitInput() noexcept override { return true; }
+
+    bool complete() noexcept override {
+        const Instant begun = Clock::now();
+        try {
+            if (m_lightThere != m_light) m_executor->copy(m_lightThere.get(), m_light.get(), m_pixels);
+            const LineOfLenslet line{m_lightThere.get() + m_problem.firstPixel,
+                                     m_valid.get(),
+                                     m_problem.frameWidth,
+                                     m_problem.gridWidth,
+                                     m_problem.pitch,
+                                     m_problem.threshold};
+            parallel::matVec<Moments>(*m_executor, parallel::upTo(m_count), {0, m_problem.pitch}, line, parallel::Sum{},
+                                      StoreMoments{m_moments.get()});
+            if (m_executor->gpu() != nullptr)
+                m_fault = m_executor->gpu()->spinUntilIdle(m_executor->queue(), &m_abandoned);
+        } catch (const Error&) {
+            m_fault = "it refused a kernel";
+        }
+        divide();
+        m_times.multiply = Clock::now() - begun;
+        return m_fault == nullptr;
+    }
+
+    const PassResult& result() const noexcept override { return m_result; }
+    Duration calibrateTime() const noexcept override { return m_calibrateTime; }
+    std::span<const DeviceTimes> deviceTimes() noexcept override { return {&m_times, 1}; }
+    const char* fault() const noexcept override { return m_fault; }
+
+private:
+    void divide() noexcept {
+        std::size_t lit = 0;
+        for (std::size_t i = 0; i < m_count; ++i) {
+            const Moments moments = m_moments.get()[i];
+            lit += moments.dark() ? 0 : 1;
+            m_slopes[i] = moments.dark() ? 0 : m_problem.alpha * moments.x / moments.light + m_reference[i];
+            m_slopes[m_count + i] =
+                moments.dark() ? 0 : m_problem.alpha * moments.y / moments.light + m_reference[m_count + i];
+        }
+        if (2 * lit < m_inUse) m_slopes[0] = NAN;
+    }
+
+    SlopesProblem m_problem;
+    std::shared_ptr<parallel::Executor> m_executor;
+    const std::atomic<bool>& m_abandoned;
+    std::size_t m_pixels;
+    std::size_t m_count;
+    std::size_t m_inUse;
+    std::vector<float> m_reference;
+    AlignedVector<float> m_slopes;
+    std::shared_ptr<float> m_light;
+    std::shared_ptr<float> m_lightThere;
+    std::shared_ptr<float> m_valid;
+    std::shared_ptr<Moments> m_moments;
+    PassResult m_result;
+    Duration m_calibrateTime{};
+    DeviceTimes m_times;
+    const char* m_fault = nullptr;
+};
+
+} // namespace
+
+std::unique_ptr<Pass> makeSlopesPass(const SlopesProblem& problem, std::shared_ptr<parallel::Executor> executor,
+                                     const std::atomic<bool>& abandoned) {
+    return std::make_unique<SlopesPass>(problem, std::move(executor), abandoned);
+}
+
+} // namespace kiloloop

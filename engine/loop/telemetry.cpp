@@ -1,0 +1,64 @@
+#include "loop/telemetry.h"
+
+#include "core/text.h"
+
+#include <algorithm>
+
+namespace kiloloop {
+namespace {
+
+constexpr std::size_t kDefaultFrames = 4096;
+constexpr std::size_t kLargestDefaultRing = std::size_t{256} << 20;
+
+} // namespace
+
+std::string ringName(const std::string& loop, Ring ring) {
+    constexpr std::array<std::string_view, 4> kSuffixes{"timing", "out", "residual", "applied"};
+    return fmt::format("{}_{}", loop, kSuffixes[static_cast<std::size_t>(ring)]);
+}
+
+Telemetry::Telemetry(const StreamFolder& folder, const std::string& loop, const Sizes& sizes, const StreamStyle& style,
+                     const Telemetry* before) {
+    const std::array<Shape, 4> shapes{Shape{timing_record::kDevices + timing_record::kPerDevice * sizes.devices},
+                                      sizes.output, Shape{sizes.coefficients}, Shape{sizes.coefficients}};
+    for (std::size_t index = 0; index < (sizes.coefficients != 0 ? 4 : 2); ++index) {
+        const auto ring = static_cast<Ring>(index);
+        StreamPlan plan{shapes[index], ring == Ring::Timing ? PixelType::F64 : PixelType::F32, 0, std::string{kRole}};
+        const std::size_t affordable = kLargestDefaultRing / (plan.frame.elements() * sizeOf(plan.type));
+        plan.ringDepth = sizes.frames ? *sizes.frames : std::clamp<std::size_t>(affordable, 2, kDefaultFrames);
+        const std::string name = ringName(loop, ring);
+        const std::shared_ptr<StreamWriter> old = before != nullptr ? before->m_rings[index] : nullptr;
+        if (old && fitsPlan(old->stream(), plan)) {
+            m_rings[index] = old;
+            continue;
+        }
+        // The old one is locked by ourselves, and is written until the swap.
+        if (old && (!old->stream().stale() || old->stream().disturbed()))
+            createStream(folder, name, plan, style, Overwrite::Allow);
+        m_rings[index] = openOwnStream(folder, name, plan, style);
+    }
+}
+
+void Telemetry::append(Ring ring, std::span<const float> values, const FrameOrigin& origin) noexcept {
+    m_rings[static_cast<std::size_t>(ring)]->publish(values, origin);
+}
+
+void Telemetry::append(const FrameTiming& timing, const FrameOrigin& origin) noexcept {
+    StreamWriter& ring = *m_rings[static_cast<std::size_t>(Ring::Timing)];
+    auto* record = reinterpret_cast<double*>(ring.begin());
+    record[timing_record::kNumber] = static_cast<double>(timing.number);
+    record[timing_record::kUnixSeconds] = unixSeconds();
+    record[timing_record::kLatency] = toMicroseconds(timing.latency());
+    double* next = std::ranges::transform(timing.stages, record + timing_record::kStages, toMicroseconds).out;
+    for (const DeviceTimes& device : timing.devices) {
+        for (const Duration time : {device.toDevice, device.multiply, device.fromDevice})
+            *next++ = toMicroseconds(time);
+    }
+    ring.commit(origin);
+}
+
+bool Telemetry::stale() const {
+    return std::ranges::any_of(m_rings, [](const auto& ring) { return ring && ring->stream().stale(); });
+}
+
+} // namespace kiloloop

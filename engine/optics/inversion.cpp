@@ -1,0 +1,125 @@
+#include "optics/inversion.h"
+
+#include "core/text.h"
+#include "image/fits.h"
+#include "loop/stack.h"
+
+#include <lapacke.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace kiloloop {
+namespace {
+
+/// Below this share of the largest, a float32 singular value is only rounding.
+constexpr double kSmallestCut = 1e-6;
+constexpr const char* kMatrixFile = "matrix.fits";
+constexpr const char* kModesFile = "modes.fits";
+
+std::vector<std::size_t> placesInUse(const ImageSource& mask, std::string_view key, const Shape& shape) {
+    if (mask.image && !mask.image->shape.fits(shape)) {
+        throw SetupError{fmt::format("{} is {}, but the response needs {}.", mask.describe(key),
+                                     mask.image->shape.text(), shape.text())};
+    }
+    std::vector<std::size_t> places;
+    for (std::size_t i = 0; i < shape.elements(); ++i) {
+        const float value = mask.image ? mask.image->values[i] : 1;
+        if (!std::isfinite(value))
+            throw SetupError{fmt::format("{} has NaN or an infinity at element {}.", mask.describe(key), i)};
+        if (value != 0) places.push_back(i);
+    }
+    if (places.empty()) throw SetupError{fmt::format("{} is all zeros.", mask.describe(key))};
+    return places;
+}
+
+} // namespace
+
+Inversion::Inversion(const StreamFolder& folder, Inputs inputs, const Progress& progress) {
+    progress.report(0, "Reading");
+    for (ImageSource* source : {&inputs.response, &inputs.mask, &inputs.actuators}) {
+        if (!source->image) source->load(folder);
+    }
+    if (!inputs.response.image) throw SetupError{"There is no response to invert."};
+    const Image& response = *inputs.response.image;
+    const Stack stack = Stack::guess(response.shape);
+    m_sensorShape = stack.image;
+    m_mirrorShape = inputs.actuators.image ? inputs.actuators.image->shape : Shape{stack.count};
+    m_pixels = placesInUse(inputs.mask, "mask", m_sensorShape);
+    m_actuators = placesInUse(inputs.actuators, "actuators", {stack.count});
+
+    const std::size_t rank = std::min(m_pixels.size(), m_actuators.size());
+    const double elements = static_cast<double>(m_pixels.size()) * static_cast<double>(m_actuators.size());
+    requireHostMemory(4 * (2 * elements + 8 * std::pow(rank, 2)), "The inversion");
+    std::vector<float> used; // A column for each actuator.
+    used.reserve(m_pixels.size() * m_actuators.size());
+    for (const std::size_t actuator : m_actuators) {
+        for (const std::size_t pixel : m_pixels) {
+            if (std::isfinite(used.emplace_back(response.values[actuator * m_sensorShape.elements() + pixel])))
+                continue;
+            throw SetupError{fmt::format("{} has NaN or an infinity at element {} of image {}, counting from 0.",
+                                         inputs.response.text(), pixel, actuator),
+                             "Measure it again, or mask that pixel."};
+        }
+    }
+    progress.report(0.1, "Decomposing");
+    m_singularValues.resize(rank);
+    m_sensorVectors.resize(m_pixels.size() * rank);
+    m_mirrorVectors.resize(rank * m_actuators.size());
+    const auto rows = static_cast<int>(m_pixels.size());
+    const int status = LAPACKE_sgesdd(LAPACK_COL_MAJOR, 'S', rows, static_cast<int>(m_actuators.size()), used.data(),
+                                      rows, m_singularValues.data(), m_sensorVectors.data(), rows,
+                                      m_mirrorVectors.data(), static_cast<int>(rank));
+    if (status != 0)
+        throw Error{fmt::format("LAPACK could not decompose {} (status {}).", inputs.response.text(), status)};
+    if (m_singularValues[0] == 0)
+        throw SetupError{fmt::format("{} is all zeros within the masks.", inputs.response.text())};
+    progress.report(1, "Decomposed");
+}
+
+std::size_t Inversion::modesKept(double cut) const {
+    const double least = std::max(cut, kSmallestCut) * m_singularValues[0];
+    return std::ranges::count_if(m_singularValues, [&](float value) { return value > least; });
+}
+
+Image Inversion::matrix(double cut) const {
+    const std::size_t kept = modesKept(cut);
+    Image matrix{m_sensorShape.stacked(kept)};
+    for (std::size_t mode = 0; mode < kept; ++mode) {
+        float* image = &matrix.values[mode * m_sensorShape.elements()];
+        for (std::size_t i = 0; i < m_pixels.size(); ++i) {
+            image[m_pixels[i]] = m_sensorVectors[mode * m_pixels.size() + i] / m_singularValues[mode];
+        }
+    }
+    return matrix;
+}
+
+Image Inversion::modes(double cut) const {
+    const std::size_t kept = modesKept(cut);
+    Image modes{m_mirrorShape.stacked(kept)};
+    for (std::size_t mode = 0; mode < kept; ++mode) {
+        float* image = &modes.values[mode * m_mirrorShape.elements()];
+        for (std::size_t i = 0; i < m_actuators.size(); ++i)
+            image[m_actuators[i]] = m_mirrorVectors[i * m_singularValues.size() + mode];
+    }
+    return modes;
+}
+
+void Inversion::requireWritable(const Path& folder, Overwrite overwrite) {
+    if (!std::filesystem::exists(folder)) return;
+    for (const char* name : {kMatrixFile, kModesFile}) kiloloop::requireWritable(folder / name, overwrite);
+}
+
+void Inversion::save(const Path& folder, double cut, Overwrite overwrite) const {
+    requireWritable(folder, overwrite);
+    makeFolder(folder);
+    // Neither takes its name until both are whole: one without the other would not be an inverse.
+    StagedFile matrixFile{folder / kMatrixFile, overwrite};
+    StagedFile modesFile{folder / kModesFile, overwrite};
+    writeFits(matrixFile.path(), matrix(cut), Overwrite::Refuse);
+    writeFits(modesFile.path(), modes(cut), Overwrite::Refuse);
+    matrixFile.commit();
+    modesFile.commit();
+}
+
+} // namespace kiloloop

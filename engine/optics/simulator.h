@@ -1,0 +1,64 @@
+#pragma once
+
+#include "core/event_log.h"
+#include "loop/image_source.h"
+#include "optics/plant.h"
+#include "stream/own_stream.h"
+
+#include <deque>
+#include <thread>
+
+namespace kiloloop {
+
+struct SimulatorSettings {
+    std::string sensor = "sensor";
+    std::string mirror = "mirror";
+    double rateHz = 1000;
+    /// From a frame to the first one that shows a command made from it.
+    unsigned delayFrames = 2;
+    double turbulence = 1;
+    double noise = 1;
+    /// A measured plant, in place of the built-in one.
+    ImageSource response;
+
+    /// The sensor and the mirror and, for the built-in plant, the phase, the star and the Strehl ratio.
+    std::vector<std::string> streams() const;
+};
+
+/// A camera and a mirror on ordinary streams, which it creates. It refuses to use any that it did not.
+class Simulator {
+public:
+    Simulator(StreamFolder folder, StreamStyle style, SimulatorSettings settings, EventLog& events);
+
+    const SimulatorSettings& settings() const { return m_settings; }
+    /// Before its folder is removed, where others may still hold it.
+    void stop() { m_thread = {}; }
+    /// Any thread.
+    void setTurbulence(double strength) { m_turbulence = static_cast<float>(strength); }
+    /// Over the last second.
+    Plant::Quality quality() const;
+
+private:
+    void openStreams();
+    void run(const std::stop_token& stop);
+    void step(std::uint64_t frame);
+    void showTruth(const Plant::Quality& quality);
+
+    StreamFolder m_folder;
+    StreamStyle m_style;
+    SimulatorSettings m_settings;
+    EventLog& m_events;
+    std::unique_ptr<Plant> m_plant;
+    std::atomic<float> m_turbulence;
+    /// In the order of `SimulatorSettings::streams`. The mirror's is only read.
+    std::vector<std::unique_ptr<StreamWriter>> m_streams;
+    /// The commands on their way to the mirror, as a ring.
+    std::vector<std::vector<float>> m_commands;
+    std::vector<float> m_frame;
+    Instant m_nextTruth;
+    mutable std::mutex m_mutex;
+    std::deque<std::pair<Instant, Plant::Quality>> m_recent;
+    std::jthread m_thread;
+};
+
+} // namespace kiloloop
