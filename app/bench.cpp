@@ -1,0 +1,124 @@
+#include "jobs/bench/bench.h"
+
+#include "app/subcommands.h"
+#include "app/terminal.h"
+#include "core/text.h"
+#include "jobs/bench/gpu_probes.h"
+
+namespace kiloloop {
+namespace {
+
+QJsonObject resultJson(const BenchResult& result) {
+    QJsonObject json{{"shape", qt(result.shape.name)},
+                     {"rows", jsonCount(result.shape.rows)},
+                     {"columns", jsonCount(result.shape.columns)},
+                     {"backend", qt(result.backend)},
+                     {"precision", qt(nameOf(result.precision))},
+                     {"frames", jsonCount(result.frames)},
+                     {"p50_us", result.latency.p50},
+                     {"p99_us", result.latency.p99},
+                     {"p99.9_us", result.latency.p999},
+                     {"max_us", result.latency.max},
+                     {"error", result.error},
+                     {"floor_us", result.floorMicroseconds}};
+    if (result.stageMedians[1] > 0)
+        json["stages_us"] = jsonArray(result.stageMedians, [](double time) { return time; });
+    if (result.variant.empty()) return json;
+    json[result.variant == "spin" || result.variant == "semaphore" ? "wait" : "variant"] = qt(result.variant);
+    json["missed"] = jsonCount(result.missed);
+    return json;
+}
+
+void printReport(const BenchReport& report) {
+    const auto time = [](double microseconds) { return fmt::format("{:8.1f}", microseconds); };
+    std::vector<std::vector<std::string>> rows{{"shape", "backend", "", "frames", "  p50 us", "     p99", "   p99.9",
+                                                "     max", "   floor", "error", "speed-up", ""}};
+    for (const BenchResult& result : report.results) {
+        const double speedUp = report.speedUp(result);
+        const bool staged = result.stageMedians[1] > 0 && result.backend != "cpu";
+        rows.push_back({result.shape.name, result.backend, std::string{nameOf(result.precision)},
+                        std::to_string(result.frames), time(result.latency.p50), time(result.latency.p99),
+                        time(result.latency.p999), time(result.latency.max), time(result.floorMicroseconds),
+                        fmt::format("{:.0e}", result.error), speedUp > 0 ? fmt::format("{:.2f}x", speedUp) : "",
+                        !result.variant.empty() ? fmt::format("{}, {} missed", result.variant, result.missed)
+                        : staged ? fmt::format("in, multiply, out: {:.1f}", fmt::join(result.stageMedians, " + "))
+                                 : ""});
+    }
+    printLine(report.hardware);
+    printTable(rows);
+}
+
+int benchPrimitives(const CommandLine& line, std::optional<DeviceId> named) {
+    const DeviceId device = devicesForJob(named ? std::vector{*named} : std::vector<DeviceId>{})[0];
+    if (!device.gpu)
+        throw SetupError{"--primitives compares with CUDA's libraries, so it needs a GPU that runs no loop."};
+    parallel::Executor gpu{device};
+    const std::vector<PrimitiveResult> results = timePrimitives(gpu);
+    if (line.has("json")) {
+        printJson({{"device", qt(device.name())}, {"results", jsonArray(results, [](const PrimitiveResult& result) {
+                                                       return QJsonObject{
+                                                           {"name", qt(result.name)},
+                                                           {"gb_per_s", result.gigabytesPerSecond},
+                                                           {"baseline", qt(result.baseline)},
+                                                           {"baseline_gb_per_s", result.baselineGigabytesPerSecond}};
+                                                   })}});
+        return 0;
+    }
+    for (const PrimitiveResult& result : results) {
+        printLine(fmt::format("{:8} {:5.0f} GB/s, {:3.0f}% of {} ({:.0f} GB/s)", result.name, result.gigabytesPerSecond,
+                              100 * result.gigabytesPerSecond / result.baselineGigabytesPerSecond, result.baseline,
+                              result.baselineGigabytesPerSecond));
+    }
+    return 0;
+}
+
+int bench(const CommandLine& line) {
+    BenchRequest request;
+    if (line.has("device")) request.device = DeviceId::parse(line.required("device"));
+    if (line.has("primitives")) return benchPrimitives(line, request.device);
+    for (const std::string& shape : line.texts("shape")) request.shapes.push_back(BenchShape::parse(shape));
+    if (request.shapes.empty())
+        request.shapes = line.has("swaps") ? std::vector{BenchShape::parse("modal")} : BenchShape::all();
+    if (const std::optional<std::string> precision = line.text("precision")) {
+        std::erase_if(request.precisions, [&](Precision each) { return nameOf(each) != lowercase(*precision); });
+        if (request.precisions.empty()) line.refuse("--precision must be f32 or f16.");
+    }
+    request.threads = static_cast<unsigned>(line.whole("threads", 1, 256).value_or(request.threads));
+    if (const std::optional<std::size_t> frames = line.whole("frames", 1, 10'000'000)) {
+        request.frames = *frames;
+        request.patience = 1h;
+    }
+    const BenchReport report = (line.has("streams") ? runStreamBench
+                                : line.has("swaps") ? runSwapBench
+                                                    : runBench)(request, terminalProgress());
+    if (!line.has("json")) printReport(report);
+    if (line.has("json"))
+        printJson({{"device", qt(report.device.name())},
+                   {"hardware", qt(report.hardware)},
+                   {"results", jsonArray(report.results, resultJson)}});
+    return 0;
+}
+
+} // namespace
+
+Subcommand benchSubcommand() {
+    return {
+        "bench",
+        {"bench",
+         "Times every backend beside its baselines, and checks each against float64.\n"
+         "The speed-up is over milk's sequence on a GPU, and over OpenBLAS on the CPU.",
+         0,
+         0,
+         {{"device", "D", "Only this device (default: the CPU, and a GPU that runs no loop)"},
+          {"shape", "S", "small, map, shack, modal, zonal, mcao, elt, control, elt-bands or ROWSxCOLUMNS; repeatable"},
+          {"precision", "P", "Only f32, or only f16"},
+          {"threads", "N", "CPU threads (default 1)"},
+          {"frames", "N", "Frames to time (default: 3000, or fewer where they are slow)"},
+          {"streams", nullptr, "Time a real loop from another process, for both kinds of wait"},
+          {"swaps", nullptr, "The same, while matrices are swapped and another loop starts and stops"},
+          {"primitives", nullptr, "Time forEach, reduce and matVec beside CUDA's libraries"},
+          CommandLine::kJson}},
+        bench};
+}
+
+} // namespace kiloloop

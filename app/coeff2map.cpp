@@ -1,0 +1,47 @@
+#include "app/engine_host.h"
+#include "app/subcommands.h"
+#include "core/text.h"
+
+namespace kiloloop {
+namespace {
+
+/// A file if there is one, or if it is named like one; otherwise a stream.
+QString imageArgument(const std::string& word) {
+    const std::string lower = lowercase(word);
+    const bool isFile = std::filesystem::is_regular_file(CommandLine::pathOf(word)) ||
+                        word.find('/') != std::string::npos || lower.find(".fit") != std::string::npos;
+    return qt(isFile || word.starts_with("stream:") ? word : "stream:" + word);
+}
+
+int coeff2map(const CommandLine& line) {
+    const std::vector<std::string>& words = line.words();
+    QJsonObject keys{{"kind", "expand"},
+                     {"matrix", imageArgument(words[0])},
+                     {"input", qt(words[1])},
+                     {"devices", qt(words[2])},
+                     {"output", qt(words[3])}};
+    if (words.size() > 4) keys["offset"] = imageArgument(words[4]);
+    EngineHost host{line, line.text("name").value_or(words[3]),
+                    Configuration::ofLoop(keys, std::filesystem::current_path())};
+    host.runHeadless();
+    return host.finish();
+}
+
+} // namespace
+
+Subcommand coeff2mapSubcommand() {
+    return {"coeff2map",
+            {"coeff2map MODES COEFF DEVICE OUT [OFFSET]",
+             "Runs one expand loop, as milk's cudacoeff2map does, in an engine named OUT.\n"
+             "MODES and OFFSET are FITS files or streams. DEVICE is a GPU's number, or a name such as cpu.",
+             4,
+             5,
+             {{"name", "NAME", "Another name for the engine"},
+              EngineHost::kSeconds,
+              EngineHost::kReport,
+              CommandLine::kForce,
+              {"no-gui", nullptr, "Accepted, though it never has a window"}}},
+            coeff2map};
+}
+
+} // namespace kiloloop

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "core/files.h"
+
+#include <QCommandLineParser>
+
+#include <optional>
+#include <vector>
+
+namespace kiloloop {
+
+/// One subcommand's arguments. Every mistake is a SetupError.
+class CommandLine {
+public:
+    struct Option {
+        const char* name;
+        /// Null for a flag.
+        const char* value;
+        const char* help;
+    };
+    struct Syntax {
+        /// Such as "load FILE STREAM".
+        const char* usage;
+        const char* summary;
+        std::size_t fewest = 0;
+        std::size_t most = 0;
+        std::vector<Option> options;
+    };
+
+    static constexpr Option kJson{"json", nullptr, "Print the result as JSON"};
+    static constexpr Option kForce{"force", nullptr, "Replace a file that exists"};
+    static constexpr Option kName{"name", "NAME", "Which engine, of several (default: default)"};
+
+    CommandLine(const Syntax& syntax, const QStringList& arguments);
+
+    static std::string help(const Syntax& syntax);
+
+    const std::vector<std::string>& words() const { return m_words; }
+    bool has(const char* option) const { return m_parser.isSet(option); }
+    std::optional<std::string> text(const char* option) const;
+    std::vector<std::string> texts(const char* option) const;
+    std::string required(const char* option) const;
+    Path path(const char* option) const { return pathOf(required(option)); }
+    double number(const char* option, double least, double most, std::optional<double> otherwise = {}) const;
+    std::optional<std::size_t> whole(const char* option, std::size_t least, std::size_t most) const;
+    Overwrite overwrite() const { return has("force") ? Overwrite::Allow : Overwrite::Refuse; }
+    std::string engineName() const;
+
+    static Path pathOf(std::string_view typed);
+    /// `what` names it in the message.
+    static std::size_t wholeOf(const std::string& typed, std::string_view what, std::size_t least, std::size_t most);
+    [[noreturn]] void refuse(const std::string& cause) const;
+
+private:
+    const Syntax& m_syntax;
+    QCommandLineParser m_parser;
+    std::vector<std::string> m_words;
+};
+
+struct Subcommand {
+    /// Empty for the program with none.
+    std::string_view name;
+    CommandLine::Syntax syntax;
+    /// Gives the exit status.
+    int (*run)(const CommandLine&);
+};
+
+} // namespace kiloloop

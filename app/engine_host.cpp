@@ -1,0 +1,52 @@
+#include "app/engine_host.h"
+
+#include "app/terminal.h"
+#include "control/commands.h"
+#include "control/status.h"
+#include "core/text.h"
+
+#include <algorithm>
+
+namespace kiloloop {
+namespace {
+
+constexpr double kLongestRunSeconds = 1e9;
+
+} // namespace
+
+EngineHost::EngineHost(const CommandLine& line, const std::string& name,
+                       const std::optional<Configuration>& configuration)
+    : m_interrupted(catchInterrupts()),
+      m_lifetime(fromSeconds(line.number("seconds", 0, kLongestRunSeconds, kLongestRunSeconds))),
+      m_report(line.has("report") ? std::optional{line.path("report")} : std::nullopt), m_overwrite(line.overwrite()),
+      m_name(name), m_engine(StreamFolder::standard(), tellEvent) {
+    if (m_report) requireWritable(*m_report, m_overwrite);
+    if (configuration) m_engine.add(*configuration);
+    if (!configuration) m_engine.startDemo();
+    m_server.emplace(m_name, [this](std::string_view request) { return answerLine(m_engine, request); });
+    m_engine.events().add(Severity::Info, "engine",
+                          fmt::format("Ready as \"{}\", with streams in {}.", name, m_engine.snapshot().folder.path()));
+    m_begun = Clock::now();
+}
+
+EngineHost::~EngineHost() {
+    m_engine.stopAll(); // Ends any client's `take`, which the server would wait for.
+}
+
+bool EngineHost::due() const {
+    return m_interrupted || m_engine.quitRequested() || Clock::now() - m_begun >= m_lifetime;
+}
+
+void EngineHost::runHeadless() {
+    while (!pollUntil([this] { return due(); }, 1s, 10ms)) {
+        for (const std::string& line : statusLines(statusOf(m_engine))) tell(line);
+    }
+}
+
+int EngineHost::finish() {
+    if (m_report) writeFile(*m_report, indentedJson(statusOf(m_engine)), m_overwrite);
+    const auto failed = [](const Engine::Member& member) { return member.loop->status().state == LoopState::Failed; };
+    return std::ranges::any_of(m_engine.snapshot().members, failed) ? 1 : 0;
+}
+
+} // namespace kiloloop

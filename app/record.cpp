@@ -1,0 +1,40 @@
+#include "app/subcommands.h"
+#include "app/terminal.h"
+#include "core/text.h"
+#include "record/recorder.h"
+
+namespace kiloloop {
+namespace {
+
+int record(const CommandLine& line) {
+    const std::atomic<bool>& interrupted = catchInterrupts();
+    const Duration longest = fromSeconds(line.number("seconds", 0, 1e9, 1e9));
+    EventLog events{tellEvent};
+    Recorder recorder{StreamFolder::standard(),
+                      {line.words(), line.path("out"), line.whole("frames", 1, std::size_t{1} << 50), {}},
+                      events};
+    tell(fmt::format("Recording to {}.", recorder.folder().string()));
+    pollUntil([&] { return interrupted || recorder.totals().ended; }, longest, 10ms);
+    recorder.finish();
+    const Recorder::Totals totals = recorder.totals();
+    printLine(fmt::format("Recorded {} frames in {} files; {} were lost{}.", totals.frames, totals.files, totals.lost,
+                          totals.lost != 0 ? " in gaps" : ""));
+    if (!totals.failure.empty()) throw Error{totals.failure};
+    return 0;
+}
+
+} // namespace
+
+Subcommand recordSubcommand() {
+    return {"record",
+            {"record STREAM... --out DIR",
+             "Records streams to FITS cubes, until a signal or a limit.",
+             1,
+             256,
+             {{"out", "DIR", "Where to write"},
+              {"frames", "N", "End after that many of each stream"},
+              {"seconds", "S", "End after that long"}}},
+            record};
+}
+
+} // namespace kiloloop

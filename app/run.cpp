@@ -1,0 +1,41 @@
+#include "app/console.h"
+#include "app/engine_host.h"
+#include "app/subcommands.h"
+#include "control/session.h"
+
+namespace kiloloop {
+namespace {
+
+int run(const CommandLine& line) {
+    const bool headless = line.has("no-gui");
+    std::optional<Path> file;
+    std::optional<Configuration> configuration;
+    if (!line.words().empty()) configuration = Configuration::read(file.emplace(CommandLine::pathOf(line.words()[0])));
+    std::optional<Console> console;
+    if (!headless) console.emplace(line); // Before any loop starts, since there may be no display.
+    EngineHost host{line, line.engineName(), configuration};
+    if (console) console->run(*localSession(host.engine()), file, [&] { return host.due(); });
+    if (!console) host.runHeadless();
+    return host.finish();
+}
+
+} // namespace
+
+Subcommand runSubcommand() {
+    return {"",
+            {"[--no-gui] [FILE]",
+             "Runs FILE's loops and shows the console. With no FILE, runs the demo in a private stream folder.",
+             0,
+             1,
+             {{"no-gui", nullptr, "Run with no window, until a signal or 'ctl quit'"},
+              CommandLine::kName,
+              EngineHost::kSeconds,
+              EngineHost::kReport,
+              Console::kScreenshots,
+              Console::kSize,
+              CommandLine::kForce,
+              {"version", nullptr, "Print the version and this build's backends"}}},
+            run};
+}
+
+} // namespace kiloloop

@@ -1,0 +1,58 @@
+#include "app/subcommands.h"
+#include "app/terminal.h"
+#include "core/text.h"
+#include "stream/stream_survey.h"
+
+namespace kiloloop {
+namespace {
+
+QJsonObject streamJson(const StreamSummary& stream) {
+    QJsonObject json{{"name", qt(stream.name)}, {"problem", qt(stream.problem)}, {"link", qt(stream.linkTarget)}};
+    if (!stream.layout) return json;
+    json["shape"] = jsonArray(stream.layout->shape.axes(), jsonCount);
+    json["type"] = qt(nameOf(stream.layout->type));
+    json["version"] = qt(nameOf(stream.layout->version));
+    json["ring"] = stream.layout->ring;
+    json["frames"] = jsonCount(stream.count);
+    json["rate_hz"] = stream.rateHz;
+    json["writer_pid"] = stream.writerPid;
+    return json;
+}
+
+std::vector<std::string> toRow(const StreamSummary& stream) {
+    const std::string note = (stream.linkTarget.empty() ? "" : "-> " + stream.linkTarget + ' ') + stream.problem;
+    if (!stream.layout) return {stream.name, "", "", "", "", "", "", note};
+    return {stream.name,
+            stream.layout->shape.text() + (stream.layout->ring ? " ring" : ""),
+            std::string{nameOf(stream.layout->type)},
+            std::string{nameOf(stream.layout->version)},
+            std::to_string(stream.count),
+            fmt::format("{:.0f}", stream.rateHz),
+            stream.writerPid != 0 ? fmt::format("{} ({})", stream.writerName, stream.writerPid) : "",
+            note};
+}
+
+int streams(const CommandLine& line) {
+    const StreamFolder folder = StreamFolder::standard();
+    StreamSurvey survey{folder};
+    if (!survey.look().empty()) std::this_thread::sleep_for(200ms); // For the rates.
+    const std::vector<StreamSummary> found = survey.look();
+    if (line.has("json")) {
+        printJson({{"stream_dir", qt(folder.path())}, {"streams", jsonArray(found, streamJson)}});
+    } else if (found.empty()) {
+        tell(fmt::format("There are no streams in {}. MILK_SHM_DIR chooses the folder.", folder.path()));
+    } else {
+        std::vector<std::vector<std::string>> rows{{"NAME", "SHAPE", "TYPE", "VERSION", "FRAMES", "HZ", "WRITER", ""}};
+        for (const StreamSummary& stream : found) rows.push_back(toRow(stream));
+        printTable(rows);
+    }
+    return 0;
+}
+
+} // namespace
+
+Subcommand streamsSubcommand() {
+    return {"streams", {"streams", "Lists the streams in the stream folder.", 0, 0, {CommandLine::kJson}}, streams};
+}
+
+} // namespace kiloloop

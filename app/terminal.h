@@ -1,0 +1,25 @@
+#pragma once
+
+#include "control/json.h"
+#include "core/event_log.h"
+#include "core/progress.h"
+
+namespace kiloloop {
+
+/// A line on standard error. It is dropped rather than waited for where nobody reads that.
+void tell(std::string_view line);
+void tellEvent(const Event& event);
+
+/// Results, on standard output.
+void printLine(std::string_view line);
+void printJson(const QJsonObject& object);
+/// In aligned columns, with the heading first.
+void printTable(const std::vector<std::vector<std::string>>& rows);
+
+/// From now on, SIGINT, SIGTERM and SIGHUP set this flag, so that work can end in good order.
+const std::atomic<bool>& catchInterrupts();
+
+/// Shows progress now and then, and is cancelled by those signals.
+Progress terminalProgress();
+
+} // namespace kiloloop

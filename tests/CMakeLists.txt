@@ -1,0 +1,46 @@
+set(CMAKE_AUTOMOC ON)
+
+add_library(test_support STATIC support/numbers.cpp support/site.cpp support/suite.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC kiloloop_control Qt6::Test)
+target_compile_definitions(test_support PUBLIC $<$<BOOL:${KILOLOOP_SANITIZE}>:KILOLOOP_SANITIZED>)
+
+# The manual's example is compiled as it stands on its page.
+set(page ${PROJECT_SOURCE_DIR}/docs/parallel.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+file(READ ${page} text)
+string(REGEX MATCH "```cpp\n([^`]*)```" example "${text}")
+file(CONFIGURE OUTPUT parallel_example.inc CONTENT "${CMAKE_MATCH_1}" @ONLY)
+
+add_library(test_kernels STATIC)
+kiloloop_portable_sources(test_kernels loop/gpu_fault.cu parallel/parallel_cases.cu)
+target_include_directories(test_kernels PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(test_kernels PRIVATE kiloloop_parallel)
+set_target_properties(test_kernels PROPERTIES AUTOMOC OFF)
+
+# Makes a test program, and a test for each <suite>_test.cpp; one that registers itself AlsoOnGpu gets a second.
+function(kiloloop_tests program)
+    add_executable(${program} ${ARGN})
+    target_link_libraries(${program} PRIVATE test_support)
+    list(FILTER ARGN INCLUDE REGEX "_test\\.cpp$")
+    foreach(source IN LISTS ARGN)
+        string(REGEX REPLACE ".*/(.*)_test\\.cpp" "\\1" suite ${source})
+        file(STRINGS ${source} also_on_gpu REGEX "Runs::AlsoOnGpu")
+        set(names ${suite})
+        if(also_on_gpu)
+            list(APPEND names ${suite}.gpu)
+        endif()
+        foreach(name IN LISTS names)
+            add_test(NAME ${name} COMMAND ${program} ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+            set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+        endforeach()
+    endforeach()
+endfunction()
+
+kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
+    app/program_test.cpp control/configuration_test.cpp control/socket_test.cpp core/core_test.cpp
+    image/fits_test.cpp jobs/jobs_test.cpp loop/controller_test.cpp loop/device_fault_test.cpp loop/formula_test.cpp
+    loop/recovery_test.cpp loop/safety_test.cpp loop/slopes_test.cpp loop/swap_test.cpp mvm/backend_test.cpp
+    optics/calibration_test.cpp parallel/parallel_test.cpp record/recorder_test.cpp stream/stream_test.cpp)
+target_link_libraries(engine_tests PRIVATE test_kernels kiloloop_jobs)
+target_compile_options(engine_tests PRIVATE -O1) # Builds sooner.

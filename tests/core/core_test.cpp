@@ -1,0 +1,74 @@
+#include "core/event_log.h"
+#include "core/histogram.h"
+#include "core/team.h"
+#include "device/seating.h"
+#include "support/site.h"
+#include "support/suite.h"
+
+#include <numeric>
+
+namespace kiloloop::test {
+
+class CoreTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void percentilesCoverEveryDuration() {
+        Histogram histogram;
+        for (int i = 1; i <= 10000; ++i) histogram.add(i * 1us);
+        histogram.add(3s);
+        const Percentiles found = histogram.percentiles();
+        VERIFY_BELOW(std::abs(found.p50 / 5000 - 1), 0.01);
+        VERIFY_BELOW(std::abs(found.p999 / 9990 - 1), 0.01);
+        QCOMPARE(found.max, 3e6);
+    }
+
+    void repeatedEventsFoldAndTheLogIsBounded() {
+        EventLog log;
+        for (int i = 0; i < 500; ++i) log.add(Severity::Warning, "a", i % 2 == 0 ? "torn" : "late");
+        QCOMPARE(log.since().size(), 2U);
+        QCOMPARE(log.since()[0].count, 250U);
+        for (std::size_t i = 0; i < 2 * EventLog::kCapacity; ++i) log.add(Severity::Info, "a", std::to_string(i));
+        QCOMPARE(log.since().size(), EventLog::kCapacity);
+    }
+
+    void aFileIsReplacedOnlyWhenAllowedAndWhole() {
+        const Site site;
+        const Path file = site.writeText("kept", "old");
+        VERIFY_REFUSED(writeFile(file, "new", Overwrite::Refuse), "--force");
+        {
+            const StagedFile abandoned{file, Overwrite::Allow};
+            writeFile(abandoned.path(), "half", Overwrite::Refuse);
+        }
+        QCOMPARE(readFile(file, 10), "old");
+        QCOMPARE(std::distance(std::filesystem::directory_iterator{site.file()}, {}), 1);
+    }
+
+    void aTeamDoesEachPartOnceInEachRound() {
+        for (const bool leaderWorks : {true, false}) {
+            Team team{{.size = 3, .leaderWorks = leaderWorks}};
+            std::array<int, 3> sums{};
+            for (int round = 0; round < 3000; ++round) team.run([&](unsigned part) { sums[part] += round; });
+            QCOMPARE(sums, (std::array{4498500, 4498500, 4498500}));
+        }
+    }
+
+    void seatsShareByBytesAndNeverOverbook() {
+        Seating seating{100};
+        Seat large{seating};
+        large.request(900, 100);
+        QCOMPARE(large.claim(), 100);
+        Seat small{seating};
+        std::jthread asking{[&] { small.request(1, 10); }};
+        await([&] { return large.outdated(); }, "a smaller grant");
+        QCOMPARE(small.claim(), 0);
+        QCOMPARE(large.claim(), 90);
+        QCOMPARE(small.claim(), 10);
+    }
+};
+
+[[maybe_unused]] const bool kCore = registerSuite<CoreTest>("core");
+
+} // namespace kiloloop::test
+
+#include "core_test.moc"

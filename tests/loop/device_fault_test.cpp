@@ -1,0 +1,86 @@
+#include "loop/frame_path.h"
+#include "support/site.h"
+#include "support/suite.h"
+
+#include "gpu_fault.h"
+
+namespace kiloloop::test {
+
+class DeviceFaultTest : public QObject {
+    Q_OBJECT
+
+    class FailingPass final : public Pass {
+        void submit(const Arrival& /*arrival*/) noexcept override {}
+        bool awaitInput() noexcept override { return true; }
+        bool complete() noexcept override { return false; }
+        const PassResult& result() const noexcept override { return m_result; }
+        Duration calibrateTime() const noexcept override { return {}; }
+        std::span<const DeviceTimes> deviceTimes() noexcept override { return {}; }
+        const char* fault() const noexcept override { return "it caught fire"; }
+
+        PassResult m_result;
+    };
+
+    static std::string prepare(Site& site) {
+        site.writeImage("cm.fits", {2, 2}, Values{1, 0, 0, 1});
+        site.create("in", {2});
+        return mainLoop("control", "matrix = 'cm.fits'\nstroke = 10\nstale_seconds = 100");
+    }
+
+private slots:
+    void initTestCase_data() { addPlainPlacement(); }
+
+    void aFaultOpensTheLoopAndPublishesNothing() {
+        Site site;
+        LoopSettings settings = Configuration::parse(prepare(site), site.file("loops.toml")).loops[0].settings;
+        settings.loadImages(site.streams());
+        const auto ports = std::make_shared<Ports>(site.streams(), settings.wiring);
+        const auto calibration = std::make_shared<const Calibration>(settings, ports->format, nullptr);
+        ports->openOutput(*calibration, {});
+        const std::atomic<bool> abandoned{false};
+        const auto rig = std::make_shared<Rig>(calibration, ports, Workers{*calibration, ports->source, abandoned},
+                                               StreamStyle{}, nullptr);
+        rig->pass = std::make_shared<FailingPass>();
+        const auto meter = std::make_unique<Meter>();
+        Guards guards;
+        FramePath path{rig, *meter, guards};
+        path.close();
+        site["in"].publish<float>(Values{1, 1});
+        await([&] { return path.halted().has_value(); }, "the halt");
+        QCOMPARE(path.fault(), "it caught fire");
+        QCOMPARE(guards.closure(), Closure::DeviceFault);
+        QCOMPARE(site.count("out"), 0U);
+    }
+
+    /// It spoils the GPU for the process, so it runs in one of its own.
+    void aCudaErrorFailsOnlyTheLoopsOnThatGpu() {
+        if (!onGpu()) QSKIP("It needs a GPU.");
+        constexpr const char* kInChild = "KILOLOOP_TEST_MAY_SPOIL_GPU";
+        if (!qEnvironmentVariableIsSet(kInChild)) {
+            QProcess child;
+            child.start("env", {QString{kInChild} + "=1", QCoreApplication::applicationFilePath(), "device_fault.gpu",
+                                QTest::currentTestFunction()});
+            const Outcome outcome = Site::finish(child);
+            QVERIFY2(outcome.status == 0, qPrintable(outcome.output + outcome.errors));
+            return;
+        }
+        Site site;
+        site.start(prepare(site) + "[[loop]]\nname = 'host'\nkind = 'extract'\ninput = 'in'\noutput = 'out2'\nmatrix = "
+                                   "'cm.fits'\ndevices = 'cpu'");
+        site.ask("close");
+        site.step(Values{1, 1});
+        causeGpuFault();
+        site["in"].publish<float>(Values{2, 2});
+        site.awaitState("failed", "A device failed");
+        QCOMPARE(site.status()["opened_because"], "a device fault");
+        QCOMPARE(site.count("out"), 1U);
+        await([&] { return site.read("out2") == Values{2, 2}; }, "the other loop");
+        VERIFY_REFUSED(site.ask("start"), "CUDA");
+    }
+};
+
+[[maybe_unused]] const bool kDeviceFault = registerSuite<DeviceFaultTest>("device_fault", Runs::AlsoOnGpu);
+
+} // namespace kiloloop::test
+
+#include "device_fault_test.moc"

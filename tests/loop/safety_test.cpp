@@ -1,0 +1,202 @@
+#include "support/site.h"
+#include "support/suite.h"
+
+namespace kiloloop::test {
+
+class SafetyTest : public QObject {
+    Q_OBJECT
+
+    std::unique_ptr<Site> m_site;
+
+    /// Each frame moves the mirror by minus the frame.
+    void startLoop(std::string_view more = "stale_seconds = 100", PixelType type = PixelType::F32) {
+        m_site->writeImage("cm.fits", {2, 2}, Values{1, 0, 0, 1});
+        m_site->create("in", {2}, type);
+        m_site->start(
+            mainLoop("control", "matrix = 'cm.fits'\nstroke = 1000\ngain = 1\nleak = 0\n" + std::string{more}));
+    }
+
+    void verifyOpens(const char* reason) {
+        Site& site = *m_site;
+        await([&] { return !site.status()["closed"].toBool(); }, "the loop to open");
+        VERIFY_CONTAINS(site.status()["opened_because"].toString(), reason);
+        site.awaitEvent(reason);
+        site.awaitState("running");
+        const std::uint64_t commands = site.count("out");
+        for (int frame = 0; frame < 5; ++frame) site.step(Values{50, 50});
+        QCOMPARE(site.count("out"), commands);
+    }
+
+private slots:
+    void initTestCase_data() { addPlainPlacement(); }
+    void init() { m_site = std::make_unique<Site>(); }
+    void cleanup() { m_site.reset(); }
+
+    void itStartsOpenAndHoldsWhenOpened() {
+        Site& site = *m_site;
+        startLoop();
+        site.step(Values{1, 2});
+        QCOMPARE(site.count("out"), 0U);
+        QCOMPARE(site.read("main_residual"), (Values{1, 2}));
+        site.ask("close");
+        QCOMPARE(site.step(Values{1, 2}), (Values{-1, -2}));
+        VERIFY_REFUSED(site.ask("take", {{"what", "dark"}}), "closed");
+        site.set({{"gain", 2}});
+        site.ask("open");
+        site.ask("undo");
+        verifyOpens("asked");
+        QCOMPARE(site.read("main_applied"), (Values{-1, -2}));
+    }
+
+    void zeroPublishesTheClippedOffsetInAnyState() {
+        Site& site = *m_site;
+        site.writeImage("offset.fits", {2}, Values{5, 2000});
+        startLoop("offset = 'offset.fits'");
+        std::uint64_t commands = 0;
+        for (const char* before : {"open", "close", "stop"}) {
+            site.ask(before);
+            site.ask("zero");
+            QCOMPARE(site.read("out"), (Values{5, 1000}));
+            QCOMPARE(site.count("out"), ++commands);
+        }
+    }
+
+    void aNanFrameLeavesTheStateExactlyAsItWas() {
+        Site& site = *m_site;
+        startLoop();
+        site.ask("close");
+        site.step(Values{1, 2});
+        site.step(Values{NAN, 5});
+        site.step(Values{5, -HUGE_VALF});
+        QCOMPARE(site.count("out"), 1U);
+        QCOMPARE(site.step(Values{1, 1}), (Values{-2, -3}));
+    }
+
+    void aTornFrameLeavesItToo() {
+        Site& site = *m_site;
+        site.create("flux", {1}).publish<float>(Values{1});
+        startLoop("normalize = 'stream:flux'\nstale_seconds = 100");
+        site.ask("close");
+        site.step(Values{1, 2});
+        const Meter& meter = site.engine().loop("main")->meter();
+        site["flux"].begin(); // Holds the frame path up between its sight of a frame and its reading of it.
+        for (const Instant end = Clock::now() + kPatience; meter.count(Mishap::Torn) == 0 && Clock::now() < end;
+             site.ask("close")) {
+            for (int i = 0; i < 10; ++i) site["in"].publish<float>(Values{100, 100});
+        }
+        QVERIFY(meter.count(Mishap::Torn) > 0);
+        await([&] { return meter.frames.value() + meter.rejected() + meter.count(Mishap::Missed) == site.count("in"); },
+              "the last frame");
+        site["flux"].publish<float>(Values{1});
+        site.ask("close");
+        QCOMPARE(site.step(Values{1, 1}), (Values{-2, -3}));
+    }
+
+    void closingAndAChangeOfBasisDoNotJumpTheMirror() {
+        Site& site = *m_site;
+        site.writeImage("a.fits", {2, 2}, Values{1, 1, 1, -1});
+        site.writeImage("b.fits", {2, 3}, Values{2, 0, 1, 3, 1, 3});
+        site.writeImage("cm3.fits", {2, 3}, Values{1, 0, 0, 1, 1, 1});
+        site.create("out", {2}).publish<float>(Values{7, -3});
+        startLoop("modes = 'a.fits'\nstale_seconds = 100");
+        site.ask("close");
+        VERIFY_BELOW(relativeError(site.step(Values{0, 0}), {7, -3}), 1e-5);
+        VERIFY_REFUSED(site.set({{"modes", "a.fits"}}), "need their 'matrix'");
+        site.set({{"modes", "b.fits"}, {"matrix", "cm3.fits"}});
+        VERIFY_BELOW(relativeError(site.step(Values{0, 0}), {7, -3}), 1e-5);
+        QCOMPARE(site.read("main_applied").size(), 3U);
+        QVERIFY(site.status()["closed"].toBool());
+    }
+
+    void modesFromAStreamWaitUntilItIsOpen() {
+        Site& site = *m_site;
+        site.create("modes", {2, 2}).publish<float>(Values{1, 0, 0, 1});
+        startLoop("modes = 'stream:modes'\nstale_seconds = 100");
+        site.ask("close");
+        site["modes"].publish<float>(Values{2, 0, 0, 2});
+        site.awaitEvent("not taken until the loop is open");
+        QCOMPARE(site.step(Values{1, 2}), (Values{-1, -2}));
+        site.ask("open");
+        site.awaitEvent("Swapped in a new frame of 'modes'");
+    }
+
+    void aSavedConfigurationComesBackOpen() {
+        Site& site = *m_site;
+        startLoop();
+        site.ask("close");
+        site.step(Values{1, 2});
+        site.ask("save", {{"file", "saved.toml"}});
+        site.ask("remove");
+        site.ask("add", {{"file", "saved.toml"}});
+        QCOMPARE(site.step(Values{1, 2}), (Values{-1, -2}));
+        QCOMPARE(site.status()["closed"], false);
+    }
+
+    void itOpensOnLowFluxBeforeThatFrameIsUsed() {
+        for (const char* light : {"", "normalize = true"}) {
+            init();
+            startLoop(std::string{"stale_seconds = 100\n"} + light, *light == 0 ? PixelType::U16 : PixelType::F32);
+            m_site->ask("close");
+            const Values held = m_site->step(Values{50, 50});
+            QCOMPARE(m_site->step(Values{0, 0}), held);
+            verifyOpens("low flux");
+        }
+    }
+
+    void itOpensOnLastingSaturation() {
+        startLoop();
+        m_site->ask("close");
+        for (unsigned frame = 0; frame < Guards::kSaturatedFrames; ++frame) {
+            QVERIFY(m_site->status()["closed"].toBool());
+            m_site->step(Values{5000, 0});
+        }
+        verifyOpens("saturation");
+    }
+
+    void itOpensOnARunOfRejectedFrames() {
+        startLoop();
+        m_site->ask("close");
+        for (unsigned frame = 0; frame < Guards::kRejectedFrames; ++frame) m_site->step(Values{NAN, 0});
+        verifyOpens("rejected");
+    }
+
+    void itOpensOnStaleInput() {
+        startLoop("stale_seconds = 0.2");
+        m_site->ask("close");
+        verifyOpens("stale");
+    }
+
+    void itOpensWhenItsInputIsMadeAnew() {
+        startLoop();
+        m_site->ask("close");
+        m_site->create("in", {2});
+        m_site->awaitEvent("made anew");
+        verifyOpens("re-created");
+    }
+
+    void itOpensWhenAnotherWriterMovesTheMirror() {
+        m_site->create("out", {2});
+        startLoop();
+        m_site->ask("close");
+        (*m_site)["out"].publish<float>(Values{9, 9});
+        QCOMPARE(m_site->step(Values{1, 1}), (Values{9, 9}));
+        verifyOpens("another writer");
+    }
+
+    void aSlowCameraIsNotStale() {
+        Guards guards;
+        const Instant start = Clock::now();
+        guards.close(start);
+        for (const Duration at : {0s, 1s, 2s}) guards.noteArrival(start + at);
+        guards.noteSilence(start + 21s, {});
+        QVERIFY(guards.closed());
+        guards.noteSilence(start + 23s, {});
+        QCOMPARE(guards.closure(), Closure::StaleInput);
+    }
+};
+
+[[maybe_unused]] const bool kSafety = registerSuite<SafetyTest>("safety", Runs::AlsoOnGpu);
+
+} // namespace kiloloop::test
+
+#include "safety_test.moc"
