@@ -1,6 +1,7 @@
-kiloloop_layer(app FOLDER ${CMAKE_CURRENT_SOURCE_DIR} USES control jobs LINKS Qt6::Widgets
+kiloloop_layer(app FOLDER ${CMAKE_CURRENT_SOURCE_DIR} USES control jobs tracks LINKS Qt6::Widgets
     SOURCES attach.cpp axpy.cpp bench.cpp coeff2map.cpp command_line.cpp console.cpp ctl.cpp devices.cpp doctor.cpp
-            engine_host.cpp invert.cpp load.cpp measure.cpp record.cpp run.cpp save.cpp streams.cpp terminal.cpp)
+            engine_host.cpp invert.cpp load.cpp measure.cpp record.cpp run.cpp save.cpp streams.cpp terminal.cpp
+            tracks.cpp)
 
 add_executable(kiloloop main.cpp)
 target_link_libraries(kiloloop PRIVATE kiloloop_app)

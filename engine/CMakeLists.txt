@@ -54,6 +54,15 @@ target_compile_options(kiloloop_optics PRIVATE -O3 -fno-math-errno)
 kiloloop_layer(record USES stream
     SOURCES cube.cpp recorder.cpp stream_tap.cpp)
 
+kiloloop_layer(tracks USES parallel LINKS nlohmann_json::nlohmann_json
+    SOURCES batch_searcher.cpp binary_reader.cpp collision.cpp cpu_search.cpp json_reader.cpp readers.cpp scores.cpp
+            track_job.cpp
+    PORTABLE search_kernel.cu)
+# No fused multiply-add, so that every device finds the same tracks.
+target_compile_options(kiloloop_tracks PRIVATE
+    "$<IF:$<COMPILE_LANGUAGE:CUDA>,--fmad=false,-ffp-contract=off;-fno-math-errno>")
+set_source_files_properties(tracks/cpu_search.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
 kiloloop_layer(jobs USES loop LINKS PkgConfig::OpenBlas
     SOURCES axpy.cpp axpy_pipeline.cpp bench/bench.cpp bench/contender.cpp bench/floor.cpp bench/shapes.cpp
             bench/stream_bench.cpp bench/workload.cpp
