@@ -29,6 +29,7 @@ pkg_check_modules(Lapacke REQUIRED IMPORTED_TARGET lapacke)
 pkg_check_modules(KissFft REQUIRED IMPORTED_TARGET kissfft-float)
 
 add_subdirectory(engine)
+add_subdirectory(ui)
 add_subdirectory(app)
 if(BUILD_TESTING)
     add_subdirectory(tests)

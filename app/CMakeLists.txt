@@ -1,4 +1,4 @@
-kiloloop_layer(app FOLDER ${CMAKE_CURRENT_SOURCE_DIR} USES control jobs tracks LINKS Qt6::Widgets
+kiloloop_layer(app FOLDER ${CMAKE_CURRENT_SOURCE_DIR} USES ui
     SOURCES attach.cpp axpy.cpp bench.cpp coeff2map.cpp command_line.cpp console.cpp ctl.cpp devices.cpp doctor.cpp
             engine_host.cpp invert.cpp load.cpp measure.cpp record.cpp run.cpp save.cpp streams.cpp terminal.cpp
             tracks.cpp)

@@ -1,7 +1,57 @@
 #include "app/console.h"
+
+#include "app/terminal.h"
+#include "core/text.h"
+#include "ui/main_window.h"
+#include "ui/widgets/theme.h"
+
 #include <QApplication>
+#include <QTimer>
+
 namespace kiloloop {
-Console::Console(const CommandLine&) {}
+namespace {
+
+/// Qt would abort.
+void explainMissingDisplay(QtMsgType type, const QMessageLogContext& /*context*/, const QString& /*message*/) {
+    if (type != QtFatalMsg) return;
+    tell("kiloloop: The console needs a display, and none could be opened. Set DISPLAY, or run with --no-gui.");
+    std::_Exit(2);
+}
+
+} // namespace
+
+Console::Console(const CommandLine& line) : m_overwrite(line.overwrite()) {
+    if (line.has("screenshots")) makeFolder(m_screenshots.emplace(line.path("screenshots")));
+    if (const std::optional<std::string> size = line.text("size")) {
+        const auto side = [&](int which) {
+            return static_cast<int>(CommandLine::wholeOf(qt(*size).section('x', which, which).toStdString(), "A side of --size", 400, 16384));
+        };
+        m_size = {side(0), side(1)};
+    }
+    static std::string name = "kiloloop";
+    static std::array<char*, 2> arguments{name.data(), nullptr};
+    static int count = 1;
+    const QtMessageHandler usual = qInstallMessageHandler(explainMissingDisplay);
+    m_application = std::make_unique<QApplication>(count, arguments.data());
+    qInstallMessageHandler(usual);
+    std::setlocale(LC_NUMERIC, "C"); // Qt has just set the user's, in which a FITS header's numbers might not parse.
+    ui::applyTheme();
+}
+
 Console::~Console() = default;
-void Console::run(Session&, const std::optional<Path>&, const std::function<bool()>&) {}
+
+void Console::run(Session& session, const std::optional<Path>& file, const std::function<bool()>& due) {
+    ui::MainWindow window{session, m_size};
+    if (file) window.remember(qt(file->string()));
+    window.show();
+    QTimer watch;
+    QObject::connect(&watch, &QTimer::timeout, [&] {
+        if (due()) QApplication::exit();
+    });
+    watch.start(50);
+    QApplication::exec();
+    watch.stop();
+    if (m_screenshots) window.saveScreenshots(*m_screenshots, m_overwrite);
+}
+
 } // namespace kiloloop

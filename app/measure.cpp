@@ -1,3 +1,4 @@
+#include "app/calibration_options.h"
 #include "app/subcommands.h"
 #include "app/terminal.h"
 #include "core/text.h"
@@ -11,13 +12,9 @@ int measure(const CommandLine& line) {
     MeasureRequest request{.mirror = line.required("mirror"),
                            .sensor = line.required("sensor"),
                            .amplitude = line.number("amplitude", 1e-30, 1e30),
-                           .zonal = line.has("zonal")};
+                           .zonal = line.has("zonal"), .calibration = calibrationFrom(line)};
     request.frames = static_cast<unsigned>(line.whole("frames", 1, 100'000).value_or(request.frames));
-    for (const auto& [option, role] :
-         {std::pair{"dark", Role::Dark}, {"mask", Role::Mask}, {"pixel-gain", Role::PixelGain}}) {
-        request.calibration[role] = ImageSource::parse(line.text(option).value_or(""), std::filesystem::current_path());
-    }
-    if (line.has("normalize")) request.calibration.flux = Flux::Summed;
+    
     const Path out = line.path("out");
     requireWritable(out, line.overwrite());
 
@@ -42,18 +39,15 @@ Subcommand measureSubcommand() {
              "was found.",
              0,
              0,
-             {{"mirror", "STREAM", "The stream to poke"},
+             withCalibrationOptions({{"mirror", "STREAM", "The stream to poke"},
               {"sensor", "STREAM", "The stream to watch"},
               {"amplitude", "A", "How far each actuator is pushed and pulled"},
               {"out", "FILE", "Where to save it"},
-              {"dark", "F", "As the loop's key: a FITS file or stream:NAME"},
-              {"mask", "F", "Likewise"},
-              {"pixel-gain", "F", "Likewise"},
-              {"normalize", nullptr, "Divide each frame by its flux"},
+              
               {"zonal", nullptr, "Poke one actuator at a time, not Hadamard patterns"},
               {"frames", "N", "Frames for each push and pull (default 2)"},
               CommandLine::kJson,
-              CommandLine::kForce}},
+              CommandLine::kForce})},
             measure};
 }
 

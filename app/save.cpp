@@ -1,5 +1,8 @@
+#include "app/calibration_options.h"
 #include "app/subcommands.h"
+#include "app/terminal.h"
 #include "image/fits.h"
+#include "optics/sensor_reader.h"
 #include "stream/stream_images.h"
 
 namespace kiloloop {
@@ -8,6 +11,14 @@ namespace {
 int save(const CommandLine& line) {
     const Path file = CommandLine::pathOf(line.words()[1]);
     requireWritable(file, line.overwrite());
+    if (const std::optional<std::size_t> frames = line.whole("average", 1, 1'000'000)) {
+        const Progress progress = terminalProgress();
+        writeFits(file, SensorReader{StreamFolder::standard(), line.words()[0], calibrationFrom(line), progress}.average(*frames), line.overwrite());
+        return 0;
+    }
+    for (const CommandLine::Option& option : withCalibrationOptions({})) {
+        if (line.has(option.name)) line.refuse(std::string{"--"} + option.name + " needs --average.");
+    }
     const Stream stream{StreamFolder::standard(), line.words()[0], Stream::Access::Look};
     writeFits(file, line.has("all") && stream.layout().ring ? copyRing(stream) : copyNewestFrame(stream).image,
               line.overwrite());
@@ -22,7 +33,7 @@ Subcommand saveSubcommand() {
              "Saves a stream's newest frame as FITS, in its own pixel type.",
              2,
              2,
-             {{"all", nullptr, "Save every frame that a ring holds, oldest first"}, CommandLine::kForce}},
+             withCalibrationOptions({{"all", nullptr, "Save every frame that a ring holds, oldest first"}, CommandLine::kForce, {"average", "N", "Save the mean of the coming frames, as a dark or a reference"}})},
             save};
 }
 

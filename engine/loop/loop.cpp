@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "device/gpu_lock.h"
+#include "loop/preview.h"
 
 namespace kiloloop {
 namespace {
@@ -11,26 +12,12 @@ constexpr Duration kWatchPeriod = 20ms;
 constexpr Duration kRetryAfterMistake = 200ms;
 constexpr Duration kPatienceWithDevice = 60ms;
 
-/// What could be seen to be wrong before anything is created.
-void checkExistingStreams(const StreamFolder& folder, const Calibration& calibration, bool shapeKnown) {
-    const std::vector<std::string> written = calibration.settings.writtenStreams();
-    if (folder.has(written[0])) {
-        const Stream output{folder, written[0], Stream::Access::Look};
-        // Without the input, a matrix of one image could be read another way.
-        if (shapeKnown || output.layout().frameShape().elements() > 1) requireFittingOutput(output, calibration);
-    }
-    for (const std::string& ring : std::span{written}.subspan(1)) requireOwnStream(folder, ring, Telemetry::kRole);
-}
-
 } // namespace
 
 Loop::Loop(LoopContext context, LoopSettings settings)
     : m_context(std::move(context)), m_name(settings.wiring.name), m_settings(std::move(settings)) {
     m_settings.requireCoherent();
-    std::optional<InputFormat> input;
-    if (const Wiring& wiring = m_settings.wiring; m_context.folder.has(wiring.input)) {
-        input = InputFormat::of(Stream{m_context.folder, wiring.input, Stream::Access::Look}, wiring);
-    }
+    const std::optional<InputFormat> input = lookAtInput(m_context.folder, m_settings.wiring);
     try {
         readImages(m_settings);
         const auto calibration = std::make_shared<const Calibration>(m_settings, input, nullptr);

@@ -42,7 +42,7 @@ bool agree(const Frame& a, const Frame& b) {
 
 /// Whether the sensor has followed within the watch, and if so when. Steps a random pattern back and forth.
 std::optional<unsigned> findDelay(PokingBench& bench, unsigned watch) {
-    const std::size_t pixels = bench.sensorShape().elements();
+    const std::size_t pixels = bench.shape().elements();
     requireHostMemory(4.0 * static_cast<double>(pixels) * watch, "Finding the delay");
     // The signs alternate, so the light that does not change cancels, and the sums go from -full to +full.
     std::vector<Frame> byAge(watch + 1, Frame(pixels));
@@ -86,7 +86,7 @@ void undoHadamard(std::span<float> frames, std::size_t order) {
 
 Response measureResponse(const StreamFolder& folder, const MeasureRequest& request, const Progress& progress) {
     PokingBench bench{folder, request, progress};
-    const std::size_t pixels = bench.sensorShape().elements();
+    const std::size_t pixels = bench.shape().elements();
     const std::size_t patterns = request.zonal ? bench.actuators() : std::bit_ceil(bench.actuators());
     requireHostMemory(4.0 * static_cast<double>(patterns) * static_cast<double>(pixels), "The response");
 
@@ -99,7 +99,7 @@ Response measureResponse(const StreamFolder& folder, const MeasureRequest& reque
                     "Check the light and both streams, or raise the amplitude."};
     }
 
-    Response response{Image{bench.sensorShape().stacked(patterns)}, *delay};
+    Response response{Image{bench.shape().stacked(patterns)}, *delay};
     const auto weight = static_cast<float>(1 / (2 * request.amplitude * request.frames));
     for (std::size_t pattern = 0; pattern < patterns; ++pattern) {
         progress.report(static_cast<double>(pattern) / static_cast<double>(patterns), "Poking");
@@ -117,7 +117,7 @@ Response measureResponse(const StreamFolder& folder, const MeasureRequest& reque
         }
     }
     if (!request.zonal) undoHadamard(response.stack.values, patterns);
-    response.stack.shape = bench.sensorShape().stacked(bench.actuators());
+    response.stack.shape = bench.shape().stacked(bench.actuators());
     response.stack.values.resize(response.stack.shape.elements());
     return response;
 }

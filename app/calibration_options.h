@@ -1,0 +1,25 @@
+#pragma once
+
+#include "app/command_line.h"
+#include "loop/settings.h"
+
+namespace kiloloop {
+
+/// Those options, then the ones that calibrate a sensor's frames as a loop's keys of the same names do.
+inline std::vector<CommandLine::Option> withCalibrationOptions(std::vector<CommandLine::Option> options) {
+    options.insert(options.end(), {{"dark", "F", "Subtract this: a FITS file or stream:NAME"},
+                                   {"mask", "F", "Leave out the pixels that are 0 in this"},
+                                   {"pixel-gain", "F", "Multiply by this"},
+                                   {"normalize", nullptr, "Divide each frame by its flux"}});
+    return options;
+}
+
+inline LoopSettings calibrationFrom(const CommandLine& line) {
+    LoopSettings calibration{.flux = line.has("normalize") ? Flux::Summed : Flux::None};
+    for (const auto& [option, role] : {std::pair{"dark", Role::Dark}, {"mask", Role::Mask}, {"pixel-gain", Role::PixelGain}}) {
+        calibration[role] = ImageSource::parse(line.text(option).value_or(""), std::filesystem::current_path());
+    }
+    return calibration;
+}
+
+} // namespace kiloloop

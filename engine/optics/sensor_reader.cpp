@@ -1,0 +1,53 @@
+#include "optics/sensor_reader.h"
+
+#include "core/text.h"
+#include "loop/image_checks.h"
+#include "mvm/cpu/frame_kernels.h"
+#include "parallel/for_each.h"
+
+namespace kiloloop {
+
+SensorReader::SensorReader(const StreamFolder& folder, const std::string& name, LoopSettings calibration, const Progress& progress)
+    : m_progress(progress), m_normalize(calibration.flux == Flux::Summed), m_reader(folder, name, WaitMode::Semaphore),
+      m_shape(stream().layout().frameShape()), m_frame(m_shape.elements()) {
+    calibration.loadImages(folder);
+    m_terms = makePixelTerms(calibration, m_shape, fmt::format("stream \"{}\"", name));
+    mark();
+}
+
+bool SensorReader::calibrate(FramePlace place) {
+    const double light = gatherLight(stream().layout().type, stream().pixels(place.slice), m_terms.dark.data(), m_terms.weight.data(), m_frame);
+    const double scale = scaleFor(1, m_normalize ? light : 1);
+    for (float& value : m_frame) value = static_cast<float>(value * scale);
+    return stream().intact(place) && std::isfinite(light * scale);
+}
+
+std::span<const float> SensorReader::read(unsigned age) {
+    constexpr Duration kPatience = 5s;
+    for (Instant deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
+        if (m_progress.cancelled()) throw Cancelled{};
+        const std::optional<FramePlace> place = m_reader.await(m_seen, 20ms);
+        if (!place) continue;
+        m_seen = place->number;
+        if (this->age() < age) deadline = Clock::now() + kPatience;
+        if (this->age() >= age && calibrate(*place)) return m_frame;
+    }
+    throw Error{fmt::format("No usable frame came on stream \"{}\" for {} seconds.", stream().name(), kPatience / 1s),
+                "Check that the camera runs, and has light and no NaN."};
+}
+
+Image SensorReader::average(std::size_t frames) {
+    parallel::Executor cpu;
+    std::vector<double> mean(m_frame.size());
+    const auto count = static_cast<double>(frames);
+    for (std::size_t frame = 0; frame < frames; ++frame) {
+        m_progress.report(static_cast<double>(frame) / count, "Averaging");
+        read(1);
+        parallel::forEach(cpu, parallel::upTo(mean.size()), [&](parallel::Index i) { mean[i] += m_frame[i] / count; });
+    }
+    Image image{m_shape};
+    image.values.assign(mean.begin(), mean.end());
+    return image;
+}
+
+} // namespace kiloloop

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/progress.h"
+#include "loop/settings.h"
+
+namespace kiloloop {
+
+/// Reads a sensor's frames with the dark, pixel gain, mask and normalisation of `calibration`, as a loop would.
+class SensorReader {
+public:
+    SensorReader(const StreamFolder& folder, const std::string& name, LoopSettings calibration, const Progress& progress);
+
+    const Stream& stream() const { return m_reader.stream(); }
+    const Shape& shape() const { return m_shape; }
+
+    /// Ages count from here.
+    void mark() { m_seen = m_marked = stream().count(); }
+    /// The first whole, finite frame that is later than the last one read, and at least that many after the mark.
+    std::span<const float> read(unsigned age);
+    /// That of the last frame read.
+    unsigned age() const { return static_cast<unsigned>(m_seen - m_marked); }
+
+    /// Of the coming frames: a dark where there is no calibration, and otherwise a reference.
+    Image average(std::size_t frames);
+
+private:
+    bool calibrate(FramePlace place);
+
+    const Progress& m_progress;
+    bool m_normalize;
+    StreamReader m_reader;
+    Shape m_shape;
+    PixelTerms m_terms{0};
+    std::vector<float> m_frame;
+    std::uint64_t m_seen = 0;
+    std::uint64_t m_marked = 0;
+};
+
+} // namespace kiloloop

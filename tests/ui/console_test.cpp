@@ -1,0 +1,160 @@
+#include "operator.h"
+
+#include <QDir>
+#include <QMimeData>
+#include <QSlider>
+
+namespace kiloloop::test {
+
+class ConsoleTest : public QObject {
+    Q_OBJECT
+
+    static constexpr std::string_view kControl =
+        "[[loop]]\nname = 'main'\nkind = 'control'\ninput = 'in'\noutput = 'out'\nmatrix = 'a.fits'\nstroke = 9\nstale_seconds = 100";
+
+    static void furnish(Site& site) {
+        site.writeImage("a.fits", {2, 2}, Values{1, 0, 0, 2});
+        site.writeImage("b.fits", {2, 2}, Values{0, 3, 4, 0});
+        site.writeImage("wide.fits", {3, 2}, Values(6));
+        site.create("in", {2});
+    }
+
+private slots:
+    void aLoopIsCreatedWatchedChangedSavedAndReopened_data() {
+        QTest::addColumn<bool>("attached");
+        QTest::newRow("local") << false;
+        QTest::newRow("attached") << true;
+    }
+    void aLoopIsCreatedWatchedChangedSavedAndReopened() {
+        QFETCH(const bool, attached);
+        Site site;
+        furnish(site);
+        attached ? site.launch("") : site.start("");
+        Operator user{site.session()};
+        user.press("New loop");
+        user.type("newLoop/name", "main");
+        user.type("newLoop/input", "in");
+        user.type("newLoop/output", "out");
+        user.type("newLoop/matrix", qt(site.file("wide.fits").string()));
+        user.seeNotice("newLoop", "is 3x2");
+        user.type("newLoop/matrix", qt(site.file("a.fits").string()));
+        user.click("newLoop/cpu");
+        user.seeNotice("newLoop", "The shapes fit");
+        user.click("newLoop/Create");
+        user.seeInTable("loops", "running");
+        site.step(Values{1, 2});
+        user.seeInMap("outputMap", {1, 4});
+
+        user.type("Settings/matrix", qt(site.file("wide.fits").string()) + '\r');
+        user.seeNotice("Settings", "is 3x2");
+        user.type("Settings/matrix", qt(site.file("b.fits").string()));
+        user.click("Settings/Apply");
+        user.seeInTable("events", "Set matrix");
+        site.step(Values{1, 2});
+        user.seeInMap("outputMap", {6, 4});
+
+        user.press("Stop");
+        user.seeInTable("loops", "stopped");
+        user.press("Start");
+        user.seeInTable("loops", "running");
+        user.press("Stop all");
+        user.press("Save configuration");
+        user.pick(site.file("saved"));
+        Operator::see([&] { return std::filesystem::exists(site.file("saved.toml")); }, "the file");
+        user.seeInTable("loops", "stopped");
+        site.set({{"alpha", 0}});
+        user.press("Open configuration");
+        user.pick(site.file("saved.toml"));
+        user.seeInTable("loops", "running");
+        site.step(Values{2, 1});
+        user.seeInMap("outputMap", {3, 8});
+    }
+
+    void aDroppedFileOpensAndItsMirrorIsAlwaysInReach() {
+        Site site;
+        furnish(site);
+        site.start("");
+        Operator user{site.session()};
+        QMimeData dropped;
+        dropped.setUrls({QUrl::fromLocalFile(qt(site.writeText("dm.toml", kControl).string()))});
+        QDragEnterEvent enter{{}, Qt::CopyAction, &dropped, {}, {}};
+        QDropEvent drop{{}, Qt::CopyAction, &dropped, {}, {}};
+        QApplication::sendEvent(&user.window, &enter);
+        QApplication::sendEvent(&user.window, &drop);
+        user.press("Close loop");
+        user.seeInTable("loops", "closed");
+        user.press("Modes");
+        auto* block = user.find<QSlider>("block1");
+        Operator::see([&] { return block->isEnabled() && block->value() == 100; }, "the gains");
+        QTest::keyClick(block, Qt::Key_Home);
+        user.seeInTable("events", "Set modal_gains");
+        QCOMPARE(site.step(Values{10, 10}), (Values{-3, 0}));
+
+        QVERIFY(!user.window.close());
+        user.click("toolbar/openLoop"); // With the question still on the screen.
+        user.seeInTable("loops", "the operator asked");
+        user.click("Stop and close");
+        Operator::see([&] { return !user.window.isVisible(); }, "the window to close");
+    }
+
+    void attachedItSaysWhenTheEngineHasGoneAndFindsItAgain() {
+        Site site;
+        furnish(site);
+        site.launch(kControl);
+        const std::unique_ptr<Session> session = attachedSession("default");
+        Operator user{*session};
+        user.seeInTable("loops", "running");
+        site.process().kill();
+        site.process().waitForFinished();
+        user.seeNotice("Maps", "The engine has gone");
+        site.launch(kControl);
+        user.seeInTable("loops", "running");
+        QVERIFY(user.window.close());
+        QCOMPARE(site.status()["state"], "running");
+    }
+
+    void theGuidedCalibrationEndsInALoopThatCanClose() {
+        Site site;
+        site.writeImage("plant.fits", {20, 4}, randomValues(80, 1));
+        site.start("[simulator]\nresponse = 'plant.fits'\nturbulence = 0");
+        Operator user{site.session()};
+        user.press("Calibrate");
+        user.type("Calibrate/sensor", "sensor");
+        user.type("Calibrate/mirror", "mirror");
+        user.click("Calibrate/Take reference");
+        Operator::see([&] { return !user.find<QWidget>("Calibrate/Cancel")->isVisible(); }, "the reference");
+        user.type("Calibrate/amplitude", "0.5");
+        user.click("Calibrate/Measure");
+        user.type("Calibrate/stroke", "2");
+        user.click("Calibrate/Save and load");
+        user.pick(site.file());
+        user.seeNotice("Calibrate", "Now close the loop");
+        user.press("Close loop");
+        user.seeInTable("loops", "closed");
+        QCOMPARE(site.status("mirror")["modes"], 4);
+        VERIFY_CONTAINS(site.status("mirror")["settings"].toObject()["reference"].toString(), "reference.fits");
+    }
+
+    void jobsRunAndCanBeCancelled() {
+        Site site;
+        site.start("");
+        Operator user{site.session()};
+        const auto run = [&](const QString& job) {
+            user.window.findChild<QAction*>(job, Qt::FindChildrenRecursively)->trigger();
+            user.click("Jobs/" + job + "/Run");
+        };
+        run("Axpy");
+        user.seeNotice("Jobs", "0 elements wrong");
+        run("Tracks");
+        user.seeInTable("scores", "velo");
+        run("Bench");
+        user.click("Jobs/Bench/Cancel");
+        user.seeNotice("Jobs", "Cancelled");
+    }
+};
+
+[[maybe_unused]] const bool kConsole = registerSuite<ConsoleTest>("console");
+
+} // namespace kiloloop::test
+
+#include "console_test.moc"

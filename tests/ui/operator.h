@@ -1,0 +1,95 @@
+#pragma once
+
+#include "support/site.h"
+#include "support/suite.h"
+#include "ui/main_window.h"
+#include "ui/widgets/helpers.h"
+#include "ui/widgets/map_view.h"
+
+#include <QAbstractItemModelTester>
+#include <QApplication>
+#include <QLineEdit>
+#include <QTableView>
+
+namespace kiloloop::test {
+
+/// Works a real window with clicks and keys, and holds every table's model to Qt's rules meanwhile.
+class Operator {
+public:
+    explicit Operator(Session& session) : window(session, {1366, 768}) {
+        window.show();
+        for (QAbstractTableModel* model : window.findChildren<QAbstractTableModel*>()) new QAbstractItemModelTester{model, model};
+        see([this] { return !find<QLabel>("summary")->text().contains("Streams in    "); }, "the first status");
+    }
+
+    /// Like `await`, while the window goes on.
+    static void see(const std::function<bool()>& condition, const std::string& what) {
+        await([&] {
+            QTest::qWait(5);
+            return condition();
+        }, what);
+    }
+
+    /// By its name, within those before it in the path.
+    template <typename Widget>
+    Widget* find(const QString& path) {
+        QObject* found = &window;
+        for (const QString& name : path.split('/')) {
+            const QObject* within = found;
+            see([&] { return (found = within->findChild<QObject*>(name)) != nullptr; }, path.toStdString());
+        }
+        return &dynamic_cast<Widget&>(*found);
+    }
+
+    void click(const QString& path) {
+        auto* widget = find<QWidget>(path);
+        see([&] { return widget->isEnabled() && widget->isVisible(); }, path.toStdString() + " to be usable");
+        QTest::mouseClick(widget, Qt::LeftButton, {}, {8, widget->height() / 2});
+    }
+
+    void type(const QString& path, const QString& text) {
+        auto* field = find<QWidget>(path);
+        QTest::keyClick(field, Qt::Key_A, Qt::ControlModifier);
+        QTest::keyClicks(field, text);
+    }
+
+    /// By the command's shortcut.
+    void press(const QString& command) {
+        const QAction* action = window.findChild<QAction*>(command);
+        window.activateWindow();
+        see([&] { return action->isEnabled() && window.isActiveWindow(); }, command.toStdString() + " to be usable");
+        QTest::keySequence(&window, action->shortcut());
+    }
+
+    void pick(const Path& file) {
+        auto* field = find<QLineEdit>("fileNameEdit");
+        const QPointer dialog{field->window()};
+        field->setText(qt(file.string()));
+        QTest::keyClick(field, Qt::Key_Return);
+        see([&] { return dialog.isNull(); }, "the file dialog to close");
+    }
+
+    void seeInTable(const QString& path, const QString& words) {
+        const QAbstractItemModel* model = find<QTableView>(path)->model();
+        see([&] {
+            for (int cell = 0; cell < model->rowCount() * model->columnCount(); ++cell) {
+                if (model->index(cell / model->columnCount(), cell % model->columnCount()).data().toString().contains(words)) return true;
+            }
+            return false;
+        }, words.toStdString() + " in " + path.toStdString());
+    }
+
+    void seeNotice(const QString& within, const QString& words) {
+        const auto says = [&](const QLabel* notice) { return notice->isVisible() && notice->text().contains(words); };
+        see([&] { return std::ranges::any_of(find<QWidget>(within)->findChildren<QLabel*>("notice"), says); }, words.toStdString());
+    }
+
+    void seeInMap(const QString& name, const Values& values) {
+        const ui::Picture& picture = find<ui::MapView>(name)->canvas().picture();
+        see([&] { return picture.frame && valuesOf(*picture.frame) == values; }, "the values in " + name.toStdString());
+    }
+
+    ui::MainWindow window;
+};
+
+} // namespace kiloloop::test

@@ -1,0 +1,105 @@
+#include "core/random.h"
+#include "image/fits.h"
+#include "operator.h"
+#include "ui/models/mode_history.h"
+#include "ui/models/table_model.h"
+#include "ui/models/timing_history.h"
+
+namespace kiloloop::test {
+
+class ViewsTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void anyStreamIsViewedMeasuredFrozenAndSaved() {
+        Site site;
+        site.start("");
+        Operator user{site.session()};
+        site.create("<b>cube", {2, 2, 2}).publish<float>(Values{1, 2, 3, NAN, 5, 6, 7, 8});
+        site.create("other", {1});
+        user.type("Streams/filter", "CUBE");
+        user.seeInTable("streams", "2x2x2");
+        auto* table = user.find<QTableView>("streams");
+        QCOMPARE(table->model()->rowCount(), 1);
+        QCOMPARE(table->model()->index(0, 0).data(Qt::ToolTipRole), "<qt>&lt;b&gt;cube</qt>");
+        QTest::mouseClick(table->viewport(), Qt::LeftButton, {}, {5, 5});
+        QTest::mouseDClick(table->viewport(), Qt::LeftButton, {}, {5, 5});
+
+        auto* view = user.find<ui::MapView>("map:<b>cube");
+        ui::MapCanvas& canvas = view->canvas();
+        Operator::see([&] { return canvas.caption() == "2x2, 1 NaN (magenta)"; }, "the picture");
+        QCOMPARE(canvas.picture().colours.pixel(1, 0), ui::kNanColour);
+        Operator::see([&] { return canvas.warning().startsWith("STALE"); }, "the warning");
+        QTest::keyClick(view->findChild<QSpinBox*>(), Qt::Key_Up);
+        user.seeInMap("map:<b>cube", {5, 6, 7, 8});
+        const QPoint middle = canvas.rect().center();
+        QTest::mousePress(&canvas, Qt::LeftButton, {}, middle + QPoint{-40, 40});
+        QTest::mouseMove(&canvas, middle + QPoint{40, 40});
+        QCOMPARE(canvas.caption(), "[1, 0] = 6");
+        QTest::mouseRelease(&canvas, Qt::LeftButton);
+        user.seeNotice("map:<b>cube", "2 values: mean 5.5");
+
+        user.click("map:<b>cube/Freeze");
+        QTest::qWait(200);
+        site["<b>cube"].publish<float>(Values(8, 0));
+        QTest::qWait(200);
+        user.find<QAction>("map:<b>cube/saveFits")->trigger();
+        user.pick(site.file("frame.fits"));
+        QCOMPARE(valuesOf(readFits(site.file("frame.fits"))), (Values{5, 6, 7, 8}));
+    }
+
+    void aLargeFrameIsBinnedWithoutLosingANanOrItsRange() {
+        Site site;
+        Values frame = randomValues(2048UL * 2048, 1);
+        frame[0] = NAN;
+        frame[77] = 1e6;
+        site.create("big", {2048, 2048}).publish<float>(frame);
+        ui::PictureSource source;
+        ui::ViewWish wish{site.streams().path(), "big"};
+        const ui::Picture whole = source.look(wish).value_or(ui::Picture{});
+        QVERIFY(whole.colours.width() < 1000);
+        QCOMPARE(whole.colours.pixel(0, whole.colours.height() - 1), ui::kNanColour);
+        QCOMPARE(whole.high, 1e6);
+        wish.range = ui::RangeMode::Percentile;
+        VERIFY_BELOW(std::abs(source.look(wish).value_or(ui::Picture{}).high - 0.98), 0.01);
+    }
+
+    void oneLateFrameIsNeverAveragedAwayAndNamesStayTextInTheCsv() {
+        ui::TimingHistory history;
+        for (int frame = 0; frame < 20000; ++frame) history.add(Exact{1.0 * frame, 100 + frame / 2e3, frame == 12345 ? 900.0 : 10, 0, 0, 0, 0, 0, 0, 0});
+        const std::vector<ui::TimingRecord> columns = history.worstOfEach(100, 110);
+        QCOMPARE(columns.size(), 100U);
+        QCOMPARE(columns[61][timing_record::kNumber], 12345);
+        const QString csv = qt(history.toCsv("=cmd|\"x\"", {{1, Event{.firstTime = 106, .lastTime = 106, .source = "ao", .text = "Swapped"}}}));
+        QCOMPARE(csv.count('\n'), 20001);
+        VERIFY_CONTAINS(csv, "\n\"'=cmd|\"\"x\"\"\",12345,106.172500,900.000,0.000,0.000,0.000,0.000,0.000,0.000,0.000,\"ao: Swapped\"\n");
+    }
+
+    void modesKeepTheirOpenSpectrumAfterClosing() {
+        ui::ModeHistory history;
+        for (const double size : {8.0, 2.0}) {
+            history.setClosed(size == 2);
+            for (int frame = 0; frame < 2000; ++frame) history.add(Exact{0, frame % 2 == 0 ? size : -size});
+        }
+        const ui::ModeHistory::View view = history.view(1);
+        QCOMPARE(view.rms, (QList<double>{0, 2}));
+        VERIFY_BELOW(std::abs(view.open.back() / view.closed.back() - 16), 1e-3);
+    }
+
+    void theTableModelFollowsAnyChangeOfRows() {
+        ui::TableModel model{nullptr, {{"a", {}}, {"b", {}, true}}};
+        const QAbstractItemModelTester tester{&model};
+        for (std::uint64_t round = 0; round < 200; ++round) {
+            std::vector<ui::TableModel::Row> rows;
+            for (std::uint64_t i = 0; i < randomBits(round) % 8; ++i) rows.push_back({QString::number((randomBits(round) / 8 + 3 * i) % 10), {QString::number(round / 2)}, {}});
+            model.setRows(rows);
+            QVERIFY(model.rows() == rows);
+        }
+    }
+};
+
+[[maybe_unused]] const bool kViews = registerSuite<ViewsTest>("views");
+
+} // namespace kiloloop::test
+
+#include "views_test.moc"

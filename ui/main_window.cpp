@@ -1,0 +1,180 @@
+#include "ui/main_window.h"
+
+#include "ui/panels/maps_panel.h"
+#include "ui/panels/panels.h"
+
+#include <QApplication>
+#include <QCloseEvent>
+#include <QDockWidget>
+#include <QMimeData>
+#include <QScreen>
+#include <QSettings>
+#include <QStatusBar>
+#include <QTabWidget>
+
+namespace kiloloop::ui {
+namespace {
+
+const QStringList kBottomPanels{"Timing", "Modes", "Calibrate", "Jobs", "Events"};
+
+/// Asks for a share of the window. Tabbed docks can be given a size in no other way.
+class Proportioned : public QWidget {
+public:
+    Proportioned(const QWidget& window, QWidget* panel, int percentOfHeight) : m_window(window), m_percent(percentOfHeight) {
+        setLayout(rowOf({panel}));
+    }
+
+    QSize sizeHint() const override { return {m_window.width() * 27 / 100, m_window.height() * m_percent / 100}; }
+    bool hasHeightForWidth() const override { return false; }
+
+private:
+    const QWidget& m_window;
+    int m_percent;
+};
+
+QString droppedFile(const QDropEvent& event) {
+    const QList<QUrl> urls = event.mimeData()->urls();
+    return urls.size() == 1 && urls[0].toLocalFile().endsWith(".toml", Qt::CaseInsensitive) ? urls[0].toLocalFile() : QString{};
+}
+
+void letEventsPass(Duration time) {
+    QEventLoop loop;
+    QTimer::singleShot(std::chrono::duration_cast<std::chrono::milliseconds>(time), &loop, &QEventLoop::quit);
+    loop.exec();
+}
+
+} // namespace
+
+MainWindow::MainWindow(Session& session, QSize size) : m_link(session), m_remembersLayout(!size.isValid()) {
+    setAcceptDrops(true);
+    m_summary = named("summary", new QLabel);
+    m_summary->setTextFormat(Qt::PlainText);
+    m_summary->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    statusBar()->addWidget(m_summary, 1);
+    makePanels();
+    makeFileMenu();
+    makeLoopMenu();
+    makeOtherMenus();
+    resize(size.isValid() ? size : screen()->availableSize().boundedTo({1600, 950}));
+    if (m_remembersLayout) restoreGeometry(QSettings{}.value("geometry").toByteArray());
+    placePanels();
+    m_defaultLayout = saveState();
+    if (m_remembersLayout) restoreState(QSettings{}.value("layout").toByteArray());
+    connect(&m_link, &EngineLink::statusChanged, this, &MainWindow::follow);
+    connect(&m_second, &QTimer::timeout, this, [this] { m_redrawsPerSecond = m_maps->takeRedraws(); });
+    m_second.setTimerType(Qt::PreciseTimer);
+    m_second.start(1s);
+    follow();
+}
+
+MainWindow::~MainWindow() {
+    if (m_remembersLayout) {
+        QSettings{}.setValue("geometry", saveGeometry());
+        QSettings{}.setValue("layout", saveState());
+    }
+    // They use the link, which would otherwise go first.
+    qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
+    qDeleteAll(m_docks);
+    delete takeCentralWidget();
+}
+
+void MainWindow::makePanels() {
+    m_maps = new MapsPanel{m_link};
+    m_notice = new Notice;
+    auto* centre = named("Maps", new QWidget);
+    QBoxLayout* column = columnIn(centre);
+    column->setContentsMargins({});
+    column->addWidget(m_notice);
+    column->addWidget(m_maps, 1);
+    m_notice->setMargin(4);
+    setCentralWidget(centre);
+
+    auto* jobs = new QTabWidget;
+    jobs->setDocumentMode(true);
+    jobs->addTab(named("Bench", makeBenchPage()), "Bench");
+    jobs->addTab(named("Axpy", makeAxpyPage()), "Axpy");
+    jobs->addTab(named("Tracks", makeTracksPage()), "Tracks");
+    for (const auto& [name, panel] : std::initializer_list<std::pair<QString, QWidget*>>{
+             {"Loops", makeLoopsPanel(m_link)},
+             {"Settings", makeSettingsPanel(m_link)},
+             {"Streams", makeStreamsPanel(m_link, [this](const QString& stream) { m_maps->addView(stream); })},
+             {"Devices", makeDevicesPanel(m_link)},
+             {"Timing", makeTimingPanel(m_link)},
+             {"Modes", makeModesPanel(m_link)},
+             {"Calibrate", makeCalibrationPanel(m_link)},
+             {"Jobs", jobs},
+             {"Events", makeEventsPanel(m_link)}}) {
+        QDockWidget* dock = m_docks[name] = named(name, new QDockWidget{name, this});
+        const int percent = name == "Loops" ? 11 : kBottomPanels.contains(name) ? 29 : name == "Settings" ? 46 : 32;
+        dock->setWidget(new Proportioned{*this, panel, percent});
+        // A dock behind another is moved out of sight rather than hidden, and its plots would go on being drawn.
+        connect(dock, &QDockWidget::visibilityChanged, panel, &QWidget::setVisible);
+    }
+}
+
+void MainWindow::placePanels() {
+    setCorner(Qt::TopRightCorner, Qt::RightDockWidgetArea);
+    setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
+    setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
+    const auto place = [this](Qt::DockWidgetArea area, const QStringList& names) {
+        for (const QString& name : names) {
+            
+            addDockWidget(area, m_docks[name]);
+            if (name != names[0]) tabifyDockWidget(m_docks[names[0]], m_docks[name]);
+        }
+        m_docks[names[0]]->raise();
+    };
+    place(Qt::TopDockWidgetArea, {"Loops"});
+    place(Qt::RightDockWidgetArea, {"Settings"});
+    place(Qt::RightDockWidgetArea, {"Streams", "Devices"});
+    place(Qt::BottomDockWidgetArea, kBottomPanels);
+}
+
+void MainWindow::follow() {
+    const QJsonValue& status = m_link.status();
+    const QJsonValue loop = m_link.selected();
+    const bool reachable = m_link.trouble().isEmpty();
+    for (const auto& [action, when] : m_conditions) action->setEnabled(reachable && when(loop));
+    m_record->setChecked(loop["recording"].isObject() && loop["recording"]["failure"] == "");
+    m_docks["Settings"]->setWindowTitle(loop.isObject() ? "Settings: " + m_link.selectedName().replace('&', "&&") : "Settings");
+    setWindowTitle(status["demo"].toBool() ? "kiloloop: demo" : m_link.ownsEngine() ? "kiloloop" : "kiloloop: attached");
+
+    const QString gone = "The engine has gone; waiting for it to return. ";
+    if (!reachable) m_notice->complain(gone + m_link.trouble());
+    if (reachable && m_notice->text().contains(gone)) m_notice->tell({});
+    QStringList parts;
+    if (status["simulator"]["strehl"].isDouble()) parts << QString::asprintf("Simulated Strehl ratio %.2f", status["simulator"]["strehl"].toDouble());
+    if (status["simulator"].isObject()) parts << QString::asprintf("residual %.3g rms", status["simulator"]["residual_rms"].toDouble());
+    if (m_record->isChecked()) parts << "Recording to " + loop["recording"]["folder"].toString();
+    parts << (status["demo"].toBool() ? "The demo's own streams (File ▸ End the demo shows this machine's)" : "Streams in " + status["stream_dir"].toString());
+    m_summary->setText((parts << QString{"%1 redraws/s"}.arg(m_redrawsPerSecond)).join("   │   "));
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    const auto alive = std::ranges::count_if(m_link.loops(), [](const QJsonValue& loop) { return loop["state"] == "running" || loop["state"] == "waiting"; });
+    if (m_closingConfirmed || !m_link.ownsEngine() || m_link.status()["demo"].toBool() || alive == 0) return event->accept();
+    event->ignore();
+    confirm(QString{"Closing the console stops its running loops (%1), and mirrors stay where they are."}.arg(alive), "Stop and close", [this] {
+        m_closingConfirmed = true;
+        close();
+    });
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    event->setAccepted(!droppedFile(*event).isEmpty());
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    openFile(droppedFile(*event));
+}
+
+void MainWindow::saveScreenshots(const Path& folder, Overwrite overwrite) {
+    for (const QString& name : kBottomPanels) {
+        m_docks[name]->raise();
+        if (name == "Events") m_docks["Devices"]->raise();
+        if (name != kBottomPanels[0]) letEventsPass(700ms);
+        savePicture(*this, folder / (name.toLower().toStdString() + ".png"), overwrite);
+    }
+}
+
+} // namespace kiloloop::ui

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "core/files.h"
+#include "ui/models/engine_link.h"
+
+#include <QMainWindow>
+
+class QLabel;
+
+namespace kiloloop::ui {
+
+class MapsPanel;
+class Notice;
+
+class MainWindow : public QMainWindow {
+public:
+    /// With a valid `size`, it has the default layout, and remembers none.
+    MainWindow(Session& session, QSize size = {});
+    ~MainWindow() override;
+
+    /// Among the recent configurations.
+    static void remember(const QString& file);
+    /// The whole window, once with each panel in front.
+    void saveScreenshots(const Path& folder, Overwrite overwrite);
+
+protected:
+    void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+
+private:
+    // In main_window.cpp.
+    void makePanels();
+    void placePanels();
+    void follow();
+    // In main_window_actions.cpp.
+    void makeFileMenu();
+    void makeLoopMenu();
+    void makeOtherMenus();
+    /// `when` says, from the selected loop's status, whether it can be used.
+    QAction* addCommand(QMenu* menu, const QString& text, const QKeySequence& keys, const QString& tip, const std::function<void()>& act,
+                        const std::function<bool(const QJsonValue&)>& when = {});
+    void send(const QString& command, const QJsonObject& fields = {});
+    void sendToEach(const QString& command, const char* kind = nullptr);
+    void openFile(const QString& file);
+    /// Not modal.
+    void confirm(const QString& question, const QString& verb, const std::function<void()>& act);
+
+    EngineLink m_link;
+    bool m_remembersLayout;
+    QByteArray m_defaultLayout;
+    bool m_closingConfirmed = false;
+    MapsPanel* m_maps = nullptr;
+    Notice* m_notice = nullptr;
+    QLabel* m_summary = nullptr;
+    QMap<QString, QDockWidget*> m_docks;
+    std::vector<std::pair<QAction*, std::function<bool(const QJsonValue&)>>> m_conditions;
+    QAction* m_record = nullptr;
+    QTimer m_second;
+    std::size_t m_redrawsPerSecond = 0;
+};
+
+} // namespace kiloloop::ui

@@ -1,0 +1,156 @@
+#include "loop/telemetry.h"
+#include "optics/spectrum.h"
+#include "ui/models/mode_history.h"
+#include "ui/models/ring_watch.h"
+#include "ui/panels/panels.h"
+#include "ui/widgets/helpers.h"
+#include "ui/widgets/plot.h"
+#include "ui/widgets/theme.h"
+
+namespace kiloloop::ui {
+namespace {
+
+constexpr int kBlocks = 6;
+constexpr int kFullGain = 100;
+
+class ModesPanel : public QWidget {
+public:
+    explicit ModesPanel(EngineLink& link) : m_link(link), m_feed(200ms, [this] { return planLook(); }) {
+        m_bars = m_rms->addBars(colour::kSeries[0]);
+        m_rms->setToolTip("Click a mode to see its spectrum.");
+        connect(m_rms, &Plot::mousePress, this, [this](QMouseEvent* event) { m_mode->setValue(qRound(m_rms->xAxis->pixelToCoord(event->position().x()))); });
+        Plot::makeLogarithmic(*m_spectrum->xAxis);
+        Plot::makeLogarithmic(*m_spectrum->yAxis);
+        m_spectrum->addLine(colour::kSeries[1], "open");
+        m_spectrum->addLine(colour::kSeries[0], "closed");
+        m_spectrum->addLine(colour::kText, "closed, predicted")->setPen({colour::kText, 0, Qt::DotLine});
+        m_spectrum->showLegend();
+        m_mode->setPrefix("Mode ");
+        m_delay->setRange(1, 100);
+        m_delay->setValue(2);
+        m_delay->setDecimals(1);
+        m_delay->setPrefix("Delay ");
+        m_delay->setSuffix(" frames");
+        m_delay->setToolTip("For the prediction: from a frame to the first that shows its command");
+
+        auto* sliders = new QGridLayout;
+        sliders->setVerticalSpacing(0);
+        sliders->addWidget(new QLabel{"Gains of blocks of modes"}, 0, 0, 1, 2);
+        for (int block = 0; block < kBlocks; ++block) {
+            QSlider* slider = m_sliders[block] = named(QString{"block%1"}.arg(block), new QSlider{Qt::Horizontal}, "A factor on the loop's gain, from 0 to 2");
+            slider->setRange(0, 2 * kFullGain);
+            slider->setTracking(false);
+            slider->setFixedWidth(80);
+            connect(slider, &QSlider::valueChanged, this, [this, block](int value) { setBlock(block, value); });
+            sliders->addWidget(m_labels[block] = new QLabel, block + 1, 0);
+            sliders->addWidget(slider, block + 1, 1);
+        }
+        QBoxLayout* body = rowOf({m_rms, m_spectrum});
+        body->setStretch(0, 1);
+        body->setStretch(1, 1);
+        body->insertLayout(0, sliders);
+        QBoxLayout* header = rowOf({m_notice, nullptr, m_mode, m_delay});
+        header->setStretch(0, 100);
+        QBoxLayout* column = columnIn(this);
+        column->addLayout(header);
+        column->addLayout(body, 1);
+    }
+
+private:
+    parallel::Range modesOf(int block) const { return parallel::upTo(m_gains.size()).part(block, kBlocks); }
+
+    Errand planLook() {
+        const QJsonValue loop = m_link.selected();
+        if (isVisible() && m_link.trouble().isEmpty()) askForGains(loop);
+        return [this, loop, visible = isVisible(), mode = m_mode->value(), folder = m_link.folder().path()]() -> Delivery {
+            if (m_ring.aim(folder, ringName(textOf(loop["name"]), Ring::Residual), RingFollower::From::Now)) m_history = {};
+            m_ring.catchUp([this](std::span<const double> residual) { m_history.add(residual); });
+            m_history.setClosed(loop["closed"].toBool());
+            if (!visible) return {};
+            return [this, loop, view = m_history.view(mode)] { present(loop, view); };
+        };
+    }
+
+    void askForGains(const QJsonValue& loop) {
+        if (loop["kind"] != "control") return showGains({});
+        if (m_pending != 0) return;
+        ++m_pending;
+        m_link.send("gains", {}, this, [this](const EngineLink::Answer& answer) {
+            if (--m_pending == 0) showGains(answer.fields["gains"].toArray());
+        });
+    }
+
+    void showGains(const QJsonArray& gains) {
+        m_gains = gains;
+        for (int block = 0; block < kBlocks; ++block) {
+            const parallel::Range modes = modesOf(block);
+            double mean = 0;
+            for (auto mode = modes.begin; mode < modes.end; ++mode) mean += gains[mode].toDouble() / static_cast<double>(modes.size());
+            m_labels[block]->setText(modes.size() > 0 ? QString::asprintf("%ld–%ld  ×%.2f", modes.begin, modes.end - 1, mean) : "");
+            const QSignalBlocker notTheUser{m_sliders[block]};
+            m_sliders[block]->setEnabled(modes.size() > 0);
+            if (!m_sliders[block]->isSliderDown()) m_sliders[block]->setValue(qRound(mean * kFullGain));
+        }
+    }
+
+    void setBlock(int block, int value) {
+        for (auto mode = modesOf(block).begin; mode < modesOf(block).end; ++mode) m_gains[mode] = value / double{kFullGain};
+        ++m_pending;
+        m_link.send("gains", {{"gains", m_gains}}, this, [this](const EngineLink::Answer& answer) {
+            --m_pending;
+            m_refusal = answer.refusal;
+        });
+    }
+
+    void present(const QJsonValue& loop, const ModeHistory::View& view) {
+        if (!m_refusal.isEmpty()) m_notice->complain(m_refusal);
+        if (m_refusal.isEmpty()) m_notice->tell(loop["kind"] != "control" ? "Select a control loop." : view.open.empty() ? "Open the loop for a moment to compare." : "");
+        m_mode->setMaximum(std::max(loop["modes"].toInt() - 1, 0));
+        m_bars->setData(indices(view.rms.size()), view.rms, true);
+        m_rms->xAxis->setRange(-1, static_cast<double>(view.rms.size()));
+        Plot::fitFromZero(*m_rms->yAxis);
+        m_rms->clearItems();
+        m_rms->addMark(m_rms->xAxis, m_mode->value(), QString::number(m_mode->value()));
+        m_rms->redraw();
+
+        const QJsonValue keys = loop["settings"];
+        const bool active = m_mode->value() < keys["active_modes"].toInt(INT_MAX);
+        const ServoModel model{active ? keys["gain"].toDouble() * m_gains.at(m_mode->value()).toDouble(1) : 0, keys["leak"].toDouble(), m_delay->value()};
+        const double rate = std::max(loop["rate_hz"].toDouble(), 1.0);
+        for (int curve = 0; curve < 3; ++curve) {
+            const QList<double>& power = curve == 1 ? view.closed : view.open;
+            m_spectrum->graph(curve)->data()->clear();
+            for (int bin = 1; bin < power.size(); ++bin) {
+                const double cycles = bin / double{ModeHistory::kSegment};
+                m_spectrum->graph(curve)->addData(cycles * rate, power[bin] / rate * (curve == 2 ? model.rejection(cycles) : 1));
+            }
+        }
+        m_spectrum->rescaleAxes();
+        m_spectrum->redraw();
+    }
+
+    EngineLink& m_link;
+    Plot* m_rms = named("rms", new Plot{"mode", "residual, rms"});
+    QCPBars* m_bars = nullptr;
+    Plot* m_spectrum = named("spectrum", new Plot{"Hz", "power / Hz"});
+    QSpinBox* m_mode = new QSpinBox;
+    QDoubleSpinBox* m_delay = new QDoubleSpinBox;
+    std::array<QSlider*, kBlocks> m_sliders{};
+    std::array<QLabel*, kBlocks> m_labels{};
+    Notice* m_notice = new Notice;
+    QJsonArray m_gains;
+    QString m_refusal;
+    int m_pending = 0;
+    // The worker's.
+    RingWatch m_ring;
+    ModeHistory m_history;
+    Feed m_feed;
+};
+
+} // namespace
+
+QWidget* makeModesPanel(EngineLink& link) {
+    return new ModesPanel{link};
+}
+
+} // namespace kiloloop::ui

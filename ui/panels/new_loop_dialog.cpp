@@ -1,0 +1,141 @@
+#include "control/configuration.h"
+#include "core/text.h"
+#include "device/inventory.h"
+#include "loop/preview.h"
+#include "ui/panels/panels.h"
+#include "ui/widgets/helpers.h"
+#include "ui/widgets/image_field.h"
+
+#include <QCheckBox>
+#include <QDialog>
+#include <QFormLayout>
+
+namespace kiloloop::ui {
+namespace {
+
+class NewLoopDialog : public QDialog {
+public:
+    NewLoopDialog(EngineLink& link, QWidget* parent) : QDialog(parent), m_link(link), m_feed(150ms, [this] { return planCheck(); }) {
+        setWindowTitle("New loop");
+        setObjectName("newLoop");
+        setAttribute(Qt::WA_DeleteOnClose);
+        setMinimumWidth(480);
+        for (const std::string_view kind : kLoopKindNames) m_kind->addItem(qt(kind));
+        m_form->addRow("Kind", named("kind", m_kind, "extract: image to coefficients. expand: coefficients to map.\ncontrol: image to mirror. slopes: spots to centroids."));
+        addText("name", "Name", new QLineEdit, "the output's");
+        addStream("input", "Input stream");
+        addStream("output", "Output stream");
+        addText("matrix", "Matrix", new ImageField{link}, "a FITS file or stream:NAME", {"extract", "expand", "control"});
+        addText("modes", "Modes", new ImageField{link}, "none", {"control"});
+        addText("grid", "Grid", new QLineEdit, "subapertures, as [10, 10]", {"slopes"});
+        addText("pitch", "Pitch", new QLineEdit, "pixels across each", {"slopes"});
+        addText("threshold", "Threshold", new QLineEdit, "0 counts", {"slopes"});
+        addText("dark", "Dark", new ImageField{link}, "none");
+        addText("reference", "Reference", new ImageField{link}, "none");
+        addText("stroke", "Stroke", new QLineEdit, "± this; a control loop needs it");
+        m_form->addRow("", m_normalize);
+        QBoxLayout* devices = rowOf({});
+        for (int gpu = -1; gpu < std::ssize(gpuInventory().gpus); ++gpu) {
+            const QString name = gpu < 0 ? "cpu" : QString{"gpu%1"}.arg(gpu);
+            devices->addWidget(m_devices.emplace_back(named(name, new QCheckBox{name})));
+        }
+        devices->addWidget(new QLabel{"(with none, the fastest is chosen)"}, 1);
+        m_form->addRow("Devices", devices);
+
+        m_create = makeButton("Create", "Add the loop and start it; a control loop starts open", [this] { create(); });
+        m_create->setDefault(true);
+        m_create->setEnabled(false);
+        m_notice->setMinimumHeight(4 * fontMetrics().height());
+        auto* column = new QVBoxLayout{this};
+        column->addLayout(m_form);
+        column->addWidget(m_notice, 1);
+        column->addLayout(rowOf({nullptr, makeButton("Cancel", {}, [this] { reject(); }), m_create}));
+    }
+
+private:
+    struct Field {
+        QString key;
+        QWidget* widget;
+        QLineEdit* line;
+        /// Empty for every kind.
+        QStringList kinds;
+    };
+
+    void addText(const QString& key, const QString& label, QLineEdit* line, const QString& placeholder, const QStringList& kinds = {}) {
+        line->setPlaceholderText(placeholder);
+        m_form->addRow(label, named(key, line));
+        m_fields.push_back({key, line, line, kinds});
+    }
+
+    void addStream(const QString& key, const QString& label) {
+        auto* picker = new StreamField{m_link};
+        m_form->addRow(label, picker);
+        m_fields.push_back({key, picker, named(key, picker->lineEdit()), {}});
+    }
+
+    QJsonObject keys() const {
+        QJsonObject keys{{"kind", m_kind->currentText()}, {"normalize", m_normalize->isChecked() && m_kind->currentText() != "slopes"}};
+        for (const Field& field : m_fields) {
+            const bool applies = field.kinds.isEmpty() || field.kinds.contains(m_kind->currentText());
+            const bool isName = field.key == "name" || field.key == "input" || field.key == "output";
+            const QString text = field.line->text().trimmed();
+            m_form->setRowVisible(field.widget, applies);
+            if (applies && !text.isEmpty()) keys[field.key] = isName ? text : parseTypedValue(text.toStdString());
+        }
+        QJsonArray devices;
+        for (const QCheckBox* device : m_devices) {
+            if (device->isChecked()) devices << device->objectName();
+        }
+        if (!devices.isEmpty()) keys["devices"] = devices;
+        return keys;
+    }
+
+    Errand planCheck() {
+        if (std::exchange(m_checked, keys()) == keys()) return {};
+        return [this, chosen = m_checked, folder = m_link.folder()]() -> Delivery {
+            QString summary;
+            QString problem;
+            try {
+                summary = qt(previewLoop(folder, Configuration::ofLoop(chosen, std::filesystem::current_path()).loops[0].settings));
+            } catch (const std::exception& mistake) {
+                problem = qt(describe(mistake));
+            }
+            return [=, this] {
+                m_create->setEnabled(problem.isEmpty());
+                problem.isEmpty() || problem.contains(" is missing") ? m_notice->tell(summary + problem) : m_notice->complain(problem);
+            };
+        };
+    }
+
+    void create() {
+        const QJsonObject values = keys();
+        m_create->setEnabled(false);
+        m_notice->tell("Loading…");
+        m_link.send("add", {{"values", values}}, this, [this, values](const EngineLink::Answer& answer) {
+            m_create->setEnabled(true);
+            m_notice->complain(answer.refusal);
+            if (!answer.refusal.isEmpty()) return;
+            m_link.select(values["name"].toString(values["output"].toString()));
+            accept();
+        });
+    }
+
+    EngineLink& m_link;
+    QFormLayout* m_form = new QFormLayout;
+    QComboBox* m_kind = new QComboBox;
+    QCheckBox* m_normalize = new QCheckBox{"Divide each frame by its flux"};
+    std::vector<Field> m_fields;
+    std::vector<QCheckBox*> m_devices;
+    Notice* m_notice = new Notice;
+    QPushButton* m_create = nullptr;
+    QJsonObject m_checked;
+    Feed m_feed;
+};
+
+} // namespace
+
+void showNewLoopDialog(EngineLink& link, QWidget* parent) {
+    (new NewLoopDialog{link, parent})->show();
+}
+
+} // namespace kiloloop::ui

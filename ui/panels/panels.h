@@ -1,0 +1,27 @@
+#pragma once
+
+#include "ui/models/engine_link.h"
+
+#include <QWidget>
+
+/// The console's panels. Each watches the link and commands through it, and none knows another.
+namespace kiloloop::ui {
+
+QWidget* makeLoopsPanel(EngineLink& link);
+QWidget* makeSettingsPanel(EngineLink& link);
+QWidget* makeStreamsPanel(EngineLink& link, const std::function<void(const QString& stream)>& view);
+QWidget* makeTimingPanel(EngineLink& link);
+QWidget* makeModesPanel(EngineLink& link);
+QWidget* makeCalibrationPanel(EngineLink& link);
+QWidget* makeDevicesPanel(EngineLink& link);
+QWidget* makeEventsPanel(EngineLink& link);
+
+/// The pages of the Jobs panel.
+QWidget* makeBenchPage();
+QWidget* makeAxpyPage();
+QWidget* makeTracksPage();
+
+/// Not modal; it ends itself.
+void showNewLoopDialog(EngineLink& link, QWidget* parent);
+
+} // namespace kiloloop::ui

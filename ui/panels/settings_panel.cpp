@@ -1,0 +1,175 @@
+#include "control/configuration.h"
+#include "control/loop_keys.h"
+#include "ui/panels/panels.h"
+#include "ui/widgets/helpers.h"
+#include "ui/widgets/image_field.h"
+
+#include <QEvent>
+#include <QFormLayout>
+#include <QScrollArea>
+#include <QSlider>
+#include <QStyle>
+
+namespace kiloloop::ui {
+namespace {
+
+constexpr int kGainSteps = 100;
+
+const QMap<QString, QString> kKeyTips{
+    {"matrix", "A stack of images, one for each coefficient"},
+    {"modes", "A stack of mirror shapes, one for each coefficient"},
+    {"gain", "The share of each residual that is corrected in one frame"},
+    {"leak", "The share of each coefficient that is forgotten in one frame"},
+    {"active_modes", "Only this many modes are driven; empty for all"},
+    {"modal_gains", "A factor on the gain for each mode"},
+    {"limit", "On each coefficient: a number for ± that, [low, high], or an image"},
+    {"stroke", "On each output, in its own units: a number for ± that, or [low, high]"},
+    {"grid", "Subapertures: [x, y]"},
+    {"pitch", "Pixels across a subaperture"},
+    {"origin", "The grid's first pixel: [x, y]"},
+    {"threshold", "Counts that are taken off each pixel before the centroid"},
+    {"valid", "Subapertures that are 0 here give 0"},
+    {"dark", "Counts that are subtracted from each frame"},
+    {"reference", "The frame that gives zero"},
+    {"offset", "Added to the output, in its units"},
+    {"mask", "Pixels that are 0 here are left out"},
+    {"pixel_gain", "A factor for each pixel"},
+    {"alpha", "The factor on the frame"},
+    {"beta", "The factor on the reference"},
+    {"normalize", "true divides by the frame's flux; stream:NAME by that stream's first value"},
+    {"normalize_modes", "true divides each coefficient by its image's sum of squares"},
+    {"precision", "f32, or f16 for half the memory traffic at a relative error near 2e-4"},
+    {"stale_seconds", "It opens after this many seconds without a frame"},
+    {"low_flux", "It opens under this share of the flux at closing"},
+    {"saturated_fraction", "It opens with this share of actuators at their stroke for 100 frames"}};
+
+class SettingsPanel : public QWidget {
+public:
+    explicit SettingsPanel(EngineLink& link) : m_link(link) {
+        const auto command = [this](const char* name, const QJsonObject& fields = {}) { return [=, this] { send(name, fields); }; };
+        m_apply = makeButton("Apply", "All edited keys together, between two frames (Enter)", [this] { apply(); });
+        m_undo = makeButton("Undo", "Back to the settings before the last change", command("undo"));
+        m_takes = {makeButton("Take dark", "Average 100 frames with no light", command("take", {{"what", "dark"}})),
+                   makeButton("Take reference", "Average 100 frames as the one that gives zero", command("take", {{"what", "reference"}}))};
+        m_scroll->setWidgetResizable(true);
+        m_scroll->setFrameShape(QFrame::NoFrame);
+        m_scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+        QBoxLayout* column = columnIn(this);
+        column->addWidget(m_scroll, 1);
+        column->addWidget(m_notice);
+        column->addLayout(rowOf({m_takes[0], m_takes[1], m_undo, m_apply}));
+        for (QPushButton* button : findChildren<QPushButton*>()) button->setMinimumWidth(button->fontMetrics().horizontalAdvance(button->text()) + 14);
+        connect(&link, &EngineLink::statusChanged, this, &SettingsPanel::follow);
+    }
+
+private:
+    void follow() {
+        const QJsonValue loop = m_link.selected();
+        if (const QString identity = loop["name"].toString() + '/' + loop["kind"].toString(); std::exchange(m_shown, identity) != identity) build(loop);
+        const bool running = loop["state"] == "running";
+        for (const auto& [key, field] : m_fields) {
+            field->setEnabled(!needsRestart(key.toStdString()) || !(running || loop["state"] == "waiting"));
+            const QJsonValue value = loop["settings"][key];
+            const QString text = value.isString() || value.isNull() ? value.toString() : qt(compactJson(value));
+            if (!edited(field) && field->text() != text) field->setText(text);
+        }
+        if (m_gain != nullptr && !m_gain->isSliderDown() && m_pending == 0) m_gain->setValue(qRound(kGainSteps * loop["settings"]["gain"].toDouble()));
+        m_undo->setEnabled(loop["can_undo"].toBool());
+        m_apply->setEnabled(std::ranges::any_of(m_fields, [](const auto& entry) { return edited(entry.second); }));
+        for (QPushButton* take : m_takes) take->setEnabled(running && loop["closed"] != true);
+    }
+
+    void build(const QJsonValue& loop) {
+        m_fields.clear();
+        m_gain = nullptr;
+        m_notice->tell({});
+        auto* page = new QWidget;
+        auto* form = new QFormLayout{page};
+        form->setContentsMargins(2, 0, 4, 0);
+        form->setVerticalSpacing(2);
+        LoopSettings ofKind;
+        if (loop.isObject()) setLoopKey(ofKind, "kind", loop["kind"], {});
+        auto keys = loop.isObject() ? loopKeys(ofKind) : decltype(loopKeys(ofKind)){};
+        std::erase_if(keys, [](const auto& key) { return key.first == "name" || key.first == "kind"; });
+        std::ranges::stable_partition(keys, [](const auto& key) { return !needsRestart(key.first); });
+        for (const auto& key : keys) addField(*form, qt(key.first));
+        m_scroll->setWidget(page);
+    }
+
+    void addField(QFormLayout& form, const QString& key) {
+        const bool isImage = std::ranges::count(kRoleKeys, key.toStdString()) != 0;
+        QLineEdit* field = named(key, isImage ? new ImageField{m_link} : new QLineEdit, kKeyTips.value(key, "Stop the loop to change this"));
+        field->setPlaceholderText(key == "active_modes" ? "all" : key == "telemetry_frames" ? "auto" : "none");
+        connect(field, &QLineEdit::returnPressed, this, [this, field] {
+            setEdited(field, field->text() != "taken live"); // So that Enter reads a file again.
+            apply();
+        });
+        connect(field, &QLineEdit::textEdited, this, [this, field] {
+            setEdited(field, true);
+            m_apply->setEnabled(true);
+        });
+        m_fields.emplace_back(key, field);
+        if (key != "gain") return form.addRow(key, field);
+        m_gain = named("gainSlider", new QSlider{Qt::Horizontal}, kKeyTips[key]);
+        m_gain->setRange(0, kGainSteps);
+        m_gain->setPageStep(5);
+        m_gain->installEventFilter(this);
+        const auto sendGain = [this] {
+            if (!m_gain->isSliderDown()) send("set", {{"values", QJsonObject{{"gain", m_gain->sliderPosition() / double{kGainSteps}}}}});
+        };
+        connect(m_gain, &QSlider::actionTriggered, this, sendGain);
+        connect(m_gain, &QSlider::sliderReleased, this, sendGain);
+        field->setMaximumWidth(56);
+        form.addRow(key, rowOf({m_gain, field}));
+    }
+
+    /// Scrolling the panel must not change a gain.
+    bool eventFilter(QObject* /*slider*/, QEvent* event) override {
+        if (event->type() == QEvent::Wheel) event->ignore();
+        return event->type() == QEvent::Wheel;
+    }
+
+    static bool edited(const QLineEdit* field) { return field->property("edited").toBool(); }
+
+    static void setEdited(QLineEdit* field, bool isEdited) {
+        field->setProperty("edited", isEdited);
+        field->style()->polish(field);
+    }
+
+    void apply() {
+        QJsonObject values;
+        for (const auto& [key, field] : m_fields) {
+            if (edited(field)) values[key] = field->text().isEmpty() ? QJsonValue{} : parseTypedValue(field->text().toStdString());
+            setEdited(field, false); // What is shown is then what is in force, whether or not this is refused.
+        }
+        if (!values.isEmpty()) send("set", {{"values", values}});
+    }
+
+    void send(const QString& command, const QJsonObject& fields) {
+        ++m_pending;
+        m_notice->tell(command == "take" ? "Averaging…" : "");
+        m_link.send(command, fields, this, [this](const EngineLink::Answer& answer) {
+            --m_pending;
+            m_notice->complain(answer.refusal);
+        });
+    }
+
+    EngineLink& m_link;
+    QScrollArea* m_scroll = new QScrollArea;
+    Notice* m_notice = new Notice;
+    QPushButton* m_apply;
+    QPushButton* m_undo;
+    std::array<QPushButton*, 2> m_takes{};
+    QSlider* m_gain = nullptr;
+    std::vector<std::pair<QString, QLineEdit*>> m_fields;
+    QString m_shown;
+    int m_pending = 0;
+};
+
+} // namespace
+
+QWidget* makeSettingsPanel(EngineLink& link) {
+    return new SettingsPanel{link};
+}
+
+} // namespace kiloloop::ui
