@@ -24,7 +24,8 @@ Console::Console(const CommandLine& line) : m_overwrite(line.overwrite()) {
     if (line.has("screenshots")) makeFolder(m_screenshots.emplace(line.path("screenshots")));
     if (const std::optional<std::string> size = line.text("size")) {
         const auto side = [&](int which) {
-            return static_cast<int>(CommandLine::wholeOf(qt(*size).section('x', which, which).toStdString(), "A side of --size", 400, 16384));
+            return static_cast<int>(CommandLine::wholeOf(qt(*size).section('x', which, which).toStdString(),
+                                                         "A side of --size", 400, 16384));
         };
         m_size = {side(0), side(1)};
     }

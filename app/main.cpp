@@ -15,7 +15,7 @@ enum ExitStatus : std::uint8_t { Done = 0, WorkFailed = 1, WrongUsage = 2 };
 std::vector<Subcommand> allSubcommands() {
     return {runSubcommand(),     attachSubcommand(), ctlSubcommand(),   coeff2mapSubcommand(), devicesSubcommand(),
             streamsSubcommand(), doctorSubcommand(), loadSubcommand(),  saveSubcommand(),      measureSubcommand(),
-            invertSubcommand(),  recordSubcommand(), benchSubcommand(), axpySubcommand(), tracksSubcommand()};
+            invertSubcommand(),  recordSubcommand(), benchSubcommand(), axpySubcommand(),      tracksSubcommand()};
 }
 
 void printHelp(const Subcommand& chosen, std::span<const Subcommand> all) {

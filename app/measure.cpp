@@ -12,9 +12,10 @@ int measure(const CommandLine& line) {
     MeasureRequest request{.mirror = line.required("mirror"),
                            .sensor = line.required("sensor"),
                            .amplitude = line.number("amplitude", 1e-30, 1e30),
-                           .zonal = line.has("zonal"), .calibration = calibrationFrom(line)};
+                           .zonal = line.has("zonal"),
+                           .calibration = calibrationFrom(line)};
     request.frames = static_cast<unsigned>(line.whole("frames", 1, 100'000).value_or(request.frames));
-    
+
     const Path out = line.path("out");
     requireWritable(out, line.overwrite());
 
@@ -37,17 +38,16 @@ Subcommand measureSubcommand() {
             {"measure --mirror STREAM --sensor STREAM --amplitude A --out FILE",
              "Measures a response matrix: a sensor frame for each actuator, for unit stroke.\nThe mirror is left as it "
              "was found.",
-             0,
-             0,
+             0, 0,
              withCalibrationOptions({{"mirror", "STREAM", "The stream to poke"},
-              {"sensor", "STREAM", "The stream to watch"},
-              {"amplitude", "A", "How far each actuator is pushed and pulled"},
-              {"out", "FILE", "Where to save it"},
-              
-              {"zonal", nullptr, "Poke one actuator at a time, not Hadamard patterns"},
-              {"frames", "N", "Frames for each push and pull (default 2)"},
-              CommandLine::kJson,
-              CommandLine::kForce})},
+                                     {"sensor", "STREAM", "The stream to watch"},
+                                     {"amplitude", "A", "How far each actuator is pushed and pulled"},
+                                     {"out", "FILE", "Where to save it"},
+
+                                     {"zonal", nullptr, "Poke one actuator at a time, not Hadamard patterns"},
+                                     {"frames", "N", "Frames for each push and pull (default 2)"},
+                                     CommandLine::kJson,
+                                     CommandLine::kForce})},
             measure};
 }
 

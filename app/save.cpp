@@ -13,7 +13,10 @@ int save(const CommandLine& line) {
     requireWritable(file, line.overwrite());
     if (const std::optional<std::size_t> frames = line.whole("average", 1, 1'000'000)) {
         const Progress progress = terminalProgress();
-        writeFits(file, SensorReader{StreamFolder::standard(), line.words()[0], calibrationFrom(line), progress}.average(*frames), line.overwrite());
+        writeFits(
+            file,
+            SensorReader{StreamFolder::standard(), line.words()[0], calibrationFrom(line), progress}.average(*frames),
+            line.overwrite());
         return 0;
     }
     for (const CommandLine::Option& option : withCalibrationOptions({})) {
@@ -28,13 +31,13 @@ int save(const CommandLine& line) {
 } // namespace
 
 Subcommand saveSubcommand() {
-    return {"save",
-            {"save STREAM FILE",
-             "Saves a stream's newest frame as FITS, in its own pixel type.",
-             2,
-             2,
-             withCalibrationOptions({{"all", nullptr, "Save every frame that a ring holds, oldest first"}, CommandLine::kForce, {"average", "N", "Save the mean of the coming frames, as a dark or a reference"}})},
-            save};
+    return {
+        "save",
+        {"save STREAM FILE", "Saves a stream's newest frame as FITS, in its own pixel type.", 2, 2,
+         withCalibrationOptions({{"all", nullptr, "Save every frame that a ring holds, oldest first"},
+                                 CommandLine::kForce,
+                                 {"average", "N", "Save the mean of the coming frames, as a dark or a reference"}})},
+        save};
 }
 
 } // namespace kiloloop

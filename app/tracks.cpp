@@ -31,7 +31,9 @@ QJsonObject tracksJson(const TrackReport& report) {
     if (!report.sweep.empty()) {
         json["best_threads"] = jsonCount(bestThreads(report));
         json["sweep"] = jsonArray(report.sweep, [](const LaunchTiming& timing) {
-            return QJsonObject{{"threads", jsonCount(timing.threads)}, {"mean_ms", timing.meanMilliseconds}, {"std_ms", timing.deviationMilliseconds}};
+            return QJsonObject{{"threads", jsonCount(timing.threads)},
+                               {"mean_ms", timing.meanMilliseconds},
+                               {"std_ms", timing.deviationMilliseconds}};
         });
     }
     if (report.scores.events == 0) return json;
@@ -49,21 +51,24 @@ QJsonObject tracksJson(const TrackReport& report) {
 }
 
 void printTracks(const TrackReport& report) {
-    printLine(fmt::format("{} tracks in {} events on {}: {:.0f} events/s; {:.0f} with transfers, {:.0f} with reading and writing too.", report.tracks,
-                          report.events, fmt::join(namesOf(report.devices), ", "), eventRate(report, report.searchSeconds),
-                          eventRate(report, report.transferSeconds), eventRate(report, report.totalSeconds)));
+    printLine(fmt::format(
+        "{} tracks in {} events on {}: {:.0f} events/s; {:.0f} with transfers, {:.0f} with reading and writing too.",
+        report.tracks, report.events, fmt::join(namesOf(report.devices), ", "), eventRate(report, report.searchSeconds),
+        eventRate(report, report.transferSeconds), eventRate(report, report.totalSeconds)));
     for (const LaunchTiming& timing : report.sweep) {
-        printLine(fmt::format("{:4} threads: {:.3f} ms, standard deviation {:.3f}{}", timing.threads, timing.meanMilliseconds,
-                              timing.deviationMilliseconds, timing.threads == bestThreads(report) ? " (best)" : ""));
+        printLine(fmt::format("{:4} threads: {:.3f} ms, standard deviation {:.3f}{}", timing.threads,
+                              timing.meanMilliseconds, timing.deviationMilliseconds,
+                              timing.threads == bestThreads(report) ? " (best)" : ""));
     }
     if (report.scores.events == 0) return;
     for (std::size_t i = 0; i < kCategories.size(); ++i) {
         const tracks::Scores::Category& category = report.scores.categories[i];
         if (category.particles == 0) continue;
-        printLine(fmt::format("{:18} efficiency {:6.2f}% of {:5}, clones {:5.2f}%", kCategories[i], 100 * category.efficiency(), category.particles,
-                              100 * category.cloneFraction()));
+        printLine(fmt::format("{:18} efficiency {:6.2f}% of {:5}, clones {:5.2f}%", kCategories[i],
+                              100 * category.efficiency(), category.particles, 100 * category.cloneFraction()));
     }
-    printLine(fmt::format("{:18} {:.2f}% of {} tracks", "ghosts", 100 * report.scores.ghostRate(), report.scores.tracks));
+    printLine(
+        fmt::format("{:18} {:.2f}% of {} tracks", "ghosts", 100 * report.scores.ghostRate(), report.scores.tracks));
 }
 
 int findTracks(const CommandLine& line) {
@@ -80,7 +85,8 @@ int findTracks(const CommandLine& line) {
     const Path out = line.path("out");
     const auto fileOf = [&](std::size_t number) { return out / fmt::format("{}.out", number); };
     makeFolder(out);
-    for (std::size_t number = 0; number < job.distinctEvents(); ++number) requireWritable(fileOf(number), line.overwrite());
+    for (std::size_t number = 0; number < job.distinctEvents(); ++number)
+        requireWritable(fileOf(number), line.overwrite());
     job.found = [&](const tracks::FoundEvent& event) {
         writeFile(fileOf(event.number), formatTracks(*event.collision, event.tracks), line.overwrite());
     };
@@ -94,20 +100,22 @@ int findTracks(const CommandLine& line) {
 } // namespace
 
 Subcommand tracksSubcommand() {
-    return {"tracks",
-            {"tracks PATH... --out DIR",
-             "Finds the straight tracks in LHCb VELO events, and scores them where there is truth.\nWrites DIR/<i>.out for the i-th event.",
-             0,
-             SIZE_MAX,
-             {{"out", "DIR", "Where to write"},
-              {"device", "D", "One device, or several with commas (default: every GPU that runs no loop, or else the CPU)"},
-              {"threads", "N", "For each event on a GPU; in all on the CPU"},
-              {"repeat", "N", "Cycle the input to N events, for timing"},
-              {"sweep", nullptr, "Time each number of threads"},
-              {"toy", "N", "Add N made-up events"},
-              CommandLine::kJson,
-              CommandLine::kForce}},
-            findTracks};
+    return {
+        "tracks",
+        {"tracks PATH... --out DIR",
+         "Finds the straight tracks in LHCb VELO events, and scores them where there is truth.\nWrites DIR/<i>.out for "
+         "the i-th event.",
+         0,
+         SIZE_MAX,
+         {{"out", "DIR", "Where to write"},
+          {"device", "D", "One device, or several with commas (default: every GPU that runs no loop, or else the CPU)"},
+          {"threads", "N", "For each event on a GPU; in all on the CPU"},
+          {"repeat", "N", "Cycle the input to N events, for timing"},
+          {"sweep", nullptr, "Time each number of threads"},
+          {"toy", "N", "Add N made-up events"},
+          CommandLine::kJson,
+          CommandLine::kForce}},
+        findTracks};
 }
 
 } // namespace kiloloop

@@ -20,7 +20,8 @@ const QStringList kBottomPanels{"Timing", "Modes", "Calibrate", "Jobs", "Events"
 /// Asks for a share of the window. Tabbed docks can be given a size in no other way.
 class Proportioned : public QWidget {
 public:
-    Proportioned(const QWidget& window, QWidget* panel, int percentOfHeight) : m_window(window), m_percent(percentOfHeight) {
+    Proportioned(const QWidget& window, QWidget* panel, int percentOfHeight)
+        : m_window(window), m_percent(percentOfHeight) {
         setLayout(rowOf({panel}));
     }
 
@@ -34,7 +35,8 @@ private:
 
 QString droppedFile(const QDropEvent& event) {
     const QList<QUrl> urls = event.mimeData()->urls();
-    return urls.size() == 1 && urls[0].toLocalFile().endsWith(".toml", Qt::CaseInsensitive) ? urls[0].toLocalFile() : QString{};
+    return urls.size() == 1 && urls[0].toLocalFile().endsWith(".toml", Qt::CaseInsensitive) ? urls[0].toLocalFile()
+                                                                                            : QString{};
 }
 
 void letEventsPass(Duration time) {
@@ -118,7 +120,7 @@ void MainWindow::placePanels() {
     setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
     const auto place = [this](Qt::DockWidgetArea area, const QStringList& names) {
         for (const QString& name : names) {
-            
+
             addDockWidget(area, m_docks[name]);
             if (name != names[0]) tabifyDockWidget(m_docks[names[0]], m_docks[name]);
         }
@@ -136,28 +138,38 @@ void MainWindow::follow() {
     const bool reachable = m_link.trouble().isEmpty();
     for (const auto& [action, when] : m_conditions) action->setEnabled(reachable && when(loop));
     m_record->setChecked(loop["recording"].isObject() && loop["recording"]["failure"] == "");
-    m_docks["Settings"]->setWindowTitle(loop.isObject() ? "Settings: " + m_link.selectedName().replace('&', "&&") : "Settings");
-    setWindowTitle(status["demo"].toBool() ? "kiloloop: demo" : m_link.ownsEngine() ? "kiloloop" : "kiloloop: attached");
+    m_docks["Settings"]->setWindowTitle(loop.isObject() ? "Settings: " + m_link.selectedName().replace('&', "&&")
+                                                        : "Settings");
+    setWindowTitle(status["demo"].toBool() ? "kiloloop: demo"
+                   : m_link.ownsEngine()   ? "kiloloop"
+                                           : "kiloloop: attached");
 
     const QString gone = "The engine has gone; waiting for it to return. ";
     if (!reachable) m_notice->complain(gone + m_link.trouble());
     if (reachable && m_notice->text().contains(gone)) m_notice->tell({});
     QStringList parts;
-    if (status["simulator"]["strehl"].isDouble()) parts << QString::asprintf("Simulated Strehl ratio %.2f", status["simulator"]["strehl"].toDouble());
-    if (status["simulator"].isObject()) parts << QString::asprintf("residual %.3g rms", status["simulator"]["residual_rms"].toDouble());
+    if (status["simulator"]["strehl"].isDouble())
+        parts << QString::asprintf("Simulated Strehl ratio %.2f", status["simulator"]["strehl"].toDouble());
+    if (status["simulator"].isObject())
+        parts << QString::asprintf("residual %.3g rms", status["simulator"]["residual_rms"].toDouble());
     if (m_record->isChecked()) parts << "Recording to " + loop["recording"]["folder"].toString();
-    parts << (status["demo"].toBool() ? "The demo's own streams (File ▸ End the demo shows this machine's)" : "Streams in " + status["stream_dir"].toString());
+    parts << (status["demo"].toBool() ? "The demo's own streams (File ▸ End the demo shows this machine's)"
+                                      : "Streams in " + status["stream_dir"].toString());
     m_summary->setText((parts << QString{"%1 redraws/s"}.arg(m_redrawsPerSecond)).join("   │   "));
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    const auto alive = std::ranges::count_if(m_link.loops(), [](const QJsonValue& loop) { return loop["state"] == "running" || loop["state"] == "waiting"; });
-    if (m_closingConfirmed || !m_link.ownsEngine() || m_link.status()["demo"].toBool() || alive == 0) return event->accept();
-    event->ignore();
-    confirm(QString{"Closing the console stops its running loops (%1), and mirrors stay where they are."}.arg(alive), "Stop and close", [this] {
-        m_closingConfirmed = true;
-        close();
+    const auto alive = std::ranges::count_if(m_link.loops(), [](const QJsonValue& loop) {
+        return loop["state"] == "running" || loop["state"] == "waiting";
     });
+    if (m_closingConfirmed || !m_link.ownsEngine() || m_link.status()["demo"].toBool() || alive == 0)
+        return event->accept();
+    event->ignore();
+    confirm(QString{"Closing the console stops its running loops (%1), and mirrors stay where they are."}.arg(alive),
+            "Stop and close", [this] {
+                m_closingConfirmed = true;
+                close();
+            });
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {

@@ -38,8 +38,8 @@ private:
     void makeLoopMenu();
     void makeOtherMenus();
     /// `when` says, from the selected loop's status, whether it can be used.
-    QAction* addCommand(QMenu* menu, const QString& text, const QKeySequence& keys, const QString& tip, const std::function<void()>& act,
-                        const std::function<bool(const QJsonValue&)>& when = {});
+    QAction* addCommand(QMenu* menu, const QString& text, const QKeySequence& keys, const QString& tip,
+                        const std::function<void()>& act, const std::function<bool(const QJsonValue&)>& when = {});
     void send(const QString& command, const QJsonObject& fields = {});
     void sendToEach(const QString& command, const char* kind = nullptr);
     void openFile(const QString& file);

@@ -36,8 +36,8 @@ bool always(const QJsonValue& /*loop*/) {
 
 } // namespace
 
-QAction* MainWindow::addCommand(QMenu* menu, const QString& text, const QKeySequence& keys, const QString& tip, const std::function<void()>& act,
-                                const std::function<bool(const QJsonValue&)>& when) {
+QAction* MainWindow::addCommand(QMenu* menu, const QString& text, const QKeySequence& keys, const QString& tip,
+                                const std::function<void()>& act, const std::function<bool(const QJsonValue&)>& when) {
     QAction* action = menu->addAction(text, this, act);
     action->setObjectName(QString{text}.remove('&').remove("…"));
     action->setShortcut(keys);
@@ -62,7 +62,8 @@ void MainWindow::sendToEach(const QString& command, const char* kind) {
 
 void MainWindow::confirm(const QString& question, const QString& verb, const std::function<void()>& act) {
     QMessageBox* box = showMessage(this, question, QMessageBox::Cancel);
-    connect(named(verb, box->addButton(verb, QMessageBox::AcceptRole)), &QPushButton::clicked, this, act, Qt::QueuedConnection);
+    connect(named(verb, box->addButton(verb, QMessageBox::AcceptRole)), &QPushButton::clicked, this, act,
+            Qt::QueuedConnection);
     box->setDefaultButton(QMessageBox::Cancel);
 }
 
@@ -79,23 +80,32 @@ void MainWindow::openFile(const QString& file) {
 
 void MainWindow::makeFileMenu() {
     QMenu* menu = menuBar()->addMenu("&File");
-    addCommand(menu, "&Open configuration…", QKeySequence::Open, "Start its loops, beside those that run",
-               [this] { pickPath(this, Pick::File, "Open a configuration", kTomlFilter, [this](const Path& file) { openFile(qt(file.string())); }); }, always);
+    addCommand(
+        menu, "&Open configuration…", QKeySequence::Open, "Start its loops, beside those that run",
+        [this] {
+            pickPath(this, Pick::File, "Open a configuration", kTomlFilter,
+                     [this](const Path& file) { openFile(qt(file.string())); });
+        },
+        always);
     QMenu* recent = named("recent", menu->addMenu("Open &recent"));
     connect(menu, &QMenu::aboutToShow, this, [this, recent] {
         recent->clear();
-        for (const QString& file : QSettings{}.value("recent").toStringList()) recent->addAction(QString{file}.replace('&', "&&"), this, [this, file] { openFile(file); });
+        for (const QString& file : QSettings{}.value("recent").toStringList())
+            recent->addAction(QString{file}.replace('&', "&&"), this, [this, file] { openFile(file); });
         recent->setEnabled(!recent->isEmpty());
     });
     const auto save = [this](const Path& file) {
         remember(qt(file.string()));
         send("save", {{"file", qt(file.string())}, {"force", true}});
     };
-    addCommand(menu, "&Save configuration…", QKeySequence::Save, "Every loop as it runs now, with the images that were taken live",
-               [=, this] { pickPath(this, Pick::NewFile, "Save the configuration", kTomlFilter, save); }, always);
+    addCommand(
+        menu, "&Save configuration…", QKeySequence::Save,
+        "Every loop as it runs now, with the images that were taken live",
+        [=, this] { pickPath(this, Pick::NewFile, "Save the configuration", kTomlFilter, save); }, always);
     menu->addSeparator();
-    addCommand(menu, "&End the demo", {}, "Remove its loops, and show this machine's streams", [this] { send("end-demo"); },
-               [this](const QJsonValue&) { return m_link.status()["demo"].toBool(); });
+    addCommand(
+        menu, "&End the demo", {}, "Remove its loops, and show this machine's streams", [this] { send("end-demo"); },
+        [this](const QJsonValue&) { return m_link.status()["demo"].toBool(); });
     addCommand(menu, "&Quit", Qt::CTRL | Qt::Key_Q, "Close the console", [this] { close(); });
 }
 
@@ -113,30 +123,50 @@ void MainWindow::makeLoopMenu() {
     const auto sending = [this](const char* command) { return [=, this] { send(command); }; };
     const auto exists = [](const QJsonValue& loop) { return loop.isObject(); };
 
-    inBar(addCommand(menu, "&New loop…", QKeySequence::New, "Add a loop", [this] { showNewLoopDialog(m_link, this); }, always), "+ New loop");
-    addCommand(menu, "Re&move", {}, "Stop the selected loop and forget it", [this] {
-        confirm(QString{"Remove loop \"%1\"? Settings that have not been saved are lost."}.arg(m_link.selectedName()), "Remove",
-                [this, name = m_link.selectedName()] { send("remove", {{"loop", name}}); });
-    }, exists);
+    inBar(addCommand(
+              menu, "&New loop…", QKeySequence::New, "Add a loop", [this] { showNewLoopDialog(m_link, this); }, always),
+          "+ New loop");
+    addCommand(
+        menu, "Re&move", {}, "Stop the selected loop and forget it",
+        [this] {
+            confirm(
+                QString{"Remove loop \"%1\"? Settings that have not been saved are lost."}.arg(m_link.selectedName()),
+                "Remove", [this, name = m_link.selectedName()] { send("remove", {{"loop", name}}); });
+        },
+        exists);
     separate();
-    inBar(addCommand(menu, "&Start", Qt::Key_F5, "Start the selected loop", sending("start"), [](const QJsonValue& loop) { return loop.isObject() && !isActive(loop); }), "▶ Start");
+    inBar(addCommand(menu, "&Start", Qt::Key_F5, "Start the selected loop", sending("start"),
+                     [](const QJsonValue& loop) { return loop.isObject() && !isActive(loop); }),
+          "▶ Start");
     inBar(addCommand(menu, "S&top", Qt::Key_F6, "Stop the selected loop", sending("stop"), isActive), "■ Stop");
     addCommand(menu, "Start all", Qt::SHIFT | Qt::Key_F5, "Start every loop", [this] { sendToEach("start"); }, exists);
     addCommand(menu, "Stop all", Qt::SHIFT | Qt::Key_F6, "Stop every loop", [this] { sendToEach("stop"); }, exists);
     separate();
     inBar(addCommand(menu, "&Close loop", Qt::Key_F9, "Let the selected loop drive its mirror", sending("close"),
-                     [](const QJsonValue& loop) { return loop["state"] == "running" && loop["closed"] == false; }), "Close loop");
-    QAction* open = inBar(addCommand(menu, "&Open every loop", Qt::Key_F12, "Hold every mirror where it is", [this] { sendToEach("open", "control"); }), "OPEN LOOP");
+                     [](const QJsonValue& loop) { return loop["state"] == "running" && loop["closed"] == false; }),
+          "Close loop");
+    QAction* open = inBar(addCommand(menu, "&Open every loop", Qt::Key_F12, "Hold every mirror where it is",
+                                     [this] { sendToEach("open", "control"); }),
+                          "OPEN LOOP");
     open->setShortcutContext(Qt::ApplicationShortcut);
     named("openLoop", bar->widgetForAction(open));
-    addCommand(menu, "Open this loop", Qt::SHIFT | Qt::Key_F9, "Hold only the selected loop's mirror", sending("open"), [](const QJsonValue& loop) { return loop["closed"] == true; });
-    inBar(addCommand(menu, "&Zero", {}, "Send the selected loop's mirror to its offset", sending("zero"), [](const QJsonValue& loop) { return loop["kind"] == "control"; }), "Zero");
+    addCommand(menu, "Open this loop", Qt::SHIFT | Qt::Key_F9, "Hold only the selected loop's mirror", sending("open"),
+               [](const QJsonValue& loop) { return loop["closed"] == true; });
+    inBar(addCommand(menu, "&Zero", {}, "Send the selected loop's mirror to its offset", sending("zero"),
+                     [](const QJsonValue& loop) { return loop["kind"] == "control"; }),
+          "Zero");
     separate();
-    m_record = inBar(addCommand(menu, "&Record", Qt::CTRL | Qt::Key_R, "Record the selected loop's telemetry, or stop that", [this] {
-        if (!m_record->isChecked()) return send("record", {{"folder", "off"}});
-        pickPath(this, Pick::Folder, "Record to", {},
-                 [this, name = m_link.selectedName()](const Path& folder) { send("record", {{"loop", name}, {"folder", qt(folder.string())}}); });
-    }, exists), "● Record");
+    m_record = inBar(addCommand(
+                         menu, "&Record", Qt::CTRL | Qt::Key_R, "Record the selected loop's telemetry, or stop that",
+                         [this] {
+                             if (!m_record->isChecked()) return send("record", {{"folder", "off"}});
+                             pickPath(this, Pick::Folder, "Record to", {},
+                                      [this, name = m_link.selectedName()](const Path& folder) {
+                                          send("record", {{"loop", name}, {"folder", qt(folder.string())}});
+                                      });
+                         },
+                         exists),
+                     "● Record");
     m_record->setCheckable(true);
 }
 
@@ -147,14 +177,18 @@ void MainWindow::makeOtherMenus() {
     };
     QMenu* view = menuBar()->addMenu("&View");
     int digit = 0;
-    for (const char* panel : {"Loops", "Settings", "Streams", "Devices", "Timing", "Modes", "Calibrate", "Jobs", "Events"}) {
-        addCommand(view, panel, QKeySequence{QString{"Ctrl+%1"}.arg(++digit)}, "Show this panel", [=] { bringUp(panel); });
+    for (const char* panel :
+         {"Loops", "Settings", "Streams", "Devices", "Timing", "Modes", "Calibrate", "Jobs", "Events"}) {
+        addCommand(view, panel, QKeySequence{QString{"Ctrl+%1"}.arg(++digit)}, "Show this panel",
+                   [=] { bringUp(panel); });
     }
     view->addSeparator();
-    addCommand(view, "&Reset the layout", {}, "Put every panel back in its place", [this] { restoreState(m_defaultLayout); });
+    addCommand(view, "&Reset the layout", {}, "Put every panel back in its place",
+               [this] { restoreState(m_defaultLayout); });
 
     QMenu* tools = menuBar()->addMenu("&Tools");
-    addCommand(tools, "&Calibrate a mirror", {}, "Dark, reference, response and inverse", [=] { bringUp("Calibrate"); });
+    addCommand(tools, "&Calibrate a mirror", {}, "Dark, reference, response and inverse",
+               [=] { bringUp("Calibrate"); });
     addCommand(tools, "&Doctor", {}, "What on this host will cost latency", [=] { bringUp("Devices"); });
     auto* jobs = m_docks["Jobs"]->findChild<QTabWidget*>();
     for (int page = 0; page < jobs->count(); ++page) {
@@ -168,12 +202,16 @@ void MainWindow::makeOtherMenus() {
     addCommand(help, "&Shortcuts", QKeySequence::HelpContents, "List the keys", [this] {
         QString text;
         for (const QAction* action : findChildren<QAction*>()) {
-            if (!action->shortcut().isEmpty() && !action->objectName().isEmpty()) text += action->shortcut().toString() + '\t' + action->objectName() + '\n';
+            if (!action->shortcut().isEmpty() && !action->objectName().isEmpty())
+                text += action->shortcut().toString() + '\t' + action->objectName() + '\n';
         }
         showMessage(this, text, QMessageBox::Close);
     });
     addCommand(help, "&About", {}, "The version and the licence", [this] {
-        showMessage(this, "kiloloop " KILOLOOP_VERSION "\nReal-time matrix loops on GPUs.\n\nThe source is under the MIT licence; this program links QCustomPlot, and so is under GPL-3.", QMessageBox::Close);
+        showMessage(this,
+                    "kiloloop " KILOLOOP_VERSION "\nReal-time matrix loops on GPUs.\n\nThe source is under the MIT "
+                                                 "licence; this program links QCustomPlot, and so is under GPL-3.",
+                    QMessageBox::Close);
     });
 }
 

@@ -27,8 +27,10 @@ std::string previewLoop(const StreamFolder& folder, LoopSettings settings) {
     const Calibration calibration{std::move(settings), input, nullptr};
     checkExistingStreams(folder, calibration, input.has_value());
     return fmt::format("{}. The output is {}, {}.",
-                       input ? fmt::format("The shapes fit: the input is {}", input->shape.text()) : fmt::format("It will wait for stream \"{}\"", wiring.input),
-                       calibration.outputShape.text(), folder.has(wiring.output) ? "in the stream that is there" : "in a new stream");
+                       input ? fmt::format("The shapes fit: the input is {}", input->shape.text())
+                             : fmt::format("It will wait for stream \"{}\"", wiring.input),
+                       calibration.outputShape.text(),
+                       folder.has(wiring.output) ? "in the stream that is there" : "in a new stream");
 }
 
 } // namespace kiloloop

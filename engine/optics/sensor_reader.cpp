@@ -7,7 +7,8 @@
 
 namespace kiloloop {
 
-SensorReader::SensorReader(const StreamFolder& folder, const std::string& name, LoopSettings calibration, const Progress& progress)
+SensorReader::SensorReader(const StreamFolder& folder, const std::string& name, LoopSettings calibration,
+                           const Progress& progress)
     : m_progress(progress), m_normalize(calibration.flux == Flux::Summed), m_reader(folder, name, WaitMode::Semaphore),
       m_shape(stream().layout().frameShape()), m_frame(m_shape.elements()) {
     calibration.loadImages(folder);
@@ -16,7 +17,8 @@ SensorReader::SensorReader(const StreamFolder& folder, const std::string& name, 
 }
 
 bool SensorReader::calibrate(FramePlace place) {
-    const double light = gatherLight(stream().layout().type, stream().pixels(place.slice), m_terms.dark.data(), m_terms.weight.data(), m_frame);
+    const double light = gatherLight(stream().layout().type, stream().pixels(place.slice), m_terms.dark.data(),
+                                     m_terms.weight.data(), m_frame);
     const double scale = scaleFor(1, m_normalize ? light : 1);
     for (float& value : m_frame) value = static_cast<float>(value * scale);
     return stream().intact(place) && std::isfinite(light * scale);

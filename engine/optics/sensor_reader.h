@@ -8,7 +8,8 @@ namespace kiloloop {
 /// Reads a sensor's frames with the dark, pixel gain, mask and normalisation of `calibration`, as a loop would.
 class SensorReader {
 public:
-    SensorReader(const StreamFolder& folder, const std::string& name, LoopSettings calibration, const Progress& progress);
+    SensorReader(const StreamFolder& folder, const std::string& name, LoopSettings calibration,
+                 const Progress& progress);
 
     const Stream& stream() const { return m_reader.stream(); }
     const Shape& shape() const { return m_shape; }

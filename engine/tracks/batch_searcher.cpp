@@ -63,9 +63,11 @@ void BatchSearcher::pack(const Batch& batch) {
     for (std::size_t event = 0; event < batch.size(); ++event) {
         const Collision& collision = *batch[event];
         const EventSpan span = m_spans.here.get()[event];
-        for (std::size_t layer = 0; layer <= span.layers; ++layer) m_layers.here.get()[span.firstLayer + layer] = layerOf(collision, layer);
+        for (std::size_t layer = 0; layer <= span.layers; ++layer)
+            m_layers.here.get()[span.firstLayer + layer] = layerOf(collision, layer);
         Point* points = m_points.here.get() + span.firstHit;
-        for (std::size_t hit = 0; hit < collision.hits(); ++hit) points[hit] = {collision.x[hit], collision.y[hit], collision.z[hit]};
+        for (std::size_t hit = 0; hit < collision.hits(); ++hit)
+            points[hit] = {collision.x[hit], collision.y[hit], collision.z[hit]};
     }
     placeWorkspaces(m_device.gpu ? next.firstHit : mostHits, m_device.gpu ? next.firstLayer : mostLayers);
 }
@@ -74,12 +76,17 @@ void BatchSearcher::placeWorkspaces(std::size_t hits, std::size_t layers) {
     const std::size_t bytes = roundUp<std::size_t>(Workspace::bytesFor(hits, layers), 64);
     auto* memory = static_cast<std::byte*>(m_executor.scratch(bytes * m_executor.threads()));
     m_workspaces.clear();
-    for (unsigned thread = 0; thread < m_executor.threads(); ++thread) m_workspaces.push_back(Workspace::within(memory + thread * bytes, hits));
+    for (unsigned thread = 0; thread < m_executor.threads(); ++thread)
+        m_workspaces.push_back(Workspace::within(memory + thread * bytes, hits));
 }
 
 void BatchSearcher::start() {
-    const BatchView view{static_cast<std::uint32_t>(m_spans.size), m_spans.there.get(), m_layers.there.get(), m_points.there.get(),
-                         m_trackOfHit.there.get(), m_trackCounts.there.get()};
+    const BatchView view{static_cast<std::uint32_t>(m_spans.size),
+                         m_spans.there.get(),
+                         m_layers.there.get(),
+                         m_points.there.get(),
+                         m_trackOfHit.there.get(),
+                         m_trackCounts.there.get()};
     GpuKeeper* gpu = m_executor.gpu();
     if (gpu == nullptr) {
         const Instant begun = Clock::now();
@@ -87,8 +94,12 @@ void BatchSearcher::start() {
         m_cpuSeconds = toSeconds(Clock::now() - begun);
         return;
     }
-    const auto upload = [&](const auto&... arrays) { (m_executor.copy(arrays.there.get(), arrays.here.get(), arrays.size), ...); };
-    const auto download = [&](const auto&... arrays) { (m_executor.copy(arrays.here.get(), arrays.there.get(), arrays.size), ...); };
+    const auto upload = [&](const auto&... arrays) {
+        (m_executor.copy(arrays.there.get(), arrays.here.get(), arrays.size), ...);
+    };
+    const auto download = [&](const auto&... arrays) {
+        (m_executor.copy(arrays.here.get(), arrays.there.get(), arrays.size), ...);
+    };
     const auto mark = [&](std::size_t which) { gpu->record(m_executor.queue(), m_marks[which]); };
     mark(0);
     upload(m_spans, m_layers, m_points);

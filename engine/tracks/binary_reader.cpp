@@ -17,7 +17,8 @@ public:
     std::size_t left() const { return m_left.size(); }
 
     std::string_view bytes(std::string_view field, std::size_t count) {
-        if (count > left()) refuseField(field, fmt::format("is truncated: it needs {} bytes, and {} are left", count, left()));
+        if (count > left())
+            refuseField(field, fmt::format("is truncated: it needs {} bytes, and {} are left", count, left()));
         const std::string_view taken = m_left.substr(0, count);
         m_left.remove_prefix(count);
         return taken;
@@ -50,7 +51,8 @@ void readModules(Fields& fields, Collision& collision, std::size_t modules, std:
     for (std::size_t module = 0; module < modules; ++module) {
         requireCount("hit count", counts[module], Collision::kMostHits);
         if (firsts[module] != total && counts[module] != 0) {
-            refuseField("first hit", fmt::format("is {} for module {}, but the modules before have {}", firsts[module], module, total));
+            refuseField("first hit", fmt::format("is {} for module {}, but the modules before have {}", firsts[module],
+                                                 module, total));
         }
         total += counts[module];
         collision.moduleStarts.push_back(static_cast<std::uint32_t>(total));
@@ -58,7 +60,8 @@ void readModules(Fields& fields, Collision& collision, std::size_t modules, std:
     if (total != hits) refuseField("hit count", fmt::format("adds up to {}, but the event has {} hits", total, hits));
 }
 
-void readTruth(Fields& fields, Collision& collision, const std::unordered_map<std::uint32_t, std::uint32_t>& placeOfId) {
+void readTruth(Fields& fields, Collision& collision,
+               const std::unordered_map<std::uint32_t, std::uint32_t>& placeOfId) {
     constexpr std::size_t kSmallestParticle = 36;
     const auto count = fields.one<std::uint32_t>("particle count");
     requireCount("particle count", count, fields.left() / kSmallestParticle);
@@ -73,7 +76,8 @@ void readTruth(Fields& fields, Collision& collision, const std::unordered_map<st
         particle.velo = flags[2] != 0;
         particle.strange = flags[4] != 0;
         particle.fromBeauty = flags[6] != 0;
-        for (const std::uint32_t id : fields.array<std::uint32_t>("particle hits", fields.one<std::uint32_t>("particle hit count"))) {
+        for (const std::uint32_t id :
+             fields.array<std::uint32_t>("particle hits", fields.one<std::uint32_t>("particle hit count"))) {
             // Truth may name hits of a module that was left out of the event.
             if (const auto found = placeOfId.find(id); found != placeOfId.end()) particle.hits.push_back(found->second);
         }
@@ -97,7 +101,8 @@ Collision parseBinary(std::string_view bytes) {
     for (const auto& [name, values] : {std::pair{"x", &collision.x}, {"y", &collision.y}, {"z", &collision.z}}) {
         *values = fields.array<float>(name, hits);
         const auto bad = std::ranges::find_if(*values, [](float value) { return !std::isfinite(value); });
-        if (bad != values->end()) refuseField(name, fmt::format("is not finite ({}) for hit {}", *bad, bad - values->begin()));
+        if (bad != values->end())
+            refuseField(name, fmt::format("is not finite ({}) for hit {}", *bad, bad - values->begin()));
     }
     std::unordered_map<std::uint32_t, std::uint32_t> placeOfId{collision.hits()};
     for (const std::uint32_t id : collision.ids) {

@@ -24,7 +24,8 @@ void searchOnCpu(parallel::Executor& cpu, const BatchView& batch, std::span<cons
     std::atomic<std::uint32_t> next{0};
     cpu.share(batch.events * kWorkInAnEvent, [&](unsigned thread, unsigned /*threads*/) {
         Tallies tallies{};
-        for (std::uint32_t event = next++; event < batch.events; event = next++) searchEvent(LoneThread{}, batch, event, workspaces[thread], tallies);
+        for (std::uint32_t event = next++; event < batch.events; event = next++)
+            searchEvent(LoneThread{}, batch, event, workspaces[thread], tallies);
     });
 }
 

@@ -5,7 +5,8 @@
 #include <cmath>
 #include <cstdint>
 
-/// Only operations that IEEE 754 rounds exactly, compiled without fusing, so that a CPU and a GPU agree to the last bit.
+/// Only operations that IEEE 754 rounds exactly, compiled without fusing, so that a CPU and a GPU agree to the last
+/// bit.
 namespace kiloloop::tracks {
 
 /// An angle about the beam, with 65536 to the turn, so that differences wrap by themselves.

@@ -42,7 +42,9 @@ public:
             }
         });
         team.meet();
-        forEachFree([&](const std::uint32_t* starts, std::uint32_t place) { bySector[starts[sectorOf(phis[place])] + arrival[place]] = place; });
+        forEachFree([&](const std::uint32_t* starts, std::uint32_t place) {
+            bySector[starts[sectorOf(phis[place])] + arrival[place]] = place;
+        });
         forEachFree([&](const std::uint32_t* starts, std::uint32_t place) {
             const auto key = [&](std::uint32_t hit) { return std::uint64_t{phis[hit]} << 32 | hit; };
             const std::uint32_t* sector = starts + sectorOf(phis[place]);
@@ -87,7 +89,9 @@ public:
 
 private:
     KILOLOOP_ANYWHERE static std::uint32_t sectorOf(std::uint32_t phi) { return phi >> (16 - kSectorBits); }
-    KILOLOOP_ANYWHERE std::uint32_t* startsOf(std::uint32_t layer) const { return m_space.sectorStarts + std::size_t{layer} * kSectorEntries; }
+    KILOLOOP_ANYWHERE std::uint32_t* startsOf(std::uint32_t layer) const {
+        return m_space.sectorStarts + std::size_t{layer} * kSectorEntries;
+    }
 
     const Layer* m_layers;
     std::uint32_t m_layerCount;

@@ -10,7 +10,8 @@ void refuseField(std::string_view field, std::string_view problem) {
 }
 
 void requireCount(std::string_view field, std::int64_t count, std::size_t most) {
-    if (count < 0 || static_cast<std::size_t>(count) > most) refuseField(field, fmt::format("counts {}, which is not from 0 to the limit of {}", count, most));
+    if (count < 0 || static_cast<std::size_t>(count) > most)
+        refuseField(field, fmt::format("counts {}, which is not from 0 to the limit of {}", count, most));
 }
 
 Collision readCollision(const Path& file) {

@@ -12,8 +12,13 @@ constexpr float kFastMev = 5000;
 
 bool belongs(const Particle& particle, std::size_t category) {
     const bool fast = particle.isLong && particle.momentumMev > kFastMev;
-    const std::array<bool, kCategories.size()> member{particle.velo, particle.isLong, fast, particle.isLong && particle.strange, fast && particle.strange,
-                                                      particle.isLong && particle.fromBeauty, fast && particle.fromBeauty};
+    const std::array<bool, kCategories.size()> member{particle.velo,
+                                                      particle.isLong,
+                                                      fast,
+                                                      particle.isLong && particle.strange,
+                                                      fast && particle.strange,
+                                                      particle.isLong && particle.fromBeauty,
+                                                      fast && particle.fromBeauty};
     return particle.code != kElectron && particle.code != -kElectron && member[category];
 }
 
@@ -44,7 +49,8 @@ std::vector<bool> Scores::add(const Collision& collision, const std::vector<Trac
     std::vector<bool> isGhost(found.size());
     if (!collision.hasTruth) return isGhost;
     const auto matches = matchTracks(collision, found);
-    std::transform(matches.begin(), matches.end(), isGhost.begin(), [](const auto& matched) { return matched.empty(); });
+    std::transform(matches.begin(), matches.end(), isGhost.begin(),
+                   [](const auto& matched) { return matched.empty(); });
     ++events;
     tracks += found.size();
     ghosts += std::ranges::count(isGhost, true);
@@ -53,11 +59,13 @@ std::vector<bool> Scores::add(const Collision& collision, const std::vector<Trac
         std::set<std::size_t> matchedAtAll;
         std::set<std::size_t> givenATrack;
         for (std::vector<std::size_t> matched : matches) {
-            std::erase_if(matched, [&](std::size_t particle) { return !belongs(collision.particles[particle], index); });
+            std::erase_if(matched,
+                          [&](std::size_t particle) { return !belongs(collision.particles[particle], index); });
             matchedAtAll.insert(matched.begin(), matched.end());
             if (!matched.empty() && !givenATrack.insert(matched.front()).second) ++category.clones;
         }
-        category.particles += std::ranges::count_if(collision.particles, [&](const Particle& particle) { return belongs(particle, index); });
+        category.particles += std::ranges::count_if(collision.particles,
+                                                    [&](const Particle& particle) { return belongs(particle, index); });
         category.found += matchedAtAll.size();
     }
     return isGhost;

@@ -6,7 +6,8 @@
 
 namespace kiloloop::tracks {
 
-inline constexpr std::array<std::string_view, 7> kCategories{"velo", "long", "long>5GeV", "long_strange", "long_strange>5GeV", "long_fromb", "long_fromb>5GeV"};
+inline constexpr std::array<std::string_view, 7> kCategories{
+    "velo", "long", "long>5GeV", "long_strange", "long_strange>5GeV", "long_fromb", "long_fromb>5GeV"};
 
 /// Counts over all events with truth; the rates are taken from the totals.
 struct Scores {
@@ -16,7 +17,9 @@ struct Scores {
         std::size_t clones = 0;
 
         double efficiency() const { return static_cast<double>(found) / static_cast<double>(particles); }
-        double cloneFraction() const { return found != 0 ? static_cast<double>(clones) / static_cast<double>(found) : 0; }
+        double cloneFraction() const {
+            return found != 0 ? static_cast<double>(clones) / static_cast<double>(found) : 0;
+        }
     };
 
     /// Says of each track whether it is a ghost.

@@ -18,8 +18,12 @@ struct BlockTeam {
     }
     __device__ void meet() const { __syncthreads(); }
     __device__ std::uint32_t add(std::uint32_t& count) const { return atomicAdd(&count, 1); }
-    __device__ void lower(std::uint64_t& word, std::uint64_t value) const { atomicMin(reinterpret_cast<unsigned long long*>(&word), value); }
-    __device__ void store(std::uint64_t& word, std::uint64_t value) const { *static_cast<volatile std::uint64_t*>(&word) = value; }
+    __device__ void lower(std::uint64_t& word, std::uint64_t value) const {
+        atomicMin(reinterpret_cast<unsigned long long*>(&word), value);
+    }
+    __device__ void store(std::uint64_t& word, std::uint64_t value) const {
+        *static_cast<volatile std::uint64_t*>(&word) = value;
+    }
 };
 
 // Two of the largest blocks fit a multiprocessor, and so do many events at once, which is what hides their latency.
@@ -40,7 +44,8 @@ void searchOnGpu(parallel::Executor& gpu, const BatchView& batch, const Workspac
     check(cudaGetLastError(), "launching the track search");
 }
 #else
-void searchOnGpu(parallel::Executor& gpu, const BatchView& /*batch*/, const Workspace& /*workspace*/, unsigned /*threads*/) {
+void searchOnGpu(parallel::Executor& gpu, const BatchView& /*batch*/, const Workspace& /*workspace*/,
+                 unsigned /*threads*/) {
     parallel::gpu::refuse(gpu);
 }
 #endif

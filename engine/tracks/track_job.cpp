@@ -26,9 +26,12 @@ public:
     EventSource(const TrackJob& job, TrackReport& report) : m_job(job), m_report(report) {}
 
     bool exhausted() const {
-        return m_job.repeat ? m_given == *m_job.repeat || m_bad.size() == m_job.distinctEvents() : m_turn == m_job.distinctEvents();
+        return m_job.repeat ? m_given == *m_job.repeat || m_bad.size() == m_job.distinctEvents()
+                            : m_turn == m_job.distinctEvents();
     }
-    double fraction() const { return static_cast<double>(m_given) / static_cast<double>(m_job.repeat.value_or(m_job.distinctEvents())); }
+    double fraction() const {
+        return static_cast<double>(m_given) / static_cast<double>(m_job.repeat.value_or(m_job.distinctEvents()));
+    }
     /// Of the event that `next` will give; beyond the distinct events, it is a repeat.
     std::size_t turn() const { return m_turn; }
 
@@ -37,7 +40,9 @@ public:
         constexpr std::size_t kMostKeptHits = 2'000'000;
         const std::size_t number = m_turn++ % m_job.distinctEvents();
         std::shared_ptr<const Collision> collision = m_kept.contains(number) ? m_kept[number] : read(number);
-        if (collision && m_job.repeat && !m_kept.contains(number) && (m_keptHits += weightOf(*collision)) < kMostKeptHits) m_kept[number] = collision;
+        if (collision && m_job.repeat && !m_kept.contains(number) &&
+            (m_keptHits += weightOf(*collision)) < kMostKeptHits)
+            m_kept[number] = collision;
         m_given += collision ? 1 : 0;
         return collision;
     }
@@ -46,7 +51,8 @@ private:
     std::shared_ptr<const Collision> read(std::size_t number) {
         if (m_bad.contains(number)) return nullptr;
         try {
-            return std::make_shared<const Collision>(number < m_job.files.size() ? readCollision(m_job.files[number]) : toyCollision(number));
+            return std::make_shared<const Collision>(number < m_job.files.size() ? readCollision(m_job.files[number])
+                                                                                 : toyCollision(number));
         } catch (const Error& error) {
             m_bad.insert(number);
             ++m_report.refused;
@@ -88,7 +94,8 @@ std::vector<LaunchTiming> sweepLaunches(DeviceId device, const Batch& batch, con
         LaunchTiming& timing = timings.emplace_back(LaunchTiming{threads});
         const auto timed = std::span{runs}.subspan(1); // The first only warms it up.
         for (const double run : timed) timing.meanMilliseconds += run / kSweepRuns;
-        for (const double run : timed) timing.deviationMilliseconds += std::pow(run - timing.meanMilliseconds, 2) / (kSweepRuns - 1);
+        for (const double run : timed)
+            timing.deviationMilliseconds += std::pow(run - timing.meanMilliseconds, 2) / (kSweepRuns - 1);
         timing.deviationMilliseconds = std::sqrt(timing.deviationMilliseconds);
     }
     return timings;
@@ -116,7 +123,8 @@ void collect(Lane& lane, const TrackJob& job, TrackReport& report, SearchSeconds
 std::vector<Path> eventFiles(std::span<const Path> paths) {
     std::vector<Path> files;
     for (const Path& path : paths) {
-        if (!std::filesystem::exists(path)) throw SetupError{fmt::format("There is no file or folder {}.", path.string())};
+        if (!std::filesystem::exists(path))
+            throw SetupError{fmt::format("There is no file or folder {}.", path.string())};
         if (!std::filesystem::is_directory(path)) {
             files.push_back(path);
             continue;
@@ -139,7 +147,8 @@ TrackReport findTracks(const TrackJob& job, const Progress& progress) {
     // With two lanes on a GPU, one batch is read and sent while the other is searched and fetched.
     std::deque<Lane> lanes;
     for (std::size_t i = 0; i < 2 * devices; ++i) {
-        if (i < devices || report.devices[i % devices].gpu) lanes.emplace_back(report.devices[i % devices], job.threads, i % devices);
+        if (i < devices || report.devices[i % devices].gpu)
+            lanes.emplace_back(report.devices[i % devices], job.threads, i % devices);
     }
     std::vector<SearchSeconds> seconds(devices);
     EventSource source{job, report};
@@ -147,7 +156,8 @@ TrackReport findTracks(const TrackJob& job, const Progress& progress) {
     for (std::size_t turn = 0, idle = 0; idle < lanes.size(); ++turn) {
         Lane& lane = lanes[turn % lanes.size()];
         collect(lane, job, report, seconds[lane.deviceIndex]);
-        for (std::size_t hits = 0; hits < std::min(lane.searcher.batchHits(), job.mostBatchHits) && !source.exhausted();) {
+        for (std::size_t hits = 0;
+             hits < std::min(lane.searcher.batchHits(), job.mostBatchHits) && !source.exhausted();) {
             progress.report(source.fraction(), "Searching");
             const std::size_t number = source.turn();
             if (std::shared_ptr<const Collision> collision = source.next()) {

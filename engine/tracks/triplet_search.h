@@ -6,8 +6,6 @@
 
 namespace kiloloop::tracks {
 
-
-
 /// What one sweep through the layers accepts. Lengths are millimetres.
 struct SweepRules {
     /// A hit may miss a line by the root of `floor + reach^2 (scatter + steepScatter slope^2)`: steep tracks are slow.
@@ -35,7 +33,8 @@ struct Tallies {
 template <typename Team>
 class Sweep {
 public:
-    KILOLOOP_ANYWHERE Sweep(const Team& team, const PhiIndex& index, const Workspace& space, Tallies& tallies, const SweepRules& rules)
+    KILOLOOP_ANYWHERE Sweep(const Team& team, const PhiIndex& index, const Workspace& space, Tallies& tallies,
+                            const SweepRules& rules)
         : m_team(team), m_index(index), m_space(space), m_tallies(tallies), m_rules(rules) {}
 
     KILOLOOP_ANYWHERE void run(std::uint32_t* trackOfHit) const {
@@ -60,7 +59,9 @@ private:
     };
 
     KILOLOOP_ANYWHERE bool free(std::uint32_t hit) const { return m_space.owners[hit] == kNone; }
-    KILOLOOP_ANYWHERE bool won(std::uint32_t hit, std::uint32_t name) const { return static_cast<std::uint32_t>(m_space.bids[hit]) == name; }
+    KILOLOOP_ANYWHERE bool won(std::uint32_t hit, std::uint32_t name) const {
+        return static_cast<std::uint32_t>(m_space.bids[hit]) == name;
+    }
 
     KILOLOOP_ANYWHERE void bid(std::uint32_t hit, float cost, std::uint32_t name) const {
         std::uint32_t bits = 0; // Those of a positive float rise with it.
@@ -68,7 +69,9 @@ private:
         m_team.lower(m_space.bids[hit], std::uint64_t{bits} << 32 | name);
     }
 
-    KILOLOOP_ANYWHERE bool seedIsFree(const Candidate& track, std::uint32_t name) const { return free(track.seedFirst) && free(name) && free(track.seedLast); }
+    KILOLOOP_ANYWHERE bool seedIsFree(const Candidate& track, std::uint32_t name) const {
+        return free(track.seedFirst) && free(name) && free(track.seedLast);
+    }
 
     KILOLOOP_ANYWHERE void bidForSeed(const Candidate& track, std::uint32_t name, float cost) const {
         for (const std::uint32_t hit : {track.seedFirst, name, track.seedLast}) bid(hit, cost, name);
@@ -82,17 +85,23 @@ private:
     }
 
     /// The candidates that look into a layer are listed while the layer before is searched.
-    KILOLOOP_ANYWHERE std::uint32_t* liveAt(std::uint32_t layer) const { return layer % 2 == 0 ? m_space.live : m_space.nextLive; }
-    KILOLOOP_ANYWHERE void keepAlive(std::uint32_t name, std::uint32_t layer) const { liveAt(layer + 1)[m_team.add(m_tallies.live[(layer + 1) % 2])] = name; }
+    KILOLOOP_ANYWHERE std::uint32_t* liveAt(std::uint32_t layer) const {
+        return layer % 2 == 0 ? m_space.live : m_space.nextLive;
+    }
+    KILOLOOP_ANYWHERE void keepAlive(std::uint32_t name, std::uint32_t layer) const {
+        liveAt(layer + 1)[m_team.add(m_tallies.live[(layer + 1) % 2])] = name;
+    }
 
     template <typename Action>
     KILOLOOP_ANYWHERE void forEachLive(std::uint32_t layer, const Action& act) const {
-        m_team.forEach(0, m_tallies.live[layer % 2], [&](std::uint32_t i) { act(m_space.candidates[liveAt(layer)[i]], liveAt(layer)[i]); });
+        m_team.forEach(0, m_tallies.live[layer % 2],
+                       [&](std::uint32_t i) { act(m_space.candidates[liveAt(layer)[i]], liveAt(layer)[i]); });
     }
 
     KILOLOOP_ANYWHERE Match nearest(const Line& line, std::uint32_t layer) const {
         const float z = m_index.z(layer);
-        const float scatter = m_rules.scatter + m_rules.steepScatter * (line.squaredSlope() < 1 ? line.squaredSlope() : 1);
+        const float scatter =
+            m_rules.scatter + m_rules.steepScatter * (line.squaredSlope() < 1 ? line.squaredSlope() : 1);
         Match best;
         m_index.forEachWithin(layer, phiOf(line.xAt(z), line.yAt(z)), m_rules.window, [&](std::uint32_t hit) {
             const Hit& at = m_space.hits[hit];
@@ -107,7 +116,8 @@ private:
         m_team.forEach(0, 1, [&](std::uint32_t) { m_tallies.live[(layer + 1) % 2] = 0; });
         forEachLive(layer, [&](Candidate& track, std::uint32_t name) {
             const bool whole = track.confirmed != 0 || seedIsFree(track, name);
-            const Match match = whole ? nearest({m_space.hits[track.beforeLast], m_space.hits[track.last]}, layer) : Match{};
+            const Match match =
+                whole ? nearest({m_space.hits[track.beforeLast], m_space.hits[track.last]}, layer) : Match{};
             track.wanted = match.hit;
             if (match.hit == kNone) return;
             const float cost = track.confirmed != 0 ? match.cost : match.cost + track.seedCost + kHandicap;
@@ -119,7 +129,8 @@ private:
 
     KILOLOOP_ANYWHERE void takeHits(std::uint32_t layer) const {
         forEachLive(layer, [&](Candidate& track, std::uint32_t name) {
-            const bool grows = track.wanted != kNone && won(track.wanted, name) && (track.confirmed != 0 || takeSeed(track, name));
+            const bool grows =
+                track.wanted != kNone && won(track.wanted, name) && (track.confirmed != 0 || takeSeed(track, name));
             if (grows) {
                 m_space.owners[track.wanted] = name;
                 track.beforeLast = track.last;
@@ -133,12 +144,14 @@ private:
         // The bids of those who lost must not stand in the way of later ones.
         forEachLive(layer, [&](const Candidate& track, std::uint32_t name) {
             if (track.wanted == kNone || track.misses == 0) return;
-            for (const std::uint32_t hit : {track.seedFirst, name, track.seedLast, track.wanted}) m_team.store(m_space.bids[hit], kNoBid);
+            for (const std::uint32_t hit : {track.seedFirst, name, track.seedLast, track.wanted})
+                m_team.store(m_space.bids[hit], kNoBid);
         });
     }
 
     /// Keeps in `best` the cheapest triplet of a hit of layer `above`, the middle hit, and one of layer `below`.
-    KILOLOOP_ANYWHERE void trySeeds(std::uint32_t middle, std::uint32_t above, std::uint32_t below, float handicap, Candidate& best) const {
+    KILOLOOP_ANYWHERE void trySeeds(std::uint32_t middle, std::uint32_t above, std::uint32_t below, float handicap,
+                                    Candidate& best) const {
         const Hit at = m_space.hits[middle];
         int tried = 0;
         const auto tryPartner = [&](std::uint32_t first) {
@@ -148,7 +161,8 @@ private:
             const float paid = handicap + m_rules.impactCost * line.impact();
             if (paid < best.seedCost) {
                 const Match match = nearest(line, below);
-                if (match.hit != kNone && paid + match.cost < best.seedCost) best = {first, match.hit, middle, match.hit, kNone, paid + match.cost, 0, 0};
+                if (match.hit != kNone && paid + match.cost < best.seedCost)
+                    best = {first, match.hit, middle, match.hit, kNone, paid + match.cost, 0, 0};
             }
             return ++tried < m_rules.partners;
         };
@@ -164,7 +178,8 @@ private:
             for (std::uint32_t form = 0; form < (m_rules.irregular ? 5U : 1U); ++form) {
                 const std::uint32_t above = form == 1 ? layer + 3 : form == 3 ? layer + 1 : layer + 2;
                 const std::uint32_t below = form == 2 ? layer - 1 : form == 4 ? layer + 1 : layer;
-                if (above < m_index.layers() && below < m_index.layers()) trySeeds(middle, above, below, form == 0 ? 0 : form < 3 ? 2 * kHandicap : kHandicap, best);
+                if (above < m_index.layers() && below < m_index.layers())
+                    trySeeds(middle, above, below, form == 0 ? 0 : form < 3 ? 2 * kHandicap : kHandicap, best);
             }
             if (best.seedFirst == kNone) return;
             m_space.candidates[middle] = best;
@@ -211,13 +226,14 @@ inline constexpr int kSweeps = 3;
 
 /// The plainest tracks go first. With their hits gone, a looser search finds few ghosts among what is left.
 KILOLOOP_ANYWHERE constexpr SweepRules rulesOfSweep(int sweep) {
-    if (sweep == 0) return {0.02F, 2e-5F, 3e-4F, 0.2F, 0.2F, 0, 200, false}; // Straight, and from the beam.
+    if (sweep == 0) return {0.02F, 2e-5F, 3e-4F, 0.2F, 0.2F, 0, 200, false};  // Straight, and from the beam.
     if (sweep == 1) return {0.05F, 4e-5F, 3e-4F, 0.01F, 0.3F, 6, 600, false}; // Straight, from anywhere.
     return {0.08F, 1e-4F, 3e-3F, 0.3F, 0.6F, 0, 300, true}; // From the beam, but scattered or incomplete.
 }
 
 template <typename Team>
-KILOLOOP_ANYWHERE void searchEvent(const Team& team, const BatchView& batch, std::uint32_t event, const Workspace& space, Tallies& tallies) {
+KILOLOOP_ANYWHERE void searchEvent(const Team& team, const BatchView& batch, std::uint32_t event,
+                                   const Workspace& space, Tallies& tallies) {
     const EventSpan span = batch.spans[event];
     const Layer* layers = batch.layers + span.firstLayer;
     std::uint32_t* trackOfHit = batch.trackOfHit + span.firstHit;

@@ -58,7 +58,8 @@ struct Workspace {
 
     /// For that many hits, and layers with the extra ones.
     static constexpr std::size_t bytesFor(std::size_t hits, std::size_t layers) {
-        return hits * (sizeof(Hit) + sizeof(Candidate) + sizeof(std::uint64_t) + 4 * sizeof(std::uint32_t)) + layers * kSectorEntries * sizeof(std::uint32_t);
+        return hits * (sizeof(Hit) + sizeof(Candidate) + sizeof(std::uint64_t) + 4 * sizeof(std::uint32_t)) +
+               layers * kSectorEntries * sizeof(std::uint32_t);
     }
 
     static Workspace within(std::byte* memory, std::size_t hits) {
@@ -80,8 +81,9 @@ struct Workspace {
 
     KILOLOOP_ANYWHERE Workspace of(const EventSpan& event) const {
         const std::uint32_t at = event.firstHit;
-        return {hits + at, candidates + at, bids + at, owners + at, live + at, nextLive + at, triplets + at,
-                sectorStarts + std::size_t{event.firstLayer} * kSectorEntries};
+        return {
+            hits + at, candidates + at, bids + at,     owners + at,
+            live + at, nextLive + at,   triplets + at, sectorStarts + std::size_t{event.firstLayer} * kSectorEntries};
     }
 };
 

@@ -9,8 +9,8 @@ namespace kiloloop::test {
 class ConsoleTest : public QObject {
     Q_OBJECT
 
-    static constexpr std::string_view kControl =
-        "[[loop]]\nname = 'main'\nkind = 'control'\ninput = 'in'\noutput = 'out'\nmatrix = 'a.fits'\nstroke = 9\nstale_seconds = 100";
+    static constexpr std::string_view kControl = "[[loop]]\nname = 'main'\nkind = 'control'\ninput = 'in'\noutput = "
+                                                 "'out'\nmatrix = 'a.fits'\nstroke = 9\nstale_seconds = 100";
 
     static void furnish(Site& site) {
         site.writeImage("a.fits", {2, 2}, Values{1, 0, 0, 2});

@@ -18,16 +18,19 @@ class Operator {
 public:
     explicit Operator(Session& session) : window(session, {1366, 768}) {
         window.show();
-        for (QAbstractTableModel* model : window.findChildren<QAbstractTableModel*>()) new QAbstractItemModelTester{model, model};
+        for (QAbstractTableModel* model : window.findChildren<QAbstractTableModel*>())
+            new QAbstractItemModelTester{model, model};
         see([this] { return !find<QLabel>("summary")->text().contains("Streams in    "); }, "the first status");
     }
 
     /// Like `await`, while the window goes on.
     static void see(const std::function<bool()>& condition, const std::string& what) {
-        await([&] {
-            QTest::qWait(5);
-            return condition();
-        }, what);
+        await(
+            [&] {
+                QTest::qWait(5);
+                return condition();
+            },
+            what);
     }
 
     /// By its name, within those before it in the path.
@@ -71,17 +74,24 @@ public:
 
     void seeInTable(const QString& path, const QString& words) {
         const QAbstractItemModel* model = find<QTableView>(path)->model();
-        see([&] {
-            for (int cell = 0; cell < model->rowCount() * model->columnCount(); ++cell) {
-                if (model->index(cell / model->columnCount(), cell % model->columnCount()).data().toString().contains(words)) return true;
-            }
-            return false;
-        }, words.toStdString() + " in " + path.toStdString());
+        see(
+            [&] {
+                for (int cell = 0; cell < model->rowCount() * model->columnCount(); ++cell) {
+                    if (model->index(cell / model->columnCount(), cell % model->columnCount())
+                            .data()
+                            .toString()
+                            .contains(words))
+                        return true;
+                }
+                return false;
+            },
+            words.toStdString() + " in " + path.toStdString());
     }
 
     void seeNotice(const QString& within, const QString& words) {
         const auto says = [&](const QLabel* notice) { return notice->isVisible() && notice->text().contains(words); };
-        see([&] { return std::ranges::any_of(find<QWidget>(within)->findChildren<QLabel*>("notice"), says); }, words.toStdString());
+        see([&] { return std::ranges::any_of(find<QWidget>(within)->findChildren<QLabel*>("notice"), says); },
+            words.toStdString());
     }
 
     void seeInMap(const QString& name, const Values& values) {

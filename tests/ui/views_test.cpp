@@ -66,13 +66,16 @@ private slots:
 
     void oneLateFrameIsNeverAveragedAwayAndNamesStayTextInTheCsv() {
         ui::TimingHistory history;
-        for (int frame = 0; frame < 20000; ++frame) history.add(Exact{1.0 * frame, 100 + frame / 2e3, frame == 12345 ? 900.0 : 10, 0, 0, 0, 0, 0, 0, 0});
+        for (int frame = 0; frame < 20000; ++frame)
+            history.add(Exact{1.0 * frame, 100 + frame / 2e3, frame == 12345 ? 900.0 : 10, 0, 0, 0, 0, 0, 0, 0});
         const std::vector<ui::TimingRecord> columns = history.worstOfEach(100, 110);
         QCOMPARE(columns.size(), 100U);
         QCOMPARE(columns[61][timing_record::kNumber], 12345);
-        const QString csv = qt(history.toCsv("=cmd|\"x\"", {{1, Event{.firstTime = 106, .lastTime = 106, .source = "ao", .text = "Swapped"}}}));
+        const QString csv = qt(history.toCsv(
+            "=cmd|\"x\"", {{1, Event{.firstTime = 106, .lastTime = 106, .source = "ao", .text = "Swapped"}}}));
         QCOMPARE(csv.count('\n'), 20001);
-        VERIFY_CONTAINS(csv, "\n\"'=cmd|\"\"x\"\"\",12345,106.172500,900.000,0.000,0.000,0.000,0.000,0.000,0.000,0.000,\"ao: Swapped\"\n");
+        VERIFY_CONTAINS(csv, "\n\"'=cmd|\"\"x\"\"\",12345,106.172500,900.000,0.000,0.000,0.000,0.000,0.000,0.000,0.000,"
+                             "\"ao: Swapped\"\n");
     }
 
     void modesKeepTheirOpenSpectrumAfterClosing() {
@@ -91,7 +94,9 @@ private slots:
         const QAbstractItemModelTester tester{&model};
         for (std::uint64_t round = 0; round < 200; ++round) {
             std::vector<ui::TableModel::Row> rows;
-            for (std::uint64_t i = 0; i < randomBits(round) % 8; ++i) rows.push_back({QString::number((randomBits(round) / 8 + 3 * i) % 10), {QString::number(round / 2)}, {}});
+            for (std::uint64_t i = 0; i < randomBits(round) % 8; ++i)
+                rows.push_back(
+                    {QString::number((randomBits(round) / 8 + 3 * i) % 10), {QString::number(round / 2)}, {}});
             model.setRows(rows);
             QVERIFY(model.rows() == rows);
         }

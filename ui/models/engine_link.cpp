@@ -40,7 +40,8 @@ Errand EngineLink::planPoll() {
     return [this, revision = m_revision, pid = status()["pid"]]() -> Delivery {
         try {
             const QJsonObject status = m_session.ask({{"command", "status"}});
-            const QJsonObject events = m_session.ask({{"command", "events"}, {"since", jsonCount(status["pid"] == pid ? revision : 0)}});
+            const QJsonObject events =
+                m_session.ask({{"command", "events"}, {"since", jsonCount(status["pid"] == pid ? revision : 0)}});
             return [this, status, events] { absorb(status, events["events"].toArray()); };
         } catch (const Error& gone) {
             return [this, why = qt(gone.what())] {

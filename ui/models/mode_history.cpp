@@ -37,7 +37,8 @@ ModeHistory::View ModeHistory::view(std::size_t mode) {
     if (recent != 0) view.rms.resize(std::ssize(m_frames.back()));
     for (std::size_t age = 1; age <= recent; ++age) {
         const std::vector<float>& frame = m_frames[m_frames.size() - age];
-        for (int i = 0; i < view.rms.size(); ++i) view.rms[i] += double{frame[i]} * frame[i] / static_cast<double>(recent);
+        for (int i = 0; i < view.rms.size(); ++i)
+            view.rms[i] += double{frame[i]} * frame[i] / static_cast<double>(recent);
     }
     for (double& value : view.rms) value = std::sqrt(value);
     return view;

@@ -17,8 +17,10 @@ constexpr int kLongestSide = 700;
 /// Viridis and inferno are van der Walt and Smith's (CC0), at nine points.
 std::vector<QRgb> stopsOf(Palette palette) {
     switch (palette) {
-    case Palette::Viridis: return {0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725};
-    case Palette::Inferno: return {0x000004, 0x210c4a, 0x57106e, 0x8a226a, 0xbc3754, 0xe45a31, 0xf98e09, 0xf9cb35, 0xfcffa4};
+    case Palette::Viridis:
+        return {0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725};
+    case Palette::Inferno:
+        return {0x000004, 0x210c4a, 0x57106e, 0x8a226a, 0xbc3754, 0xe45a31, 0xf98e09, 0xf9cb35, 0xfcffa4};
     case Palette::Grey: return {0x000000, 0xffffff};
     case Palette::Diverging: break;
     }
@@ -31,11 +33,14 @@ QImage colourBar(const ViewWish& wish) {
     QImage bar{kLevels, 1, QImage::Format_RGB32};
     for (int level = 0; level < kLevels; ++level) {
         const double share = level / (kLevels - 1.0);
-        const double scaled = wish.scale == Scale::Linear ? share : wish.scale == Scale::SquareRoot ? std::sqrt(share) : std::log10(1 + 999 * share) / 3;
+        const double scaled = wish.scale == Scale::Linear       ? share
+                              : wish.scale == Scale::SquareRoot ? std::sqrt(share)
+                                                                : std::log10(1 + 999 * share) / 3;
         const double place = scaled * static_cast<double>(stops.size() - 1);
         const std::size_t below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
         const auto mix = [&](int (*channel)(QRgb)) {
-            return static_cast<int>(std::lerp(channel(stops[below]), channel(stops[below + 1]), place - static_cast<double>(below)));
+            return static_cast<int>(
+                std::lerp(channel(stops[below]), channel(stops[below + 1]), place - static_cast<double>(below)));
         };
         bar.setPixel(level, 0, qRgb(mix(qRed), mix(qGreen), mix(qBlue)));
     }
@@ -46,7 +51,8 @@ Statistics statisticsOf(const Picture& picture, const QRect& pixels) {
     if (pixels.isEmpty()) return {};
     const auto ofRow = [&](Index y) {
         const float* row = &picture.frame->values[y * picture.frame->shape[0]];
-        return parallel::foldInOrder<Statistics>({pixels.left(), pixels.right() + 1}, [=](Index x) { return Statistics::of(row[x]); }, parallel::Sum{});
+        return parallel::foldInOrder<Statistics>(
+            {pixels.left(), pixels.right() + 1}, [=](Index x) { return Statistics::of(row[x]); }, parallel::Sum{});
     };
     return parallel::foldInOrder<Statistics>({pixels.top(), pixels.bottom() + 1}, ofRow, parallel::Sum{});
 }
@@ -57,14 +63,19 @@ void chooseRange(Picture& picture, const ViewWish& wish) {
     picture.notFinite = values.size() - all.count;
     std::tie(picture.low, picture.high) = all.count != 0 ? std::pair{all.lowest, all.highest} : std::pair{0.F, 0.F};
     std::vector<float> some;
-    for (std::size_t i = 0; wish.range == RangeMode::Percentile && i < values.size(); i += (values.size() / 20000) | 1) {
+    for (std::size_t i = 0; wish.range == RangeMode::Percentile && i < values.size();
+         i += (values.size() / 20000) | 1) {
         if (std::isfinite(values[i])) some.push_back(values[i]);
     }
     std::ranges::sort(some);
-    if (!some.empty()) std::tie(picture.low, picture.high) = std::pair{some[some.size() / 100], some[some.size() - 1 - some.size() / 100]};
-    if (picture.isVector()) std::tie(picture.low, picture.high) = std::pair{std::min(picture.low, 0.0), std::max(picture.high, 0.0)};
+    if (!some.empty())
+        std::tie(picture.low, picture.high) =
+            std::pair{some[some.size() / 100], some[some.size() - 1 - some.size() / 100]};
+    if (picture.isVector())
+        std::tie(picture.low, picture.high) = std::pair{std::min(picture.low, 0.0), std::max(picture.high, 0.0)};
     if (wish.palette == Palette::Diverging) picture.low = -(picture.high = std::max(-picture.low, picture.high));
-    if (wish.range == RangeMode::Locked) std::tie(picture.low, picture.high) = std::pair{wish.lockedLow, wish.lockedHigh};
+    if (wish.range == RangeMode::Locked)
+        std::tie(picture.low, picture.high) = std::pair{wish.lockedLow, wish.lockedHigh};
 }
 
 /// A bin is the mean of its pixels, so one NaN among them still shows.
@@ -82,8 +93,10 @@ void paint(Picture& picture) {
             for (int y = pixels.top(); y <= pixels.bottom(); ++y) {
                 for (int x = pixels.left(); x <= pixels.right(); ++x) sum += picture.at({x, y});
             }
-            const double level = perValue == 0 ? 0.5 * kLevels : (sum / (pixels.width() * pixels.height()) - picture.low) * perValue;
-            line[column] = std::isfinite(sum) ? levels[static_cast<int>(std::clamp(level, 0.0, kLevels - 1.0))] : kNanColour;
+            const double level =
+                perValue == 0 ? 0.5 * kLevels : (sum / (pixels.width() * pixels.height()) - picture.low) * perValue;
+            line[column] =
+                std::isfinite(sum) ? levels[static_cast<int>(std::clamp(level, 0.0, kLevels - 1.0))] : kNanColour;
         }
     }
 }
@@ -92,8 +105,10 @@ void cutRegion(Picture& picture, const QRect& region) {
     picture.region = statisticsOf(picture, region);
     picture.cutX.clear();
     picture.cutY.clear();
-    for (int x = region.left(); x <= region.right(); ++x) picture.cutX << statisticsOf(picture, {x, region.top(), 1, region.height()}).mean();
-    for (int y = region.top(); y <= region.bottom(); ++y) picture.cutY << statisticsOf(picture, {region.left(), y, region.width(), 1}).mean();
+    for (int x = region.left(); x <= region.right(); ++x)
+        picture.cutX << statisticsOf(picture, {x, region.top(), 1, region.height()}).mean();
+    for (int y = region.top(); y <= region.bottom(); ++y)
+        picture.cutY << statisticsOf(picture, {region.left(), y, region.width(), 1}).mean();
 }
 
 } // namespace
@@ -103,7 +118,8 @@ Statistics Statistics::of(float value) {
 }
 
 Statistics Statistics::operator+(const Statistics& other) const {
-    return {std::min(lowest, other.lowest), std::max(highest, other.highest), sum + other.sum, squares + other.squares, count + other.count};
+    return {std::min(lowest, other.lowest), std::max(highest, other.highest), sum + other.sum, squares + other.squares,
+            count + other.count};
 }
 
 void PictureSource::readSlice(const Stream& stream, int slice) {
@@ -116,9 +132,11 @@ void PictureSource::readSlice(const Stream& stream, int slice) {
     Image frame{{plane[0], plane[1]}};
     // A writer that is never out of the way must not leave the view empty, so in the end a torn frame is shown.
     for (int attempt = 0; attempt < 3; ++attempt) {
-        const FramePlace newest = stream.newest().value_or(FramePlace{stream.count(), stream.header().cnt1 % layout.depth});
+        const FramePlace newest =
+            stream.newest().value_or(FramePlace{stream.count(), stream.header().cnt1 % layout.depth});
         const std::size_t index = newestOfRing ? newest.slice : std::clamp(slice, 0, m_picture.slices - 1);
-        decodePixels<float>(layout.type, stream.pixels(0) + index * plane.elements() * sizeOf(layout.type), frame.values);
+        decodePixels<float>(layout.type, stream.pixels(0) + index * plane.elements() * sizeOf(layout.type),
+                            frame.values);
         if (stream.intact(newest)) break;
     }
     m_picture.frame = std::make_shared<const Image>(std::move(frame));
@@ -145,7 +163,8 @@ bool PictureSource::refresh(const ViewWish& wish) {
 
 std::optional<Picture> PictureSource::look(const ViewWish& wish) {
     const bool changed = refresh(wish) || wish != m_wish;
-    if (wish.palette != m_wish.palette || wish.scale != m_wish.scale || m_picture.colourBar.isNull()) m_picture.colourBar = colourBar(wish);
+    if (wish.palette != m_wish.palette || wish.scale != m_wish.scale || m_picture.colourBar.isNull())
+        m_picture.colourBar = colourBar(wish);
     m_wish = wish;
     const double secondsOld = std::floor(toSeconds(Clock::now() - m_changedAt));
     if (std::exchange(m_picture.secondsOld, secondsOld) == secondsOld && !changed) return {};

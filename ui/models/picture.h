@@ -43,7 +43,9 @@ struct Statistics {
     static Statistics of(float value);
     Statistics operator+(const Statistics& other) const;
     double mean() const { return sum / static_cast<double>(count); }
-    double deviation() const { return std::sqrt(std::max(0.0, squares / static_cast<double>(count) - mean() * mean())); }
+    double deviation() const {
+        return std::sqrt(std::max(0.0, squares / static_cast<double>(count) - mean() * mean()));
+    }
 };
 
 struct Picture {

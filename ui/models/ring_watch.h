@@ -10,7 +10,8 @@ class RingWatch {
 public:
     /// Says whether it is now another ring than before, or none, so that what was gathered no longer applies.
     bool aim(const std::string& folder, const std::string& name, RingFollower::From from) {
-        if (m_follower && m_stream->name() == name && m_stream->folder().path() == folder && !m_stream->stale()) return false;
+        if (m_follower && m_stream->name() == name && m_stream->folder().path() == folder && !m_stream->stale())
+            return false;
         m_follower.reset();
         try {
             m_stream.emplace(StreamFolder{folder}, name, Stream::Access::Look).requireUsable();

@@ -53,7 +53,8 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
 QVariant TableModel::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation != Qt::Horizontal || section < 0 || section >= columnCount({})) return {};
     const Column& column = m_columns[section];
-    if (role == Qt::TextAlignmentRole) return (Qt::AlignVCenter | (column.numeric ? Qt::AlignRight : Qt::AlignLeft)).toInt();
+    if (role == Qt::TextAlignmentRole)
+        return (Qt::AlignVCenter | (column.numeric ? Qt::AlignRight : Qt::AlignLeft)).toInt();
     return role == Qt::DisplayRole ? column.title : role == Qt::ToolTipRole ? column.tip : QVariant{};
 }
 

@@ -23,15 +23,19 @@ std::string csvText(std::string_view text) {
 void TimingHistory::add(std::span<const double> values) {
     if (values.size() < kDevices) return;
     const TimingRecord& record = m_recent.emplace_back(values.begin(), values.end());
-    const auto place = std::ranges::find_if(m_slowest, [&](const TimingRecord& other) { return other[kLatency] < record[kLatency]; });
+    const auto place =
+        std::ranges::find_if(m_slowest, [&](const TimingRecord& other) { return other[kLatency] < record[kLatency]; });
     if (place != m_slowest.end() || m_slowest.size() < kSlowest) m_slowest.insert(place, record);
     if (m_slowest.size() > kSlowest) m_slowest.pop_back();
-    while (m_recent.size() > kMostRecent || m_recent.front()[kUnixSeconds] < values[kUnixSeconds] - kSeconds) m_recent.pop_front();
+    while (m_recent.size() > kMostRecent || m_recent.front()[kUnixSeconds] < values[kUnixSeconds] - kSeconds)
+        m_recent.pop_front();
 }
 
 std::vector<TimingRecord> TimingHistory::worstOfEach(int columns, double now) const {
     // The spans are fixed in time, so the picture slides without shimmering.
-    const auto columnOf = [&](const TimingRecord& record) { return std::floor(record[kUnixSeconds] * columns / kSeconds); };
+    const auto columnOf = [&](const TimingRecord& record) {
+        return std::floor(record[kUnixSeconds] * columns / kSeconds);
+    };
     std::vector<TimingRecord> worst;
     for (const TimingRecord& record : m_recent) {
         if (record[kUnixSeconds] < now - kSeconds) continue;
@@ -47,12 +51,14 @@ std::string TimingHistory::toCsv(const std::string& loop, const std::map<std::ui
     for (const TimingRecord& record : m_slowest) byTime[record[kUnixSeconds]] = &record;
     std::string csv = fmt::format("loop,frame,unix_s,latency_us,{}_us", fmt::join(kStageNames, "_us,"));
     const std::size_t devices = m_slowest.empty() ? 0 : (m_slowest[0].size() - kDevices) / kPerDevice;
-    for (std::size_t i = 0; i < devices; ++i) csv += fmt::format(",to_device{0}_us,multiply{0}_us,from_device{0}_us", i);
+    for (std::size_t i = 0; i < devices; ++i)
+        csv += fmt::format(",to_device{0}_us,multiply{0}_us,from_device{0}_us", i);
     csv += ",events_near\n";
     for (const auto& [time, record] : byTime) {
         const bool slow = record >= m_slowest.data() && record < m_slowest.data() + m_slowest.size();
         csv += fmt::format("{},{:.0f},{:.6f},{:.3f},{}\n", csvText(loop), (*record)[kNumber], time,
-                           fmt::join(std::span{*record}.subspan(kLatency), ","), csvText(slow ? eventsNear(events, time) : ""));
+                           fmt::join(std::span{*record}.subspan(kLatency), ","),
+                           csvText(slow ? eventsNear(events, time) : ""));
     }
     return csv;
 }
@@ -60,7 +66,8 @@ std::string TimingHistory::toCsv(const std::string& loop, const std::map<std::ui
 std::string eventsNear(const std::map<std::uint64_t, Event>& events, double unixTime) {
     std::vector<std::string> texts;
     for (const auto& [id, event] : events) {
-        if (std::min(std::abs(event.firstTime - unixTime), std::abs(event.lastTime - unixTime)) < 0.5) texts.push_back(event.source + ": " + event.text);
+        if (std::min(std::abs(event.firstTime - unixTime), std::abs(event.lastTime - unixTime)) < 0.5)
+            texts.push_back(event.source + ": " + event.text);
     }
     return fmt::format("{}", fmt::join(texts, " "));
 }

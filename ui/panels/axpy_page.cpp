@@ -16,7 +16,8 @@ public:
         m_overlap->setRange(1, 64);
         m_overlap->setValue(4);
         m_overlap->setPrefix("overlap ");
-        for (const char* phase : {"upload", "compute", "download"}) m_plot->addBars(colour::kSeries[m_plot->plottableCount()], phase);
+        for (const char* phase : {"upload", "compute", "download"})
+            m_plot->addBars(colour::kSeries[m_plot->plottableCount()], phase);
         m_plot->showLegend();
         m_plot->yAxis->setRangeReversed(true);
         arrange({m_millions, m_overlap}, rowOf({m_plot}), [this] { start(); });
@@ -25,7 +26,8 @@ public:
 private:
     void start() {
         const AxpyPlan plan{devices(), static_cast<unsigned>(m_overlap->value())};
-        job().run([this, plan, elements = std::size_t{1'000'000} * m_millions->value()](const Progress& progress) -> Delivery {
+        job().run([this, plan,
+                   elements = std::size_t{1'000'000} * m_millions->value()](const Progress& progress) -> Delivery {
             return [this, report = testAxpy(elements, plan, progress)] { present(report); };
         });
     }
@@ -35,7 +37,8 @@ private:
         m_plot->clearItems();
         for (const AxpyPiece& piece : report.timeline) {
             const auto lane = static_cast<double>(piece.partition);
-            if (piece.partition % divideUp<std::size_t>(report.partitions, 8) == 0) lanes->addTick(lane, qt(piece.device.name()) + QString{" #%1"}.arg(lane));
+            if (piece.partition % divideUp<std::size_t>(report.partitions, 8) == 0)
+                lanes->addTick(lane, qt(piece.device.name()) + QString{" #%1"}.arg(lane));
             for (std::size_t phase = 0; phase < 3; ++phase) {
                 if (piece.times[phase] == piece.times[phase + 1]) continue;
                 auto* span = new QCPItemRect{m_plot};
@@ -49,7 +52,8 @@ private:
         m_plot->yAxis->setRange(-0.6, static_cast<double>(report.partitions) - 0.4);
         m_plot->xAxis->setRange(0, 1e3 * report.seconds);
         m_plot->redraw();
-        job().notice().tell(QString::asprintf("%.1f GB/s; %zu elements wrong", report.gigabytesPerSecond(), report.wrong));
+        job().notice().tell(
+            QString::asprintf("%.1f GB/s; %zu elements wrong", report.gigabytesPerSecond(), report.wrong));
     }
 
     QSpinBox* m_millions = named("elements", new QSpinBox);

@@ -22,7 +22,8 @@ public:
 
 private:
     void start() {
-        job().run([this, shape = m_shape->currentText().toStdString(), chosen = devices()](const Progress& progress) -> Delivery {
+        job().run([this, shape = m_shape->currentText().toStdString(),
+                   chosen = devices()](const Progress& progress) -> Delivery {
             const BenchRequest request{{BenchShape::parse(shape)}, devicesForJob(chosen)[0]};
             return [this, report = runBench(request, progress)] { present(report); };
         });
@@ -36,8 +37,9 @@ private:
             const bool ours = result.backend == "cpu" || result.backend == "cublas" || result.backend == "resident";
             m_tail->addData(++place, result.latency.p999);
             (ours ? m_ours : m_baselines)->addData(place, result.latency.p50);
-            labels->addTick(place, qt(result.backend + ' ' + std::string{nameOf(result.precision)}) +
-                                       QString::asprintf("\n%.1f µs, %.2f×", result.latency.p50, report.speedUp(result)));
+            labels->addTick(place,
+                            qt(result.backend + ' ' + std::string{nameOf(result.precision)}) +
+                                QString::asprintf("\n%.1f µs, %.2f×", result.latency.p50, report.speedUp(result)));
         }
         m_plot->xAxis->setTicker(labels);
         m_plot->xAxis->setTickLabels(true);

@@ -23,13 +23,22 @@ public:
         m_cut->setValue(0.1);
         m_amplitude->setPlaceholderText("amplitude");
         m_stroke->setPlaceholderText("stroke");
-        m_load = makeButton("Save and load", "Saves the images in a folder and gives them to the mirror's loop, or to a new one, which starts open", [this] { save(); });
+        m_load = makeButton(
+            "Save and load",
+            "Saves the images in a folder and gives them to the mirror's loop, or to a new one, which starts open",
+            [this] { save(); });
         auto* form = new QFormLayout;
         form->setVerticalSpacing(2);
         form->addRow("Sensor, mirror", rowOf({m_sensor, m_mirror}));
-        form->addRow("1  Light off", rowOf({makeButton("Take dark", "For a camera; slopes need none", [this] { average(Role::Dark); }), m_normalize}));
-        form->addRow("2  Light on", rowOf({makeButton("Take reference", "The frame that the loop will drive towards", [this] { average(Role::Reference); }), m_taken}));
-        form->addRow("3  Poke", rowOf({m_amplitude, makeButton("Measure", "Pokes the mirror, which must be open, and puts it back", [this] { measure(); })}));
+        form->addRow("1  Light off",
+                     rowOf({makeButton("Take dark", "For a camera; slopes need none", [this] { average(Role::Dark); }),
+                            m_normalize}));
+        form->addRow("2  Light on", rowOf({makeButton("Take reference", "The frame that the loop will drive towards",
+                                                      [this] { average(Role::Reference); }),
+                                           m_taken}));
+        form->addRow("3  Poke",
+                     rowOf({m_amplitude, makeButton("Measure", "Pokes the mirror, which must be open, and puts it back",
+                                                    [this] { measure(); })}));
         form->addRow("4  Cut", rowOf({m_cut, m_kept}));
         form->addRow("5  Use", rowOf({m_stroke, m_load}));
         Plot::makeLogarithmic(*m_plot->yAxis);
@@ -45,7 +54,8 @@ public:
         column->addLayout(body, 1);
         column->addWidget(m_job.get());
 
-        connect(m_plot, &Plot::mousePress, this, [this](QMouseEvent* event) { m_cut->setValue(m_plot->yAxis->pixelToCoord(event->position().y())); });
+        connect(m_plot, &Plot::mousePress, this,
+                [this](QMouseEvent* event) { m_cut->setValue(m_plot->yAxis->pixelToCoord(event->position().y())); });
         connect(m_cut, &QDoubleSpinBox::valueChanged, this, &CalibrationPanel::present);
         connect(m_sensor, &QComboBox::currentTextChanged, this, [this] { startOver({}); });
         connect(m_mirror, &QComboBox::currentTextChanged, this, [this] { startOver(m_images); });
@@ -57,7 +67,9 @@ public:
 private:
     void suggest() {
         const QJsonValue loop = m_link.selected();
-        if (loop["kind"] != "control" || std::exchange(m_suggested, m_link.selectedName()) == m_link.selectedName() || m_inversion) return;
+        if (loop["kind"] != "control" || std::exchange(m_suggested, m_link.selectedName()) == m_link.selectedName() ||
+            m_inversion)
+            return;
         m_sensor->setCurrentText(loop["settings"]["input"].toString());
         m_mirror->setCurrentText(loop["settings"]["output"].toString());
         m_stroke->setText(qt(compactJson(loop["settings"]["stroke"])));
@@ -80,7 +92,8 @@ private:
 
     void average(Role role) {
         const LoopSettings before = role == Role::Dark ? LoopSettings{} : withOnlyDark();
-        m_job->run([=, this, round = m_round, folder = m_link.folder(), sensor = m_sensor->currentText().toStdString()](const Progress& progress) -> Delivery {
+        m_job->run([=, this, round = m_round, folder = m_link.folder(),
+                    sensor = m_sensor->currentText().toStdString()](const Progress& progress) -> Delivery {
             LoopSettings after = before;
             after[role] = ImageSource::taken(SensorReader{folder, sensor, before, progress}.average(kAveragedFrames));
             return [=, this] {
@@ -91,14 +104,16 @@ private:
 
     void measure() {
         const double amplitude = m_amplitude->text().toDouble();
-        if (!(amplitude > 0) || std::isinf(amplitude)) return m_job->notice().complain("Give the amplitude of the pokes, in the mirror's units.");
+        if (!(amplitude > 0) || std::isinf(amplitude))
+            return m_job->notice().complain("Give the amplitude of the pokes, in the mirror's units.");
         MeasureRequest request{m_mirror->currentText().toStdString(), m_sensor->currentText().toStdString(), amplitude};
         request.calibration = withOnlyDark();
         m_job->run([this, request, round = m_round, folder = m_link.folder()](const Progress& progress) -> Delivery {
             Response response = measureResponse(folder, request, progress);
             const ImageSource stack = ImageSource::taken(std::move(response.stack));
             const Image everyActuator{Stream{folder, request.mirror, Stream::Access::Look}.layout().frameShape(), 1};
-            const auto inversion = std::make_shared<const Inversion>(folder, Inversion::Inputs{stack, {}, ImageSource::taken(everyActuator)}, progress);
+            const auto inversion = std::make_shared<const Inversion>(
+                folder, Inversion::Inputs{stack, {}, ImageSource::taken(everyActuator)}, progress);
             return [=, this, delay = response.delayFrames] {
                 if (round != m_round) return;
                 m_response = stack.image;
@@ -110,11 +125,13 @@ private:
     }
 
     void present() {
-        m_taken->setText(QString{"%1 dark  %2 reference"}.arg(m_images[Role::Dark] ? "✔" : "no", m_images[Role::Reference] ? "✔" : "no"));
+        m_taken->setText(QString{"%1 dark  %2 reference"}.arg(m_images[Role::Dark] ? "✔" : "no",
+                                                              m_images[Role::Reference] ? "✔" : "no"));
         m_load->setEnabled(m_inversion != nullptr);
         m_kept->setText(m_inversion ? QString{"keeps %1 modes"}.arg(m_inversion->modesKept(m_cut->value())) : "");
         QList<double> shares;
-        for (const float value : m_inversion ? m_inversion->singularValues() : std::span<const float>{}) shares << value / m_inversion->singularValues()[0];
+        for (const float value : m_inversion ? m_inversion->singularValues() : std::span<const float>{})
+            shares << value / m_inversion->singularValues()[0];
         m_plot->graph(0)->setData(indices(shares.size()), shares, true);
         m_plot->xAxis->setRange(0, shares.empty() ? 100 : static_cast<double>(shares.size()));
         m_plot->yAxis->setRange(1e-3, 1.5);
@@ -124,20 +141,26 @@ private:
     }
 
     void save() {
-        if (m_stroke->text().isEmpty()) return m_job->notice().complain("Give the stroke: the most that the mirror may move.");
+        if (m_stroke->text().isEmpty())
+            return m_job->notice().complain("Give the stroke: the most that the mirror may move.");
         pickPath(this, Pick::Folder, "Where to keep the calibration", {}, [this](const Path& parent) {
-            const Path folder = parent / QDateTime::currentDateTime().toString("'calibration-'yyyyMMdd-HHmmss").toStdString();
+            const Path folder =
+                parent / QDateTime::currentDateTime().toString("'calibration-'yyyyMMdd-HHmmss").toStdString();
             if (!m_inversion) return;
-            m_job->run([=, this, inversion = m_inversion, response = m_response, images = m_images, cut = m_cut->value()](const Progress&) -> Delivery {
+            m_job->run([=, this, inversion = m_inversion, response = m_response, images = m_images,
+                        cut = m_cut->value()](const Progress&) -> Delivery {
                 const auto fileOf = [&](std::string_view name) { return folder / (std::string{name} + ".fits"); };
                 inversion->save(folder, cut, Overwrite::Refuse);
                 writeFits(fileOf("response"), *response, Overwrite::Refuse);
                 // What was measured without them must be used without them.
-                QJsonObject values{{"normalize", images.flux == Flux::Summed}, {"normalize_modes", false}, {"alpha", 1}, {"beta", -1}};
-                for (const char* key : {"active_modes", "modal_gains", "mask", "pixel_gain", "dark", "reference"}) values[key] = QJsonValue{};
+                QJsonObject values{
+                    {"normalize", images.flux == Flux::Summed}, {"normalize_modes", false}, {"alpha", 1}, {"beta", -1}};
+                for (const char* key : {"active_modes", "modal_gains", "mask", "pixel_gain", "dark", "reference"})
+                    values[key] = QJsonValue{};
                 for (const Role role : {Role::Matrix, Role::Modes, Role::Dark, Role::Reference}) {
                     if (images[role]) writeFits(fileOf(keyOf(role)), *images.image(role), Overwrite::Refuse);
-                    if (std::filesystem::exists(fileOf(keyOf(role)))) values[qt(keyOf(role))] = qt(fileOf(keyOf(role)).string());
+                    if (std::filesystem::exists(fileOf(keyOf(role))))
+                        values[qt(keyOf(role))] = qt(fileOf(keyOf(role)).string());
                 }
                 return [=, this] { load(values, qt(folder.string())); };
             });
@@ -150,13 +173,18 @@ private:
         values["input"] = m_sensor->currentText();
         values["output"] = m_mirror->currentText();
         const std::vector<QJsonValue> loops = m_link.loops();
-        const auto existing = std::ranges::find_if(loops, [&](const QJsonValue& loop) { return loop["settings"]["output"] == m_mirror->currentText(); });
+        const auto existing = std::ranges::find_if(
+            loops, [&](const QJsonValue& loop) { return loop["settings"]["output"] == m_mirror->currentText(); });
         const QString name = existing != loops.end() ? (*existing)["name"].toString() : m_mirror->currentText();
-        m_link.send(existing != loops.end() ? "set" : "add", {{"loop", name}, {"values", values}}, this, [=, this](const EngineLink::Answer& answer) {
-            if (!answer.refusal.isEmpty()) return m_job->notice().complain(QString{"Saved in %1, but not loaded. %2"}.arg(folder, answer.refusal));
-            m_link.select(name);
-            m_job->notice().tell(QString{"Saved in %1 and loaded into %2. Now close the loop."}.arg(folder, name));
-        });
+        m_link.send(existing != loops.end() ? "set" : "add", {{"loop", name}, {"values", values}}, this,
+                    [=, this](const EngineLink::Answer& answer) {
+                        if (!answer.refusal.isEmpty())
+                            return m_job->notice().complain(
+                                QString{"Saved in %1, but not loaded. %2"}.arg(folder, answer.refusal));
+                        m_link.select(name);
+                        m_job->notice().tell(
+                            QString{"Saved in %1 and loaded into %2. Now close the loop."}.arg(folder, name));
+                    });
     }
 
     EngineLink& m_link;
@@ -164,8 +192,10 @@ private:
     StreamField* m_mirror = named("mirror", new StreamField{m_link}, "The mirror's stream");
     QCheckBox* m_normalize = new QCheckBox{"Divide by the flux"};
     QLabel* m_taken = new QLabel;
-    QLineEdit* m_amplitude = named("amplitude", new QLineEdit, "How far each actuator is pushed and pulled, in the mirror's units");
-    QDoubleSpinBox* m_cut = named("cut", new QDoubleSpinBox, "Modes under this share of the largest singular value are left out");
+    QLineEdit* m_amplitude =
+        named("amplitude", new QLineEdit, "How far each actuator is pushed and pulled, in the mirror's units");
+    QDoubleSpinBox* m_cut =
+        named("cut", new QDoubleSpinBox, "Modes under this share of the largest singular value are left out");
     QLabel* m_kept = new QLabel;
     QLineEdit* m_stroke = named("stroke", new QLineEdit, "The most that the mirror may move, in its units");
     QPushButton* m_load = nullptr;

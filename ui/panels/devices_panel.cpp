@@ -19,17 +19,21 @@ QString escaped(std::string_view text) {
 }
 
 std::string memoryText(std::optional<std::size_t> used, std::size_t total) {
-    return fmt::format("{} in use of {}", used ? formatBytes(static_cast<double>(*used)) : "unknown", formatBytes(static_cast<double>(total)));
+    return fmt::format("{} in use of {}", used ? formatBytes(static_cast<double>(*used)) : "unknown",
+                       formatBytes(static_cast<double>(total)));
 }
 
-QString deviceSection(const std::string& device, const std::string& model, Properties properties, std::span<const QJsonValue> loops) {
+QString deviceSection(const std::string& device, const std::string& model, Properties properties,
+                      std::span<const QJsonValue> loops) {
     std::vector<std::string> here;
     for (const QJsonValue& loop : loops) {
-        if (loop["state"] == "running" && loop["devices"].toArray().contains(qt(device))) here.push_back(textOf(loop["name"]));
+        if (loop["state"] == "running" && loop["devices"].toArray().contains(qt(device)))
+            here.push_back(textOf(loop["name"]));
     }
     properties.emplace_back("Loops", here.empty() ? "none" : fmt::format("{}", fmt::join(here, ", ")));
     QString html = "<p><b>" + escaped(device) + "</b> " + escaped(model) + "</p><table>";
-    for (const auto& [name, value] : properties) html += QString{"<tr><td class=quiet>%1&nbsp;&nbsp;</td><td>%2</td></tr>"}.arg(name, escaped(value));
+    for (const auto& [name, value] : properties)
+        html += QString{"<tr><td class=quiet>%1&nbsp;&nbsp;</td><td>%2</td></tr>"}.arg(name, escaped(value));
     return html + "</table>";
 }
 
@@ -48,18 +52,20 @@ QString describeDevices(std::span<const QJsonValue> loops) {
     }
     if (gpuInventory().gpus.empty()) html += "<p><b>No GPU</b>: " + escaped(gpuInventory().whyNone) + ".</p>";
     const CpuInfo cpu = cpuInfo();
-    return html + deviceSection("cpu", cpu.name,
-                                {{"Cores", fmt::format("{} at {} MHz, {}", cpu.cores, cpu.clockMhz, vectorInstructions())},
-                                 {"Memory", memoryText(cpu.bytesInUse, cpu.memoryBytes)},
-                                 {"L2 cache", formatBytes(static_cast<double>(cpu.l2Bytes)) + " a core"}},
-                                loops);
+    return html +
+           deviceSection("cpu", cpu.name,
+                         {{"Cores", fmt::format("{} at {} MHz, {}", cpu.cores, cpu.clockMhz, vectorInstructions())},
+                          {"Memory", memoryText(cpu.bytesInUse, cpu.memoryBytes)},
+                          {"L2 cache", formatBytes(static_cast<double>(cpu.l2Bytes)) + " a core"}},
+                         loops);
 }
 
 QString describeFindings(const StreamFolder& folder) {
     QString html = "<p><b>Doctor</b></p>";
     for (const Finding& finding : examineHost(folder)) {
-        html += QString{"<p>%1 %2: %3 <span class=quiet>%4</span></p>"}.arg(finding.remedy.empty() ? "✔" : "<span class=warning>⚠</span>", escaped(finding.topic),
-                                                                           escaped(finding.text), escaped(finding.remedy));
+        html += QString{"<p>%1 %2: %3 <span class=quiet>%4</span></p>"}.arg(
+            finding.remedy.empty() ? "✔" : "<span class=warning>⚠</span>", escaped(finding.topic),
+            escaped(finding.text), escaped(finding.remedy));
     }
     return html;
 }
@@ -68,7 +74,9 @@ class DevicesPanel : public QTextBrowser {
 public:
     explicit DevicesPanel(EngineLink& link) : m_link(link), m_feed(3s, [this] { return planLook(); }) {
         setFrameShape(NoFrame);
-        document()->setDefaultStyleSheet(QString{"p { margin: 4px 0 2px 0 } .quiet { color: %1 } .warning { color: %2 }"}.arg(colour::kQuiet.name(), colour::kWarning.name()));
+        document()->setDefaultStyleSheet(
+            QString{"p { margin: 4px 0 2px 0 } .quiet { color: %1 } .warning { color: %2 }"}.arg(
+                colour::kQuiet.name(), colour::kWarning.name()));
         connect(&link, &EngineLink::statusChanged, this, [this] {
             if (document()->isEmpty()) m_feed.hurry();
         });

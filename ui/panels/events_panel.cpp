@@ -16,7 +16,8 @@ TableModel::Row eventRow(const Event& event) {
     constexpr std::array kColours{colour::kQuiet, colour::kWarning, colour::kFault};
     const auto level = static_cast<std::size_t>(event.severity);
     return {QString::number(event.id),
-            {clockTime(event.lastTime), kMarks[level] + qt(nameOf(event.severity)), qt(event.source), event.count > 1 ? QString::number(event.count) : "", qt(event.text)},
+            {clockTime(event.lastTime), kMarks[level] + qt(nameOf(event.severity)), qt(event.source),
+             event.count > 1 ? QString::number(event.count) : "", qt(event.text)},
             kColours[level]};
 }
 
@@ -24,7 +25,12 @@ TableModel::Row eventRow(const Event& event) {
 
 QWidget* makeEventsPanel(EngineLink& link) {
     auto* panel = new QWidget;
-    auto* table = named("events", new Table{{{"Time", "When it last happened"}, {"Level", {}}, {"Source", {}}, {"Times", "Repeats are folded", true}, {"Event", {}}}, 1});
+    auto* table = named("events", new Table{{{"Time", "When it last happened"},
+                                             {"Level", {}},
+                                             {"Source", {}},
+                                             {"Times", "Repeats are folded", true},
+                                             {"Event", {}}},
+                                            1});
     auto* filter = named("filter", new QLineEdit);
     filter->setPlaceholderText("Filter");
     filter->setClearButtonEnabled(true);

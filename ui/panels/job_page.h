@@ -25,7 +25,10 @@ protected:
     }
 
     /// Empty for any.
-    std::vector<DeviceId> devices() const { return m_device->currentIndex() == 0 ? std::vector<DeviceId>{} : parseDevices(m_device->currentText().toStdString()); }
+    std::vector<DeviceId> devices() const {
+        return m_device->currentIndex() == 0 ? std::vector<DeviceId>{}
+                                             : parseDevices(m_device->currentText().toStdString());
+    }
     JobBar& job() const { return *m_job; }
 
 private:

@@ -25,11 +25,13 @@ TableModel::Row loopRow(const QJsonValue& loop, bool engineGone) {
     QString devices = loop["devices"].toVariant().toStringList().join('+');
     if (loop["backend"] != "cpu") devices += ' ' + loop["backend"].toString();
     QString reason = loop["detail"].toString();
-    if (loop["state"] == "running" && !loop["opened_because"].toString().isEmpty()) reason = "Open: " + loop["opened_because"].toString() + '.';
-    if (const QString failure = loop["recording"]["failure"].toString(); !failure.isEmpty()) reason = "Recording stopped. " + failure;
+    if (loop["state"] == "running" && !loop["opened_because"].toString().isEmpty())
+        reason = "Open: " + loop["opened_because"].toString() + '.';
+    if (const QString failure = loop["recording"]["failure"].toString(); !failure.isEmpty())
+        reason = "Recording stopped. " + failure;
     return {name,
-            {name, loop["kind"].toString(), state, devices, QString::number(loop["rate_hz"].toDouble(), 'f', 0), time("p50"), time("p99.9"), time("max"),
-             count("missed"), count("rejected"), reason},
+            {name, loop["kind"].toString(), state, devices, QString::number(loop["rate_hz"].toDouble(), 'f', 0),
+             time("p50"), time("p99.9"), time("max"), count("missed"), count("rejected"), reason},
             tint};
 }
 
@@ -37,18 +39,20 @@ TableModel::Row loopRow(const QJsonValue& loop, bool engineGone) {
 
 QWidget* makeLoopsPanel(EngineLink& link) {
     auto* panel = new QWidget;
-    auto* table = named("loops", new Table{{{"Loop", {}},
-                                            {"Kind", {}},
-                                            {"State", {}},
-                                            {"Devices", "And, on a GPU, the backend"},
-                                            {"Hz", "Frames a second, over the last second", true},
-                                            {"p50 µs", "Median microseconds from a frame's arrival to its result, over every frame", true},
-                                            {"p99.9", "One frame in a thousand takes more microseconds than this", true},
-                                            {"Max", "The slowest frame, in microseconds", true},
-                                            {"Missed", "Frames that were never seen", true},
-                                            {"Rejected", "Frames that were torn, or gave no finite result", true},
-                                            {"Reason", {}}},
-                                           2});
+    auto* table =
+        named("loops",
+              new Table{{{"Loop", {}},
+                         {"Kind", {}},
+                         {"State", {}},
+                         {"Devices", "And, on a GPU, the backend"},
+                         {"Hz", "Frames a second, over the last second", true},
+                         {"p50 µs", "Median microseconds from a frame's arrival to its result, over every frame", true},
+                         {"p99.9", "One frame in a thousand takes more microseconds than this", true},
+                         {"Max", "The slowest frame, in microseconds", true},
+                         {"Missed", "Frames that were never seen", true},
+                         {"Rejected", "Frames that were torn, or gave no finite result", true},
+                         {"Reason", {}}},
+                        2});
     auto* hint = new Notice;
     QBoxLayout* column = columnIn(panel);
     column->setContentsMargins({});
@@ -59,7 +63,8 @@ QWidget* makeLoopsPanel(EngineLink& link) {
         for (const QJsonValue& loop : link.loops()) rows.push_back(loopRow(loop, !link.trouble().isEmpty()));
         const QSignalBlocker notTheUser{table->selectionModel()};
         table->setRows(rows);
-        table->selectRow(static_cast<int>(std::ranges::find(rows, link.selectedName(), &TableModel::Row::key) - rows.begin()));
+        table->selectRow(
+            static_cast<int>(std::ranges::find(rows, link.selectedName(), &TableModel::Row::key) - rows.begin()));
         table->viewport()->update();
         hint->tell(rows.empty() ? " No loops yet. Use Loop ▸ New loop, or open or drop a configuration." : "");
     });

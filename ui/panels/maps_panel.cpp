@@ -4,7 +4,8 @@
 
 namespace kiloloop::ui {
 
-MapsPanel::MapsPanel(EngineLink& link) : m_link(link), m_views{named("inputMap", new MapView{link}), named("outputMap", new MapView{link})} {
+MapsPanel::MapsPanel(EngineLink& link)
+    : m_link(link), m_views{named("inputMap", new MapView{link}), named("outputMap", new MapView{link})} {
     auto* page = new QWidget;
     page->setLayout(m_grid);
     m_grid->setContentsMargins({});
@@ -37,7 +38,8 @@ void MapsPanel::follow() {
 }
 
 void MapsPanel::addView(const QString& stream, Palette palette, Scale scale) {
-    if (std::any_of(m_views.begin() + 2, m_views.end(), [&](const MapView* view) { return view->stream() == stream; })) return;
+    if (std::any_of(m_views.begin() + 2, m_views.end(), [&](const MapView* view) { return view->stream() == stream; }))
+        return;
     const QString name = "map:" + stream;
     m_views.push_back(named(name, new MapView{m_link, [this, name] { removeView(findChild<QWidget*>(name)); }}));
     m_views.back()->watch(stream, stream, palette, scale);
@@ -57,7 +59,8 @@ void MapsPanel::arrange() {
     const int first = m_hasLoop ? 0 : 2;
     const int shown = static_cast<int>(m_views.size()) - first;
     const int columns = shown <= 5 ? std::max(shown, 1) : std::min(5, divideUp(shown, 2));
-    for (int column = 0; column < std::max(columns, m_grid->columnCount()); ++column) m_grid->setColumnStretch(column, column < columns ? 1 : 0);
+    for (int column = 0; column < std::max(columns, m_grid->columnCount()); ++column)
+        m_grid->setColumnStretch(column, column < columns ? 1 : 0);
     m_grid->addWidget(m_hint, 0, 0);
     m_hint->setVisible(shown == 0);
     for (int i = 0; i < std::ssize(m_views); ++i) {

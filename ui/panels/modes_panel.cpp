@@ -18,7 +18,9 @@ public:
     explicit ModesPanel(EngineLink& link) : m_link(link), m_feed(200ms, [this] { return planLook(); }) {
         m_bars = m_rms->addBars(colour::kSeries[0]);
         m_rms->setToolTip("Click a mode to see its spectrum.");
-        connect(m_rms, &Plot::mousePress, this, [this](QMouseEvent* event) { m_mode->setValue(qRound(m_rms->xAxis->pixelToCoord(event->position().x()))); });
+        connect(m_rms, &Plot::mousePress, this, [this](QMouseEvent* event) {
+            m_mode->setValue(qRound(m_rms->xAxis->pixelToCoord(event->position().x())));
+        });
         Plot::makeLogarithmic(*m_spectrum->xAxis);
         Plot::makeLogarithmic(*m_spectrum->yAxis);
         m_spectrum->addLine(colour::kSeries[1], "open");
@@ -37,7 +39,8 @@ public:
         sliders->setVerticalSpacing(0);
         sliders->addWidget(new QLabel{"Gains of blocks of modes"}, 0, 0, 1, 2);
         for (int block = 0; block < kBlocks; ++block) {
-            QSlider* slider = m_sliders[block] = named(QString{"block%1"}.arg(block), new QSlider{Qt::Horizontal}, "A factor on the loop's gain, from 0 to 2");
+            QSlider* slider = m_sliders[block] = named(QString{"block%1"}.arg(block), new QSlider{Qt::Horizontal},
+                                                       "A factor on the loop's gain, from 0 to 2");
             slider->setRange(0, 2 * kFullGain);
             slider->setTracking(false);
             slider->setFixedWidth(80);
@@ -62,13 +65,15 @@ private:
     Errand planLook() {
         const QJsonValue loop = m_link.selected();
         if (isVisible() && m_link.trouble().isEmpty()) askForGains(loop);
-        return [this, loop, visible = isVisible(), mode = m_mode->value(), folder = m_link.folder().path()]() -> Delivery {
-            if (m_ring.aim(folder, ringName(textOf(loop["name"]), Ring::Residual), RingFollower::From::Now)) m_history = {};
-            m_ring.catchUp([this](std::span<const double> residual) { m_history.add(residual); });
-            m_history.setClosed(loop["closed"].toBool());
-            if (!visible) return {};
-            return [this, loop, view = m_history.view(mode)] { present(loop, view); };
-        };
+        return
+            [this, loop, visible = isVisible(), mode = m_mode->value(), folder = m_link.folder().path()]() -> Delivery {
+                if (m_ring.aim(folder, ringName(textOf(loop["name"]), Ring::Residual), RingFollower::From::Now))
+                    m_history = {};
+                m_ring.catchUp([this](std::span<const double> residual) { m_history.add(residual); });
+                m_history.setClosed(loop["closed"].toBool());
+                if (!visible) return {};
+                return [this, loop, view = m_history.view(mode)] { present(loop, view); };
+            };
     }
 
     void askForGains(const QJsonValue& loop) {
@@ -85,8 +90,10 @@ private:
         for (int block = 0; block < kBlocks; ++block) {
             const parallel::Range modes = modesOf(block);
             double mean = 0;
-            for (auto mode = modes.begin; mode < modes.end; ++mode) mean += gains[mode].toDouble() / static_cast<double>(modes.size());
-            m_labels[block]->setText(modes.size() > 0 ? QString::asprintf("%ld–%ld  ×%.2f", modes.begin, modes.end - 1, mean) : "");
+            for (auto mode = modes.begin; mode < modes.end; ++mode)
+                mean += gains[mode].toDouble() / static_cast<double>(modes.size());
+            m_labels[block]->setText(
+                modes.size() > 0 ? QString::asprintf("%ld–%ld  ×%.2f", modes.begin, modes.end - 1, mean) : "");
             const QSignalBlocker notTheUser{m_sliders[block]};
             m_sliders[block]->setEnabled(modes.size() > 0);
             if (!m_sliders[block]->isSliderDown()) m_sliders[block]->setValue(qRound(mean * kFullGain));
@@ -94,7 +101,8 @@ private:
     }
 
     void setBlock(int block, int value) {
-        for (auto mode = modesOf(block).begin; mode < modesOf(block).end; ++mode) m_gains[mode] = value / double{kFullGain};
+        for (auto mode = modesOf(block).begin; mode < modesOf(block).end; ++mode)
+            m_gains[mode] = value / double{kFullGain};
         ++m_pending;
         m_link.send("gains", {{"gains", m_gains}}, this, [this](const EngineLink::Answer& answer) {
             --m_pending;
@@ -104,7 +112,10 @@ private:
 
     void present(const QJsonValue& loop, const ModeHistory::View& view) {
         if (!m_refusal.isEmpty()) m_notice->complain(m_refusal);
-        if (m_refusal.isEmpty()) m_notice->tell(loop["kind"] != "control" ? "Select a control loop." : view.open.empty() ? "Open the loop for a moment to compare." : "");
+        if (m_refusal.isEmpty())
+            m_notice->tell(loop["kind"] != "control" ? "Select a control loop."
+                           : view.open.empty()       ? "Open the loop for a moment to compare."
+                                                     : "");
         m_mode->setMaximum(std::max(loop["modes"].toInt() - 1, 0));
         m_bars->setData(indices(view.rms.size()), view.rms, true);
         m_rms->xAxis->setRange(-1, static_cast<double>(view.rms.size()));
@@ -115,14 +126,16 @@ private:
 
         const QJsonValue keys = loop["settings"];
         const bool active = m_mode->value() < keys["active_modes"].toInt(INT_MAX);
-        const ServoModel model{active ? keys["gain"].toDouble() * m_gains.at(m_mode->value()).toDouble(1) : 0, keys["leak"].toDouble(), m_delay->value()};
+        const ServoModel model{active ? keys["gain"].toDouble() * m_gains.at(m_mode->value()).toDouble(1) : 0,
+                               keys["leak"].toDouble(), m_delay->value()};
         const double rate = std::max(loop["rate_hz"].toDouble(), 1.0);
         for (int curve = 0; curve < 3; ++curve) {
             const QList<double>& power = curve == 1 ? view.closed : view.open;
             m_spectrum->graph(curve)->data()->clear();
             for (int bin = 1; bin < power.size(); ++bin) {
                 const double cycles = bin / double{ModeHistory::kSegment};
-                m_spectrum->graph(curve)->addData(cycles * rate, power[bin] / rate * (curve == 2 ? model.rejection(cycles) : 1));
+                m_spectrum->graph(curve)->addData(cycles * rate,
+                                                  power[bin] / rate * (curve == 2 ? model.rejection(cycles) : 1));
             }
         }
         m_spectrum->rescaleAxes();

@@ -15,17 +15,21 @@ namespace {
 
 class NewLoopDialog : public QDialog {
 public:
-    NewLoopDialog(EngineLink& link, QWidget* parent) : QDialog(parent), m_link(link), m_feed(150ms, [this] { return planCheck(); }) {
+    NewLoopDialog(EngineLink& link, QWidget* parent)
+        : QDialog(parent), m_link(link), m_feed(150ms, [this] { return planCheck(); }) {
         setWindowTitle("New loop");
         setObjectName("newLoop");
         setAttribute(Qt::WA_DeleteOnClose);
         setMinimumWidth(480);
         for (const std::string_view kind : kLoopKindNames) m_kind->addItem(qt(kind));
-        m_form->addRow("Kind", named("kind", m_kind, "extract: image to coefficients. expand: coefficients to map.\ncontrol: image to mirror. slopes: spots to centroids."));
+        m_form->addRow("Kind", named("kind", m_kind,
+                                     "extract: image to coefficients. expand: coefficients to map.\ncontrol: image to "
+                                     "mirror. slopes: spots to centroids."));
         addText("name", "Name", new QLineEdit, "the output's");
         addStream("input", "Input stream");
         addStream("output", "Output stream");
-        addText("matrix", "Matrix", new ImageField{link}, "a FITS file or stream:NAME", {"extract", "expand", "control"});
+        addText("matrix", "Matrix", new ImageField{link}, "a FITS file or stream:NAME",
+                {"extract", "expand", "control"});
         addText("modes", "Modes", new ImageField{link}, "none", {"control"});
         addText("grid", "Grid", new QLineEdit, "subapertures, as [10, 10]", {"slopes"});
         addText("pitch", "Pitch", new QLineEdit, "pixels across each", {"slopes"});
@@ -61,7 +65,8 @@ private:
         QStringList kinds;
     };
 
-    void addText(const QString& key, const QString& label, QLineEdit* line, const QString& placeholder, const QStringList& kinds = {}) {
+    void addText(const QString& key, const QString& label, QLineEdit* line, const QString& placeholder,
+                 const QStringList& kinds = {}) {
         line->setPlaceholderText(placeholder);
         m_form->addRow(label, named(key, line));
         m_fields.push_back({key, line, line, kinds});
@@ -74,7 +79,8 @@ private:
     }
 
     QJsonObject keys() const {
-        QJsonObject keys{{"kind", m_kind->currentText()}, {"normalize", m_normalize->isChecked() && m_kind->currentText() != "slopes"}};
+        QJsonObject keys{{"kind", m_kind->currentText()},
+                         {"normalize", m_normalize->isChecked() && m_kind->currentText() != "slopes"}};
         for (const Field& field : m_fields) {
             const bool applies = field.kinds.isEmpty() || field.kinds.contains(m_kind->currentText());
             const bool isName = field.key == "name" || field.key == "input" || field.key == "output";
@@ -96,13 +102,15 @@ private:
             QString summary;
             QString problem;
             try {
-                summary = qt(previewLoop(folder, Configuration::ofLoop(chosen, std::filesystem::current_path()).loops[0].settings));
+                summary = qt(previewLoop(
+                    folder, Configuration::ofLoop(chosen, std::filesystem::current_path()).loops[0].settings));
             } catch (const std::exception& mistake) {
                 problem = qt(describe(mistake));
             }
             return [=, this] {
                 m_create->setEnabled(problem.isEmpty());
-                problem.isEmpty() || problem.contains(" is missing") ? m_notice->tell(summary + problem) : m_notice->complain(problem);
+                problem.isEmpty() || problem.contains(" is missing") ? m_notice->tell(summary + problem)
+                                                                     : m_notice->complain(problem);
             };
         };
     }

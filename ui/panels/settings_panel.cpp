@@ -46,11 +46,14 @@ const QMap<QString, QString> kKeyTips{
 class SettingsPanel : public QWidget {
 public:
     explicit SettingsPanel(EngineLink& link) : m_link(link) {
-        const auto command = [this](const char* name, const QJsonObject& fields = {}) { return [=, this] { send(name, fields); }; };
+        const auto command = [this](const char* name, const QJsonObject& fields = {}) {
+            return [=, this] { send(name, fields); };
+        };
         m_apply = makeButton("Apply", "All edited keys together, between two frames (Enter)", [this] { apply(); });
         m_undo = makeButton("Undo", "Back to the settings before the last change", command("undo"));
         m_takes = {makeButton("Take dark", "Average 100 frames with no light", command("take", {{"what", "dark"}})),
-                   makeButton("Take reference", "Average 100 frames as the one that gives zero", command("take", {{"what", "reference"}}))};
+                   makeButton("Take reference", "Average 100 frames as the one that gives zero",
+                              command("take", {{"what", "reference"}}))};
         m_scroll->setWidgetResizable(true);
         m_scroll->setFrameShape(QFrame::NoFrame);
         m_scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -58,14 +61,17 @@ public:
         column->addWidget(m_scroll, 1);
         column->addWidget(m_notice);
         column->addLayout(rowOf({m_takes[0], m_takes[1], m_undo, m_apply}));
-        for (QPushButton* button : findChildren<QPushButton*>()) button->setMinimumWidth(button->fontMetrics().horizontalAdvance(button->text()) + 14);
+        for (QPushButton* button : findChildren<QPushButton*>())
+            button->setMinimumWidth(button->fontMetrics().horizontalAdvance(button->text()) + 14);
         connect(&link, &EngineLink::statusChanged, this, &SettingsPanel::follow);
     }
 
 private:
     void follow() {
         const QJsonValue loop = m_link.selected();
-        if (const QString identity = loop["name"].toString() + '/' + loop["kind"].toString(); std::exchange(m_shown, identity) != identity) build(loop);
+        if (const QString identity = loop["name"].toString() + '/' + loop["kind"].toString();
+            std::exchange(m_shown, identity) != identity)
+            build(loop);
         const bool running = loop["state"] == "running";
         for (const auto& [key, field] : m_fields) {
             field->setEnabled(!needsRestart(key.toStdString()) || !(running || loop["state"] == "waiting"));
@@ -73,7 +79,8 @@ private:
             const QString text = value.isString() || value.isNull() ? value.toString() : qt(compactJson(value));
             if (!edited(field) && field->text() != text) field->setText(text);
         }
-        if (m_gain != nullptr && !m_gain->isSliderDown() && m_pending == 0) m_gain->setValue(qRound(kGainSteps * loop["settings"]["gain"].toDouble()));
+        if (m_gain != nullptr && !m_gain->isSliderDown() && m_pending == 0)
+            m_gain->setValue(qRound(kGainSteps * loop["settings"]["gain"].toDouble()));
         m_undo->setEnabled(loop["can_undo"].toBool());
         m_apply->setEnabled(std::ranges::any_of(m_fields, [](const auto& entry) { return edited(entry.second); }));
         for (QPushButton* take : m_takes) take->setEnabled(running && loop["closed"] != true);
@@ -98,7 +105,8 @@ private:
 
     void addField(QFormLayout& form, const QString& key) {
         const bool isImage = std::ranges::count(kRoleKeys, key.toStdString()) != 0;
-        QLineEdit* field = named(key, isImage ? new ImageField{m_link} : new QLineEdit, kKeyTips.value(key, "Stop the loop to change this"));
+        QLineEdit* field = named(key, isImage ? new ImageField{m_link} : new QLineEdit,
+                                 kKeyTips.value(key, "Stop the loop to change this"));
         field->setPlaceholderText(key == "active_modes" ? "all" : key == "telemetry_frames" ? "auto" : "none");
         connect(field, &QLineEdit::returnPressed, this, [this, field] {
             setEdited(field, field->text() != "taken live"); // So that Enter reads a file again.
@@ -115,7 +123,8 @@ private:
         m_gain->setPageStep(5);
         m_gain->installEventFilter(this);
         const auto sendGain = [this] {
-            if (!m_gain->isSliderDown()) send("set", {{"values", QJsonObject{{"gain", m_gain->sliderPosition() / double{kGainSteps}}}}});
+            if (!m_gain->isSliderDown())
+                send("set", {{"values", QJsonObject{{"gain", m_gain->sliderPosition() / double{kGainSteps}}}}});
         };
         connect(m_gain, &QSlider::actionTriggered, this, sendGain);
         connect(m_gain, &QSlider::sliderReleased, this, sendGain);
@@ -139,7 +148,8 @@ private:
     void apply() {
         QJsonObject values;
         for (const auto& [key, field] : m_fields) {
-            if (edited(field)) values[key] = field->text().isEmpty() ? QJsonValue{} : parseTypedValue(field->text().toStdString());
+            if (edited(field))
+                values[key] = field->text().isEmpty() ? QJsonValue{} : parseTypedValue(field->text().toStdString());
             setEdited(field, false); // What is shown is then what is in force, whether or not this is refused.
         }
         if (!values.isEmpty()) send("set", {{"values", values}});

@@ -7,8 +7,10 @@ namespace kiloloop::ui {
 namespace {
 
 std::vector<TableModel::Column> slowFrameColumns() {
-    std::vector<TableModel::Column> columns{{"Time", {}}, {"Frame", "The input's count", true}, {"µs", "From arrival to result", true}};
-    for (const std::string_view stage : std::span{kStageNames}.subspan(1)) columns.push_back({qt(stage).replace('_', ' '), "Microseconds", true});
+    std::vector<TableModel::Column> columns{
+        {"Time", {}}, {"Frame", "The input's count", true}, {"µs", "From arrival to result", true}};
+    for (const std::string_view stage : std::span{kStageNames}.subspan(1))
+        columns.push_back({qt(stage).replace('_', ' '), "Microseconds", true});
     columns.push_back({"Events within half a second", {}});
     return columns;
 }
@@ -28,8 +30,10 @@ public:
         pages->addWidget(m_slowest);
         connect(view, &QComboBox::currentIndexChanged, pages, &QStackedWidget::setCurrentIndex);
         QBoxLayout* column = columnIn(this);
-        column->addLayout(rowOf({view, m_notice, nullptr, makeButton("Reset", "Clear the percentiles and the slowest frames", [this] { reset(); }),
-                                 makeButton("Export CSV…", "The last ten seconds' frames, and the slowest", [this] { exportCsv(); })}));
+        column->addLayout(rowOf(
+            {view, m_notice, nullptr,
+             makeButton("Reset", "Clear the percentiles and the slowest frames", [this] { reset(); }),
+             makeButton("Export CSV…", "The last ten seconds' frames, and the slowest", [this] { exportCsv(); })}));
         column->addWidget(pages, 1);
         connect(&link, &EngineLink::statusChanged, this, &TimingPanel::askForHistogram);
     }
@@ -41,13 +45,18 @@ private:
         const int columns = m_stages->isVisible() ? m_stages->yAxis->axisRect()->width() : 0;
         return [this, loop, columns, folder = m_link.folder().path(), clearing = std::exchange(m_clearing, false),
                 exportTo = std::exchange(m_exportTo, {}), events = m_exportEvents]() -> Delivery {
-            if (m_ring.aim(folder, ringName(textOf(loop["name"]), Ring::Timing), RingFollower::From::Oldest) || clearing) m_history.clear();
+            if (m_ring.aim(folder, ringName(textOf(loop["name"]), Ring::Timing), RingFollower::From::Oldest) ||
+                clearing)
+                m_history.clear();
             m_ring.catchUp([this](std::span<const double> record) { m_history.add(record); });
             const double now = unixSeconds();
             const std::string csv = exportTo.empty() ? "" : m_history.toCsv(textOf(loop["name"]), *events);
-            return [=, this, frames = columns > 0 ? m_history.worstOfEach(columns, now) : std::vector<TimingRecord>{}, slowest = m_history.slowest()] {
+            return [=, this, frames = columns > 0 ? m_history.worstOfEach(columns, now) : std::vector<TimingRecord>{},
+                    slowest = m_history.slowest()] {
                 const double rate = loop["rate_hz"].toDouble();
-                if (columns > 0) m_stages->present(frames, now, rate > 0 ? 1e6 / rate : 0, loop["devices"].toVariant().toStringList());
+                if (columns > 0)
+                    m_stages->present(frames, now, rate > 0 ? 1e6 / rate : 0,
+                                      loop["devices"].toVariant().toStringList());
                 if (m_slowest->isVisible() && std::exchange(m_listed, slowest) != slowest) listSlowest();
                 if (!csv.empty()) m_notice->attempt([&] { writeFile(exportTo, csv, Overwrite::Allow); });
             };
@@ -58,8 +67,10 @@ private:
         std::vector<TableModel::Row> rows;
         for (const TimingRecord& frame : m_listed) {
             const double time = frame[timing_record::kUnixSeconds];
-            QStringList cells{clockTime(time), QString::number(frame[timing_record::kNumber], 'f', 0), QString::number(frame[timing_record::kLatency], 'f', 1)};
-            for (std::size_t stage = 1; stage < kStageNames.size(); ++stage) cells << QString::number(frame[timing_record::kStages + stage], 'f', 1);
+            QStringList cells{clockTime(time), QString::number(frame[timing_record::kNumber], 'f', 0),
+                              QString::number(frame[timing_record::kLatency], 'f', 1)};
+            for (std::size_t stage = 1; stage < kStageNames.size(); ++stage)
+                cells << QString::number(frame[timing_record::kStages + stage], 'f', 1);
             rows.push_back({cells[0] + cells[1], cells << qt(eventsNear(m_link.events(), time)), {}});
         }
         m_slowest->setRows(rows);

@@ -54,7 +54,8 @@ public:
         QBoxLayout* results = rowOf({m_projections[0], m_projections[1], m_sweepPlot, m_scores});
         for (int i = 0; i < 3; ++i) results->setStretch(i, i < 2 ? 3 : 2);
         m_scores->setFixedWidth(250);
-        m_choose = makeButton("Toy events…", "Choose event files; with none, toy events are made", [this] { choose(); });
+        m_choose =
+            makeButton("Toy events…", "Choose event files; with none, toy events are made", [this] { choose(); });
         arrange({m_event, m_choose, m_sweep}, results, [this] { start(); });
     }
 
@@ -68,7 +69,10 @@ private:
     }
 
     void start() {
-        const tracks::TrackJob chosen{.files = m_files, .toyEvents = m_files.empty() ? kToyEvents : 0, .devices = devices(), .sweep = m_sweep->isChecked()};
+        const tracks::TrackJob chosen{.files = m_files,
+                                      .toyEvents = m_files.empty() ? kToyEvents : 0,
+                                      .devices = devices(),
+                                      .sweep = m_sweep->isChecked()};
         job().run([this, chosen](const Progress& progress) -> Delivery {
             std::vector<tracks::FoundEvent> events;
             QString refusal;
@@ -81,7 +85,8 @@ private:
             return [=, this] {
                 m_events = events;
                 present(report);
-                if (report.refused != 0) job().notice().complain(QString{"%1 refused; the last was %2"}.arg(report.refused).arg(refusal));
+                if (report.refused != 0)
+                    job().notice().complain(QString{"%1 refused; the last was %2"}.arg(report.refused).arg(refusal));
             };
         });
     }
@@ -93,7 +98,8 @@ private:
         for (std::size_t i = 0; i < tracks::kCategories.size(); ++i) {
             const tracks::Scores::Category& category = report.scores.categories[i];
             const QString name = qt(tracks::kCategories[i]);
-            if (category.particles != 0) rows.push_back({name, {name, percent(category.efficiency()), percent(category.cloneFraction())}, {}});
+            if (category.particles != 0)
+                rows.push_back({name, {name, percent(category.efficiency()), percent(category.cloneFraction())}, {}});
         }
         m_scores->setRows(rows);
         const auto labels = QSharedPointer<QCPAxisTickerText>::create();
@@ -113,7 +119,10 @@ private:
         m_event->setMinimum(0);
         m_event->setEnabled(!m_events.empty());
         drawEvent();
-        if (report.events != 0) job().notice().tell(QString::asprintf("%zu tracks in %zu events, at %.0f events/s", report.tracks, report.events, static_cast<double>(report.events) / report.searchSeconds));
+        if (report.events != 0)
+            job().notice().tell(QString::asprintf("%zu tracks in %zu events, at %.0f events/s", report.tracks,
+                                                  report.events,
+                                                  static_cast<double>(report.events) / report.searchSeconds));
     }
 
     void drawEvent() {
@@ -127,7 +136,10 @@ private:
     Plot* m_sweepPlot = new Plot{"threads", "ms a batch"};
     QCPBars* m_sweepBars;
     QCPErrorBars* m_sweepSpread;
-    Table* m_scores = named("scores", new Table{{{"Category", {}}, {"Share", "Of its particles that were found; of tracks that are ghosts", true}, {"Clones", "Extra tracks for each particle found", true}}});
+    Table* m_scores =
+        named("scores", new Table{{{"Category", {}},
+                                   {"Share", "Of its particles that were found; of tracks that are ghosts", true},
+                                   {"Clones", "Extra tracks for each particle found", true}}});
     QSpinBox* m_event = named("event", new QSpinBox, "Which to show");
     QCheckBox* m_sweep = named("sweep", new QCheckBox{"Sweep"}, "Time each number of threads");
     QPushButton* m_choose;

@@ -72,8 +72,10 @@ void Notice::attempt(const std::function<void()>& work) {
     }
 }
 
-void pickPaths(QWidget* parent, Pick what, const QString& title, const QString& filter, const std::function<void(const QStringList&)>& picked) {
-    constexpr std::array kModes{QFileDialog::ExistingFile, QFileDialog::ExistingFiles, QFileDialog::AnyFile, QFileDialog::Directory};
+void pickPaths(QWidget* parent, Pick what, const QString& title, const QString& filter,
+               const std::function<void(const QStringList&)>& picked) {
+    constexpr std::array kModes{QFileDialog::ExistingFile, QFileDialog::ExistingFiles, QFileDialog::AnyFile,
+                                QFileDialog::Directory};
     auto* dialog = new QFileDialog{parent, title, {}, filter};
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setOption(QFileDialog::DontUseNativeDialog);
@@ -86,8 +88,10 @@ void pickPaths(QWidget* parent, Pick what, const QString& title, const QString& 
     dialog->show();
 }
 
-void pickPath(QWidget* parent, Pick what, const QString& title, const QString& filter, const std::function<void(const Path&)>& picked) {
-    pickPaths(parent, what, title, filter, [picked](const QStringList& paths) { picked(paths.value(0).toStdString()); });
+void pickPath(QWidget* parent, Pick what, const QString& title, const QString& filter,
+              const std::function<void(const Path&)>& picked) {
+    pickPaths(parent, what, title, filter,
+              [picked](const QStringList& paths) { picked(paths.value(0).toStdString()); });
 }
 
 void savePicture(QWidget& widget, const Path& file, Overwrite overwrite) {

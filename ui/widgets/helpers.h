@@ -49,8 +49,10 @@ private:
 enum class Pick : std::uint8_t { File, Files, NewFile, Folder };
 
 /// Not modal, so that the loops stay in sight and Open in reach. For a new file, it asks before replacing one.
-void pickPaths(QWidget* parent, Pick what, const QString& title, const QString& filter, const std::function<void(const QStringList&)>& picked);
-void pickPath(QWidget* parent, Pick what, const QString& title, const QString& filter, const std::function<void(const Path&)>& picked);
+void pickPaths(QWidget* parent, Pick what, const QString& title, const QString& filter,
+               const std::function<void(const QStringList&)>& picked);
+void pickPath(QWidget* parent, Pick what, const QString& title, const QString& filter,
+              const std::function<void(const Path&)>& picked);
 
 void savePicture(QWidget& widget, const Path& file, Overwrite overwrite);
 

@@ -12,7 +12,6 @@ ImageField::ImageField(const EngineLink& link) {
     const auto choose = [this](const QString& text) {
         setText(text);
         emit textEdited(text);
-        
     };
     QAction* browse = addAction(style()->standardIcon(QStyle::SP_DirOpenIcon), TrailingPosition);
     browse->setToolTip("Pick a file or a stream");
@@ -20,7 +19,8 @@ ImageField::ImageField(const EngineLink& link) {
         auto* menu = new QMenu{this};
         menu->setAttribute(Qt::WA_DeleteOnClose);
         menu->addAction("File…", this, [this, choose] {
-            pickPath(this, Pick::File, "Choose an image", kFitsFilter, [choose](const Path& file) { choose(qt(file.string())); });
+            pickPath(this, Pick::File, "Choose an image", kFitsFilter,
+                     [choose](const Path& file) { choose(qt(file.string())); });
         });
         QMenu* streams = menu->addMenu("Stream");
         for (const std::string& name : link.folder().names()) {

@@ -11,8 +11,6 @@ namespace kiloloop::ui {
 class ImageField : public QLineEdit {
 public:
     explicit ImageField(const EngineLink& link);
-
-    
 };
 
 /// A stream's name, to be typed or picked from those there are.

@@ -31,7 +31,9 @@ void MapCanvas::setPicture(Picture picture) {
 
 QRectF MapCanvas::pictureArea() const {
     const QRectF room = QRectF{rect()}.adjusted(4, 4, -4, -(2 * fontMetrics().height() + kBarHeight + 8));
-    QRectF area{{}, m_picture.isVector() ? room.size() : QSizeF{m_picture.shown.size()}.scaled(room.size(), Qt::KeepAspectRatio)};
+    QRectF area{{},
+                m_picture.isVector() ? room.size()
+                                     : QSizeF{m_picture.shown.size()}.scaled(room.size(), Qt::KeepAspectRatio)};
     area.moveCenter(room.center());
     return area;
 }
@@ -40,14 +42,17 @@ QRectF MapCanvas::areaOf(const QRect& pixels) const {
     const QRectF area = pictureArea();
     const QRect& shown = m_picture.shown;
     const QSizeF pixel{area.width() / shown.width(), area.height() / shown.height()};
-    return {area.left() + (pixels.left() - shown.left()) * pixel.width(), area.top() + (shown.bottom() - pixels.bottom()) * pixel.height(),
-            pixels.width() * pixel.width(), pixels.height() * pixel.height()};
+    return {area.left() + (pixels.left() - shown.left()) * pixel.width(),
+            area.top() + (shown.bottom() - pixels.bottom()) * pixel.height(), pixels.width() * pixel.width(),
+            pixels.height() * pixel.height()};
 }
 
 QPoint MapCanvas::pixelAt(QPointF position) const {
     const QRectF area = pictureArea();
     const QRect& shown = m_picture.shown;
-    const auto along = [](double share, int count) { return std::min(static_cast<int>(std::clamp(share, 0.0, 1.0) * count), count - 1); };
+    const auto along = [](double share, int count) {
+        return std::min(static_cast<int>(std::clamp(share, 0.0, 1.0) * count), count - 1);
+    };
     return shown.topLeft() + QPoint{along((position.x() - area.left()) / area.width(), shown.width()),
                                     along((area.bottom() - position.y()) / area.height(), shown.height())};
 }
@@ -56,7 +61,8 @@ QString MapCanvas::caption() const {
     if (!m_picture.frame) return {};
     if (m_cursor && pictureArea().contains(*m_cursor)) {
         const QPoint pixel = pixelAt(*m_cursor);
-        const QString place = m_picture.isVector() ? QString::number(pixel.x()) : QString{"%1, %2"}.arg(pixel.x()).arg(pixel.y());
+        const QString place =
+            m_picture.isVector() ? QString::number(pixel.x()) : QString{"%1, %2"}.arg(pixel.x()).arg(pixel.y());
         return QString{"[%1] = %2"}.arg(place, QString::number(m_picture.at(pixel), 'g', 7));
     }
     QString text = QString::fromStdString(m_picture.frame->shape.squeezed().text());
@@ -67,7 +73,8 @@ QString MapCanvas::caption() const {
 QString MapCanvas::warning() const {
     if (!m_picture.frame) return m_picture.problem;
     if (m_wish.frozen) return "FROZEN";
-    return m_picture.secondsOld >= kStaleSeconds ? QString{"STALE: no frame for %1 s"}.arg(m_picture.secondsOld) : QString{};
+    return m_picture.secondsOld >= kStaleSeconds ? QString{"STALE: no frame for %1 s"}.arg(m_picture.secondsOld)
+                                                 : QString{};
 }
 
 void MapCanvas::paintEvent(QPaintEvent* /*event*/) {
@@ -75,7 +82,8 @@ void MapCanvas::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter{this};
     painter.fillRect(rect(), colour::kBase);
     painter.setPen(colour::kQuiet);
-    if (!m_picture.frame) return painter.drawText(rect().adjusted(8, 8, -8, -8), Qt::AlignCenter | Qt::TextWordWrap, warning());
+    if (!m_picture.frame)
+        return painter.drawText(rect().adjusted(8, 8, -8, -8), Qt::AlignCenter | Qt::TextWordWrap, warning());
     drawScale(painter);
     const QRectF area = pictureArea();
     painter.setClipRect(area.adjusted(0, 0, 1, 1));
@@ -105,24 +113,29 @@ void MapCanvas::drawScale(QPainter& painter) const {
 void MapCanvas::drawBars(QPainter& painter) const {
     const QRectF area = pictureArea();
     const double span = m_picture.high > m_picture.low ? m_picture.high - m_picture.low : 1;
-    const auto heightOf = [&](double value) { return area.bottom() - std::clamp((value - m_picture.low) / span, 0.0, 1.0) * area.height(); };
+    const auto heightOf = [&](double value) {
+        return area.bottom() - std::clamp((value - m_picture.low) / span, 0.0, 1.0) * area.height();
+    };
     const int each = divideUp(m_picture.shown.width(), std::max(static_cast<int>(area.width()), 1));
     for (int first = m_picture.shown.left(); first <= m_picture.shown.right(); first += each) {
         const QRect values = QRect{first, 0, each, 1} & m_picture.shown;
         Statistics extremes = Statistics::of(0);
-        for (int i = values.left(); i <= values.right(); ++i) extremes = extremes + Statistics::of(m_picture.at({i, 0}));
+        for (int i = values.left(); i <= values.right(); ++i)
+            extremes = extremes + Statistics::of(m_picture.at({i, 0}));
         QRectF bar = areaOf(values);
         if (bar.width() > 4) bar.adjust(0.5, 0, -0.5, 0);
         const bool finite = std::cmp_greater(extremes.count, values.width());
-        if (finite) bar = {QPointF{bar.left(), heightOf(extremes.highest)}, QPointF{bar.right(), heightOf(extremes.lowest) + 1}};
+        if (finite)
+            bar = {QPointF{bar.left(), heightOf(extremes.highest)},
+                   QPointF{bar.right(), heightOf(extremes.lowest) + 1}};
         painter.fillRect(bar, finite ? colour::kSeries[0] : QColor{kNanColour});
     }
 }
 
 void MapCanvas::drawGrid(QPainter& painter) const {
     const auto pitch = static_cast<int>(m_grid->pitch);
-    const QRect all{static_cast<int>(m_grid->origin[0]), static_cast<int>(m_grid->origin[1]), static_cast<int>(m_grid->grid[0]) * pitch,
-                    static_cast<int>(m_grid->grid[1]) * pitch};
+    const QRect all{static_cast<int>(m_grid->origin[0]), static_cast<int>(m_grid->origin[1]),
+                    static_cast<int>(m_grid->grid[0]) * pitch, static_cast<int>(m_grid->grid[1]) * pitch};
     painter.setPen(QColor{255, 255, 255, 60});
     for (int x = 0; x <= all.width(); x += pitch) {
         const QRectF line = areaOf({all.left() + x, all.top(), 0, all.height()});
@@ -142,7 +155,8 @@ void MapCanvas::mousePressEvent(QMouseEvent* event) {
 
 void MapCanvas::mouseMoveEvent(QMouseEvent* event) {
     m_cursor = event->position();
-    if (m_picture.frame && event->buttons() == Qt::LeftButton) m_wish.region = QRect::span(m_dragStart, pixelAt(*m_cursor));
+    if (m_picture.frame && event->buttons() == Qt::LeftButton)
+        m_wish.region = QRect::span(m_dragStart, pixelAt(*m_cursor));
     update();
 }
 
@@ -158,7 +172,9 @@ void MapCanvas::wheelEvent(QWheelEvent* event) {
     const double factor = event->angleDelta().y() > 0 ? 1 / 1.5 : 1.5;
     const QSize size = (from.size() * factor).expandedTo({3, 3}).boundedTo(whole.size());
     const QPoint corner = fixed - (fixed - from.topLeft()) * factor;
-    m_wish.zoom = {{std::clamp(corner.x(), 0, whole.width() - size.width()), std::clamp(corner.y(), 0, whole.height() - size.height())}, size};
+    m_wish.zoom = {{std::clamp(corner.x(), 0, whole.width() - size.width()),
+                    std::clamp(corner.y(), 0, whole.height() - size.height())},
+                   size};
 }
 
 void MapCanvas::leaveEvent(QEvent* /*event*/) {

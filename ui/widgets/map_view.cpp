@@ -22,14 +22,16 @@ void addChoices(QMenu& menu, const QStringList& items, Choice& choice) {
         const auto value = static_cast<Choice>(group->actions().size());
         QAction* action = group->addAction(named(item, menu.addAction(item, [&choice, value] { choice = value; })));
         action->setCheckable(true);
-        QObject::connect(&menu, &QMenu::aboutToShow, action, [action, &choice, value] { action->setChecked(choice == value); });
+        QObject::connect(&menu, &QMenu::aboutToShow, action,
+                         [action, &choice, value] { action->setChecked(choice == value); });
     }
     menu.addSeparator();
 }
 
 } // namespace
 
-MapView::MapView(const EngineLink& link, const std::function<void()>& closed) : m_link(link), m_feed(kRedrawPeriod, [this] { return planLook(); }) {
+MapView::MapView(const EngineLink& link, const std::function<void()>& closed)
+    : m_link(link), m_feed(kRedrawPeriod, [this] { return planLook(); }) {
     m_title->setTextFormat(Qt::PlainText);
     m_title->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     m_slice->setToolTip("The slice of the cube, from 0");
@@ -53,7 +55,8 @@ MapView::MapView(const EngineLink& link, const std::function<void()>& closed) : 
         field->setToolTip(end == 0 ? "The bottom of the range" : "The top of the range");
         connect(field, &QLineEdit::textEdited, this, [this, end](const QString& text) {
             bool valid = false;
-            if (const double value = text.toDouble(&valid); valid && std::isfinite(value)) (end == 0 ? m_wish.lockedLow : m_wish.lockedHigh) = value;
+            if (const double value = text.toDouble(&valid); valid && std::isfinite(value))
+                (end == 0 ? m_wish.lockedLow : m_wish.lockedHigh) = value;
         });
     }
     m_limits->setLayout(rowOf({m_limitFields[0], m_limitFields[1]}));
@@ -75,8 +78,9 @@ QMenu* MapView::makeMenu() {
     addChoices(*menu, {"Automatic range", "1st to 99th percentile", "Locked range"}, m_wish.range);
     named("saveFits", menu->addAction("Save as FITS…", this, &MapView::saveFits));
     menu->addAction("Save as PNG…", this, [this] {
-        pickPath(this, Pick::NewFile, "Save the picture", "PNG (*.png)",
-                 [this](const Path& file) { m_notice->attempt([&] { savePicture(*m_canvas, file, Overwrite::Allow); }); });
+        pickPath(this, Pick::NewFile, "Save the picture", "PNG (*.png)", [this](const Path& file) {
+            m_notice->attempt([&] { savePicture(*m_canvas, file, Overwrite::Allow); });
+        });
     });
     return menu;
 }
@@ -85,8 +89,9 @@ void MapView::saveFits() {
     // The frame that was shown when it was asked for.
     const std::shared_ptr<const Image> frame = m_canvas->picture().frame;
     if (!frame) return m_notice->complain("There is no frame to save.");
-    pickPath(this, Pick::NewFile, "Save the frame", kFitsFilter,
-             [this, frame](const Path& file) { m_notice->attempt([&] { writeFits(file, *frame, Overwrite::Allow); }); });
+    pickPath(this, Pick::NewFile, "Save the frame", kFitsFilter, [this, frame](const Path& file) {
+        m_notice->attempt([&] { writeFits(file, *frame, Overwrite::Allow); });
+    });
 }
 
 void MapView::watch(const QString& stream, const QString& title, Palette palette, Scale scale) {
@@ -104,7 +109,9 @@ void MapView::followLoops() {
         const QJsonValue keys = loop["settings"];
         if (loop["kind"] != "slopes" || keys["input"] != stream()) continue;
         const auto whole = [](const QJsonValue& value) { return static_cast<unsigned>(value.toInt()); };
-        m_canvas->setGrid(Lenslets{{whole(keys["grid"][0]), whole(keys["grid"][1])}, whole(keys["pitch"]), {whole(keys["origin"][0]), whole(keys["origin"][1])}});
+        m_canvas->setGrid(Lenslets{{whole(keys["grid"][0]), whole(keys["grid"][1])},
+                                   whole(keys["pitch"]),
+                                   {whole(keys["origin"][0]), whole(keys["origin"][1])}});
     }
 }
 
@@ -140,7 +147,9 @@ void MapView::present(const Picture& picture) {
     if (QApplication::mouseButtons() != Qt::NoButton) return;
     const Statistics& region = picture.region;
     const bool marked = picture.frame && region.count > 1;
-    m_statistics->tell(marked ? QString::asprintf("%zu values: mean %.4g, σ %.3g, %.4g to %.4g", region.count, region.mean(), region.deviation(), region.lowest, region.highest) : "");
+    m_statistics->tell(marked ? QString::asprintf("%zu values: mean %.4g, σ %.3g, %.4g to %.4g", region.count,
+                                                  region.mean(), region.deviation(), region.lowest, region.highest)
+                              : "");
     if (marked && m_cuts == nullptr) {
         m_cuts = new Plot{{}, {}};
         m_cuts->addLine(colour::kSeries[0], "cut along x");

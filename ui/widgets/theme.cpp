@@ -19,7 +19,8 @@ void applyTheme() {
     QApplication::setWindowIcon(QIcon{":/kiloloop.png"});
     QApplication::setStyle("Fusion");
     QPalette palette{colour::kLine.darker(130), colour::kWindow};
-    for (const QPalette::ColorRole role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::HighlightedText}) {
+    for (const QPalette::ColorRole role :
+         {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::HighlightedText}) {
         palette.setColor(role, colour::kText);
         palette.setColor(QPalette::Disabled, role, colour::kQuiet.darker(130));
     }

@@ -16,7 +16,12 @@ inline constexpr QColor kGood{0x6c, 0xc6, 0x8a};
 inline constexpr QColor kWarning{0xf0, 0xb4, 0x4c};
 inline constexpr QColor kFault{0xf0, 0x76, 0x6c};
 /// Okabe and Ito's, which colour-blind readers can tell apart.
-inline constexpr std::array<QColor, 6> kSeries{{{0x56, 0xb4, 0xe9}, {0xe6, 0x9f, 0x00}, {0x00, 0x9e, 0x73}, {0xcc, 0x79, 0xa7}, {0xf0, 0xe4, 0x42}, {0xd5, 0x5e, 0x00}}};
+inline constexpr std::array<QColor, 6> kSeries{{{0x56, 0xb4, 0xe9},
+                                                {0xe6, 0x9f, 0x00},
+                                                {0x00, 0x9e, 0x73},
+                                                {0xcc, 0x79, 0xa7},
+                                                {0xf0, 0xe4, 0x42},
+                                                {0xd5, 0x5e, 0x00}}};
 } // namespace colour
 
 /// For the whole application: style, palette, font and icon.

@@ -57,11 +57,13 @@ void StagePlot::arrangeLanes(const QStringList& devices) {
         rect->axis(QCPAxis::atLeft)->setLabel(devices[device]);
         rect->axis(QCPAxis::atLeft)->ticker()->setTickCount(1);
         rect->axis(QCPAxis::atBottom)->setTickLabels(false);
-        addLane(rect, timing_record::kDevices + device * timing_record::kPerDevice, static_cast<std::size_t>(Stage::ToDevice), timing_record::kPerDevice);
+        addLane(rect, timing_record::kDevices + device * timing_record::kPerDevice,
+                static_cast<std::size_t>(Stage::ToDevice), timing_record::kPerDevice);
     }
 }
 
-void StagePlot::present(const std::vector<TimingRecord>& frames, double now, double periodMicroseconds, const QStringList& devices) {
+void StagePlot::present(const std::vector<TimingRecord>& frames, double now, double periodMicroseconds,
+                        const QStringList& devices) {
     if (std::exchange(m_devices, devices) != devices) arrangeLanes(devices);
     QList<double> times;
     for (const TimingRecord& frame : frames) times << frame[timing_record::kUnixSeconds] - now;
@@ -81,7 +83,8 @@ void StagePlot::present(const std::vector<TimingRecord>& frames, double now, dou
     if (periodMicroseconds > 0) {
         const auto above = [&](double value) { return value > tops[0] ? " ↑" : ""; };
         addMark(yAxis, std::min(periodMicroseconds, tops[0]),
-                QString::asprintf("frame period %.0f µs%s    worst %.1f µs%s", periodMicroseconds, above(periodMicroseconds), worst, above(worst)));
+                QString::asprintf("frame period %.0f µs%s    worst %.1f µs%s", periodMicroseconds,
+                                  above(periodMicroseconds), worst, above(worst)));
     }
     std::exchange(m_tops, tops) == tops ? layer("main")->replot() : redraw();
 }
@@ -106,7 +109,8 @@ void LatencyHistogram::present(const QJsonArray& bins, const QJsonValue& percent
         yAxis->setRange(0.5, 3 * std::ranges::max(counts));
         double along = 0;
         for (const char* key : {"p50", "p99", "p99.9", "max"}) {
-            addMark(xAxis, percentiles[key].toDouble(), QString::asprintf("%s %.1f", key, percentiles[key].toDouble()), std::exchange(along, along + 0.15));
+            addMark(xAxis, percentiles[key].toDouble(), QString::asprintf("%s %.1f", key, percentiles[key].toDouble()),
+                    std::exchange(along, along + 0.15));
         }
     }
     redraw();

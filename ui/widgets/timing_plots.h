@@ -10,7 +10,8 @@ class StagePlot : public Plot {
 public:
     StagePlot();
     /// `periodMicroseconds` is 0 where no frames come.
-    void present(const std::vector<TimingRecord>& frames, double now, double periodMicroseconds, const QStringList& devices);
+    void present(const std::vector<TimingRecord>& frames, double now, double periodMicroseconds,
+                 const QStringList& devices);
 
 private:
     /// Its graphs stack these places of a record.
