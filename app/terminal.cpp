@@ -48,7 +48,7 @@ void printTable(const std::vector<std::vector<std::string>>& rows) {
 }
 
 const std::atomic<bool>& catchInterrupts() {
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGHUP}) {
         // Under nohup, a hang-up is not meant for us.
         if (std::signal(signal, [](int) { interrupted = true; }) == SIG_IGN && signal == SIGHUP)
             std::signal(signal, SIG_IGN);

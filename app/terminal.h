@@ -16,7 +16,7 @@ void printJson(const QJsonObject& object);
 /// In aligned columns, with the heading first.
 void printTable(const std::vector<std::vector<std::string>>& rows);
 
-/// From now on, SIGINT, SIGTERM and SIGHUP set this flag, so that work can end in good order.
+/// From now on, SIGINT, SIGTERM, SIGQUIT and SIGHUP set this flag, so that work can end in good order.
 const std::atomic<bool>& catchInterrupts();
 
 /// Shows progress now and then, and is cancelled by those signals.

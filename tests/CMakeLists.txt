@@ -40,7 +40,8 @@ function(kiloloop_tests program)
 endfunction()
 
 kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
-    app/program_test.cpp control/configuration_test.cpp control/socket_test.cpp core/core_test.cpp
+    app/examples_test.cpp app/program_test.cpp app/soak_test.cpp
+    control/configuration_test.cpp control/socket_test.cpp core/core_test.cpp
     image/fits_test.cpp jobs/jobs_test.cpp loop/controller_test.cpp loop/device_fault_test.cpp loop/formula_test.cpp
     loop/recovery_test.cpp loop/safety_test.cpp loop/slopes_test.cpp loop/swap_test.cpp mvm/backend_test.cpp
     optics/calibration_test.cpp parallel/parallel_test.cpp record/recorder_test.cpp stream/stream_test.cpp
@@ -48,3 +49,12 @@ kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
 target_link_libraries(engine_tests PRIVATE test_kernels kiloloop_jobs kiloloop_tracks)
 kiloloop_tests(console_tests console_main.cpp ui/console_test.cpp ui/views_test.cpp)
 target_link_libraries(console_tests PRIVATE kiloloop_ui)
+
+# Always compiled, so that it cannot rot; only scripts/fuzz links it.
+add_library(fuzz_entry OBJECT fuzzer.cpp)
+target_link_libraries(fuzz_entry PUBLIC kiloloop_control kiloloop_tracks)
+if(KILOLOOP_SANITIZE MATCHES fuzzer)
+    add_executable(fuzzer)
+    target_link_libraries(fuzzer PRIVATE fuzz_entry)
+    target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()

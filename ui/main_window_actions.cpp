@@ -210,7 +210,7 @@ void MainWindow::makeOtherMenus() {
     addCommand(help, "&About", {}, "The version and the licence", [this] {
         showMessage(this,
                     "kiloloop " KILOLOOP_VERSION "\nReal-time matrix loops on GPUs.\n\nThe source is under the MIT "
-                                                 "licence; this program links QCustomPlot, and so is under GPL-3.",
+                    "licence; this program links QCustomPlot, and so is under GPL-3.",
                     QMessageBox::Close);
     });
 }

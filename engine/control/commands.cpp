@@ -107,7 +107,7 @@ constexpr std::array<Command, 20> kCommands{{
     {"stop", [](Request& r) { r.loop()->stop(); }},
     {"set", [](Request& r) { r.engine.set(r.name(), r.object("values"), r.base()); }},
     {"gains", modalGains},
-    {"undo", [](Request& r) { r.loop()->undo(); }},
+    {"undo", [](Request& r) { r.engine.undo(r.name()); }},
     {"take", take},
     {"close", [](Request& r) { r.loop()->close(); }},
     {"open", [](Request& r) { r.loop()->open(); }},

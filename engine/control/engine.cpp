@@ -171,12 +171,20 @@ void Engine::set(const std::string& name, const QJsonObject& values, const Path&
                                  "Stop the loop, set it, and start the loop again."};
             }
         }
-        const Snapshot now = snapshot();
-        std::vector<LoopSettings> all = settingsOf(now.members, name);
-        all.push_back(settings);
-        requireSoundWiring(now.folder, all, settingsOf(now.simulator));
+        requireRoomFor(settings);
         return fmt::format("Set {}.", fmt::join(changes, ", "));
     });
+}
+
+void Engine::undo(const std::string& name) {
+    loop(name)->undo([this](const LoopSettings& settings) { requireRoomFor(settings); });
+}
+
+void Engine::requireRoomFor(const LoopSettings& changed) const {
+    const Snapshot now = snapshot();
+    std::vector<LoopSettings> all = settingsOf(now.members, changed.wiring.name);
+    all.push_back(changed);
+    requireSoundWiring(now.folder, all, settingsOf(now.simulator));
 }
 
 void Engine::save(const Path& file, Overwrite overwrite) const {

@@ -37,6 +37,7 @@ public:
     void remove(const std::string& name);
     /// Changes those keys together.
     void set(const std::string& name, const QJsonObject& values, const Path& base);
+    void undo(const std::string& name);
     void save(const Path& file, Overwrite overwrite) const;
     /// Nothing stops the recording.
     void record(const std::string& name, const std::optional<Path>& folder);
@@ -50,6 +51,8 @@ public:
     bool quitRequested() const { return m_quitRequested; }
 
 private:
+    /// Throws if a loop so changed would clash with the others.
+    void requireRoomFor(const LoopSettings& changed) const;
     void addLocked(const Configuration& configuration);
     void removeLocked(const std::string& name);
     void endDemoLocked();

@@ -47,6 +47,7 @@ void requireNoCircle(const StreamFolder& folder, std::span<const LoopSettings> l
         };
         for (const Role role : loop.followed())
             refuseIfItself(writerOf[folder.resolvedFileOf(loop[role].where)], loop[role].where);
+        if (loop.flux == Flux::Given) refuseIfItself(writerOf[folder.resolvedFileOf(loop.fluxStream)], loop.fluxStream);
         const LoopSettings* upstream = &loop;
         for (std::size_t step = 0; step < loops.size() && upstream != nullptr; ++step) {
             const std::string& input = upstream->wiring.input;

@@ -26,6 +26,7 @@ void Averager::read(const FrameSource& source, const Arrival& arrival) noexcept 
 }
 
 // Without the mask's own factor, which the loop applies to a reference anyway.
+// NOLINTNEXTLINE(bugprone-exception-escape): only a GPU's executor can throw.
 void Averager::calibrate(double givenFlux) noexcept {
     const PixelTerms& terms = *m_calibration->problem.pixels;
     const Image* mask = m_calibration->settings.image(Role::Mask);
@@ -38,6 +39,7 @@ void Averager::calibrate(double givenFlux) noexcept {
     });
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): likewise.
 void Averager::add(const Arrival& arrival, const PassResult& result) noexcept {
     if (done() || m_bandsRead != m_calibration->problem.bands) return;
     const Range all = parallel::upTo(m_frame.size());

@@ -79,7 +79,7 @@ Calibration::Calibration(LoopSettings chosen, const std::optional<InputFormat>& 
     }
     if (control()) {
         const bool integers = input && isInteger(input->type);
-        problem.reportsLight = integers || settings[Role::Dark] || settings.flux != Flux::None;
+        problem.reportsLight = integers || settings[Role::Dark] || settings.flux == Flux::Summed;
         arrangeControl(before);
     }
     const std::span<const float> given = checkedImage(settings, Role::Offset, outputShape, "the output");

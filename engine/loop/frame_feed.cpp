@@ -2,8 +2,9 @@
 
 namespace kiloloop {
 
-FrameFeed::FrameFeed(StreamReader& reader, unsigned bands, Meter& meter)
-    : m_reader(reader), m_bands(bands), m_meter(meter), m_seen(reader.stream().count()), m_nextFrame(m_seen + 1) {}
+FrameFeed::FrameFeed(StreamReader& reader, unsigned bands, Meter& meter, Guards& guards)
+    : m_reader(reader), m_bands(bands), m_meter(meter), m_guards(guards), m_seen(reader.stream().count()),
+      m_nextFrame(m_seen + 1) {}
 
 std::optional<FrameFeed::Piece> FrameFeed::next(Duration timeout) noexcept {
     const std::optional<FramePlace> newest = m_reader.await(m_seen, timeout);
@@ -15,8 +16,7 @@ std::optional<FrameFeed::Piece> FrameFeed::next(Duration timeout) noexcept {
     if (!midFrame()) return begin(*newest);
     const FramePlace place = m_reader.stream().placeOf(m_seen + 1, *newest);
     if (place.slice != m_nextBand) { // The writer has gone back to the first band in mid-frame.
-        m_meter[Mishap::Torn].add();
-        dropFrame();
+        reject(Mishap::Torn);
         return begin(*newest);
     }
     ++m_seen;
@@ -36,7 +36,9 @@ std::optional<FrameFeed::Piece> FrameFeed::begin(FramePlace newest) noexcept {
     return Piece{{m_seen, newest.slice - band}, 0};
 }
 
-void FrameFeed::dropFrame() noexcept {
+void FrameFeed::reject(Mishap mishap) noexcept {
+    m_meter[mishap].add();
+    m_guards.noteRejection();
     m_nextBand = 0;
 }
 

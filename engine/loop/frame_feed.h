@@ -1,5 +1,6 @@
 #pragma once
 
+#include "loop/guards.h"
 #include "loop/meter.h"
 #include "stream/stream_reader.h"
 
@@ -14,12 +15,12 @@ public:
         unsigned band = 0;
     };
 
-    FrameFeed(StreamReader& reader, unsigned bands, Meter& meter);
+    FrameFeed(StreamReader& reader, unsigned bands, Meter& meter, Guards& guards);
 
     std::optional<Piece> next(Duration timeout) noexcept;
     bool midFrame() const noexcept { return m_nextBand != 0; }
-    /// Gives up the rest of this frame.
-    void dropFrame() noexcept;
+    /// Counts this frame as rejected, and gives up the rest of it.
+    void reject(Mishap mishap) noexcept;
     /// Hands this frame's bands over again, from the first.
     void rewind() noexcept;
 
@@ -29,6 +30,7 @@ private:
     StreamReader& m_reader;
     unsigned m_bands;
     Meter& m_meter;
+    Guards& m_guards;
     std::uint64_t m_seen;
     /// The number that the first band of the next frame should have.
     std::uint64_t m_nextFrame;

@@ -14,7 +14,7 @@ constexpr Duration kLongestWait = 10ms;
 
 FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, Guards& guards)
     : m_rig(std::move(rig)), m_ports(m_rig->ports), m_output(m_ports->writer()), m_meter(meter), m_guards(guards),
-      m_feed(m_ports->input, m_rig->calibration->problem.bands, meter) {
+      m_feed(m_ports->input, m_rig->calibration->problem.bands, meter, guards) {
     const Wiring wiring = m_rig->calibration->settings.wiring;
     m_thread = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
     // With a core for each of the team's threads, this one has the first.
@@ -138,12 +138,6 @@ void FramePath::halt(Closure reason) noexcept {
     m_halt = reason;
 }
 
-void FramePath::reject(Mishap mishap) noexcept {
-    m_meter[mishap].add();
-    m_guards.noteRejection();
-    m_feed.dropFrame();
-}
-
 void FramePath::process(FrameFeed::Piece piece) noexcept {
     Moments moments{.arrived = Clock::now()};
     if (m_ports->input.disturbed()) return halt(Closure::InputChanged);
@@ -163,6 +157,7 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
     // While the device works.
     if (last && !rig.live.refreshOffset()) m_meter[Mishap::BadOffset].add();
     if (last) m_guards.noteArrival(moments.arrived);
+    if (last) m_guards.noteLight(Flux::Given, arrival.flux, rig.calibration->settings.guards);
     pass.awaitInput();
     const bool whole = input.intact(piece.place) && !m_ports->input.disturbed();
     enter(Stage::Multiply);
@@ -173,7 +168,7 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
     moments.computed = Clock::now();
 
     enter(Stage::Publish);
-    if (!whole) reject(Mishap::Torn);
+    if (!whole) m_feed.reject(Mishap::Torn);
     if (whole && last) {
         deliver(origin, moments);
         if (m_averager != nullptr) m_averager->add(arrival, pass.result());
@@ -187,8 +182,8 @@ void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
     const GuardLimits& limits = calibration.settings.guards;
     const PassResult& result = rig.pass->result();
     const GateCounts counts = gate(result.values.data(), rig.live.offset(), calibration.stroke, rig.command);
-    if (calibration.problem.reportsLight) m_guards.noteLight(result.light, limits);
-    if (counts.notFinite != 0) return reject(Mishap::NotFinite);
+    if (calibration.problem.reportsLight) m_guards.noteLight(Flux::Summed, result.light, limits);
+    if (counts.notFinite != 0) return m_feed.reject(Mishap::NotFinite);
 
     if (m_output.stream().disturbed()) return halt(Closure::OutputChanged);
     if (!calibration.control() && m_output.intruded()) return halt(Closure::SecondWriter);

@@ -42,7 +42,7 @@ private:
     void deliver(const FrameOrigin& origin, Moments& moments) noexcept;
     void account(const FrameOrigin& origin, const Moments& moments) noexcept;
     void passOnTerms() noexcept;
-    void reject(Mishap mishap) noexcept;
+
     void halt(Closure reason) noexcept;
     void projectMirror(Rig& rig) noexcept;
     void enter(Stage stage) noexcept { m_meter.stage.store(stage, std::memory_order_relaxed); }

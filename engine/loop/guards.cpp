@@ -29,8 +29,7 @@ void Guards::open(Closure reason) noexcept {
 
 void Guards::close(Instant now) noexcept {
     m_closedAt = now;
-    m_lightAtClosing = m_lastLight;
-    m_justClosed = true;
+    for (LightWatch& watch : m_lights) watch = {watch.last, watch.last, true};
     m_rejected = 0;
     m_saturated = 0;
     m_closure = Closure::Closed;
@@ -49,13 +48,14 @@ void Guards::noteSilence(Instant now, const GuardLimits& limits) noexcept {
     if (toSeconds(silence) > limits.staleSeconds && silence > kStalePeriods * period) open(Closure::StaleInput);
 }
 
-void Guards::noteLight(double light, const GuardLimits& limits) noexcept {
+void Guards::noteLight(Flux measure, double light, const GuardLimits& limits) noexcept {
     if (!std::isfinite(light)) return;
-    m_lastLight = light;
+    LightWatch& watch = m_lights[measure == Flux::Given ? 1 : 0];
+    watch.last = light;
     // The last frame before closing may be old, or from before the shutter opened.
-    if (m_justClosed) m_lightAtClosing = std::max(m_lightAtClosing, light);
-    m_justClosed = m_lightAtClosing <= 0;
-    if (limits.lowFlux > 0 && m_lightAtClosing > 0 && light < limits.lowFlux * m_lightAtClosing) open(Closure::LowFlux);
+    if (watch.justClosed) watch.atClosing = std::max(watch.atClosing, light);
+    watch.justClosed = watch.atClosing <= 0;
+    if (limits.lowFlux > 0 && watch.atClosing > 0 && light < limits.lowFlux * watch.atClosing) open(Closure::LowFlux);
 }
 
 void Guards::noteRejection() noexcept {

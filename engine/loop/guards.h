@@ -39,21 +39,26 @@ public:
     void close(Instant now) noexcept;
     void noteArrival(Instant now) noexcept;
     void noteSilence(Instant now, const GuardLimits& limits) noexcept;
-    /// Before the frame's command may be published.
-    void noteLight(double light, const GuardLimits& limits) noexcept;
+    /// Before the frame's command may be published. Each measure is watched by itself: a stream that gives the flux
+    /// goes on saying the same when its writer has died.
+    void noteLight(Flux measure, double light, const GuardLimits& limits) noexcept;
     void noteRejection() noexcept;
     void noteCommand(std::size_t clipped, std::size_t actuators, const GuardLimits& limits) noexcept;
 
 private:
+    struct LightWatch {
+        double last = 0;
+        double atClosing = 0;
+        bool justClosed = false;
+    };
     std::atomic<Closure> m_closure{Closure::NeverClosed};
     Instant m_lastArrival;
     Instant m_closedAt;
     /// The shortest of them is the frame period, whatever pauses lie among them.
     std::array<Duration, 8> m_intervals{};
     std::size_t m_arrivals = 0;
-    double m_lastLight = 0;
-    double m_lightAtClosing = 0;
-    bool m_justClosed = false;
+    /// Summed, and given.
+    std::array<LightWatch, 2> m_lights;
     unsigned m_rejected = 0;
     unsigned m_saturated = 0;
 };

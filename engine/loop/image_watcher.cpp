@@ -9,7 +9,8 @@ namespace kiloloop {
 bool ImageWatcher::changed(Watch& watch, const std::string& name, bool everyFrame) {
     if (watch.stream && watch.stream->name() == name && !watch.stream->stale()) {
         const std::uint64_t count = watch.stream->count();
-        return everyFrame && std::exchange(watch.count, count) != count;
+        const std::uint64_t before = std::exchange(watch.count, count);
+        return count != before && count != 0 && (everyFrame || before == 0);
     }
     try {
         watch.count = watch.stream.emplace(m_folder, name, Stream::Access::Look).count();
@@ -17,7 +18,7 @@ bool ImageWatcher::changed(Watch& watch, const std::string& name, bool everyFram
         return false; // The image in force stays until there is a new one.
     }
     // A stream that has been made anew holds only zeros until it is written.
-    return watch.count != 0 || !everyFrame;
+    return watch.count != 0;
 }
 
 std::vector<Role> ImageWatcher::beginWatching(const LoopSettings& settings) {
@@ -47,8 +48,10 @@ ImageWatcher::News ImageWatcher::look(const LoopSettings& settings) {
     return news;
 }
 
-void ImageWatcher::markTaken(std::span<const Role> roles) {
-    for (auto& [key, watch] : m_watches) watch.taken = watch.taken || std::ranges::count(roles, key.first) != 0;
+void ImageWatcher::mark(const std::vector<Role>& roles, bool taken) {
+    for (auto& [key, watch] : m_watches) {
+        if (std::ranges::count(roles, key.first) != 0) watch.taken = taken;
+    }
 }
 
 } // namespace kiloloop

@@ -24,7 +24,7 @@ public:
     /// between the two.
     std::vector<Role> beginWatching(const LoopSettings& settings);
     News look(const LoopSettings& settings);
-    void markTaken(std::span<const Role> roles);
+    void mark(const std::vector<Role>& roles, bool taken);
 
 private:
     struct Watch {

@@ -8,13 +8,14 @@
 namespace kiloloop {
 namespace {
 
-/// One that has been removed stays in use, with its last values, until there is a new one.
+/// One that has been removed stays in use, with its last values, until a new one has been written.
 std::shared_ptr<const Stream> reopen(const StreamFolder& folder, const std::string& name,
                                      std::shared_ptr<const Stream> old) {
-    if (old && old->name() == name && (!old->stale() || !folder.has(name))) return old;
+    if (old && old->name() != name) old = nullptr;
+    if (old && (!old->stale() || !folder.has(name))) return old;
     auto stream = std::make_shared<const Stream>(folder, name, Stream::Access::Look);
     stream->requireUsable();
-    return stream;
+    return old && stream->count() == 0 ? old : stream;
 }
 
 bool readNewest(const Stream& stream, auto values) noexcept {

@@ -23,7 +23,8 @@ Loop::Loop(LoopContext context, LoopSettings settings)
         const auto calibration = std::make_shared<const Calibration>(m_settings, input, nullptr);
         checkExistingStreams(m_context.folder, *calibration, input.has_value());
         adopt(m_settings, calibration);
-    } catch (const NotReady&) { // NOLINT(bugprone-empty-catch): starting will wait for it.
+    } catch (const NotReady&) {
+        checkWhatIsThere(m_settings, input);
     }
     m_supervisor.emplace("kl-supervisor", kWatchPeriod, [this] { supervise(); });
     m_sentry.emplace("kl-sentry", kWatchPeriod, [this] {
@@ -84,14 +85,34 @@ void Loop::setStateIfWanted(LoopState state, const std::string& detail) {
     if (state == LoopState::Failed) m_wanted = false;
 }
 
+void Loop::checkWhatIsThere(const LoopSettings& settings, const std::optional<InputFormat>& input) const {
+    const auto missing = [&](Role role) { return settings[role] && !settings[role].image; };
+    if (!missing(Role::Matrix) && !missing(Role::Modes))
+        checkExistingStreams(m_context.folder, {settings, input, nullptr}, input.has_value());
+}
+
+void Loop::calibrateFor(const InputFormat& input) {
+    const auto adoptWith = [&](std::span<const Role> newFrames) {
+        LoopSettings settings = m_settings;
+        for (const Role role : newFrames) settings[role].image = nullptr;
+        readImages(settings);
+        adopt(settings, std::make_shared<const Calibration>(settings, input, m_calibration.get()));
+    };
+    const std::vector<Role> untaken = m_watcher.look(m_settings).untaken;
+    try {
+        adoptWith(untaken);
+    } catch (const SetupError&) {
+        // A frame that is refused must not keep the loop from going on with the images that it had.
+        if (untaken.empty()) throw;
+        adoptWith({});
+    }
+}
+
 void Loop::attach() {
     m_abandoned = false;
 
     const auto ports = std::make_shared<Ports>(m_context.folder, m_settings.wiring);
-    LoopSettings settings = m_settings;
-    for (const Role role : m_watcher.look(settings).untaken) settings[role].image = nullptr;
-    readImages(settings);
-    adopt(settings, std::make_shared<const Calibration>(settings, ports->format, m_calibration.get()));
+    calibrateFor(ports->format);
     ports->openOutput(*m_calibration, m_context.style);
     if (!m_workers) {
         const Workers& workers = m_workers.emplace(*m_calibration, ports->source, m_abandoned);
@@ -114,7 +135,7 @@ void Loop::attach() {
     }
     m_ports = ports;
     m_reporter.setState(LoopState::Running,
-                        fmt::format("From \"{}\" to \"{}\".", settings.wiring.input, settings.wiring.output));
+                        fmt::format("From \"{}\" to \"{}\".", m_settings.wiring.input, m_settings.wiring.output));
 }
 
 void Loop::warnOfRivals(const Workers& workers) const {

@@ -35,8 +35,8 @@ public:
 
     /// `edit` says what it changed, for the event.
     void change(const std::function<std::string(LoopSettings&)>& edit);
-    /// Goes back to the settings before the last change, which can be undone in its turn.
-    void undo();
+    /// Goes back to the settings before the last change, which can be undone in its turn. `vet` may refuse them.
+    void undo(const std::function<void(const LoopSettings&)>& vet);
     /// For when the settings before were only a placeholder.
     void forgetUndo();
     /// Averages the coming frames into the dark or the reference.
@@ -50,6 +50,9 @@ public:
 private:
     // In loop.cpp: attaching, and keeping attached.
     void attach();
+    void calibrateFor(const InputFormat& input);
+    /// For settings of which a stream is still missing.
+    void checkWhatIsThere(const LoopSettings& settings, const std::optional<InputFormat>& input) const;
     void warnOfRivals(const Workers& workers) const;
     /// With `m_pathMutex` held.
     void detach(Closure reason);
@@ -64,6 +67,8 @@ private:
     void apply(LoopSettings settings, const std::function<void()>& vetIfClosed);
     void replaceSettings(LoopSettings settings, const std::string& what, const std::function<void()>& vetIfClosed);
     void followStreams();
+    bool takeNewFrames(std::vector<Role> roles);
+    void holdBackBasis();
     // In loop_mirror.cpp.
     void requireControl() const;
     void zeroUnattached() const;
@@ -90,6 +95,9 @@ private:
     std::vector<Role> m_justRead;
     /// Whether new modes from a stream wait for the loop to open.
     bool m_heldBack = false;
+    /// What a stream's new matrix replaced while the loop was closed, in case modes for it follow.
+    ImageSource m_replacedMatrix;
+    Instant m_matrixReplacedAt;
     std::optional<LoopSettings> m_previous;
     std::optional<Workers> m_workers;
     /// Outlives its path, so that attaching again finds the matrix on the device.

@@ -9,18 +9,20 @@ namespace kiloloop {
 namespace {
 
 constexpr Duration kPatienceWithFrames = 5s;
+/// From a matrix on one stream to its modes on another.
+constexpr Duration kLongestPairing = 10s;
 constexpr const char* kNoTakeWhileClosed = "Nothing can be taken while the loop is closed.";
 
 } // namespace
 
 void Loop::readImages(LoopSettings& settings) {
-    const std::vector<Role> unread = m_watcher.beginWatching(settings);
+    std::vector<Role> unread = m_watcher.beginWatching(settings);
     for (const std::string& note : settings.loadImages(m_context.folder)) m_reporter.say(Severity::Info, note);
     m_justRead = std::move(unread);
 }
 
 void Loop::adopt(const LoopSettings& settings, std::shared_ptr<const Calibration> calibration) {
-    m_watcher.markTaken(std::exchange(m_justRead, {}));
+    m_watcher.mark(std::exchange(m_justRead, {}), true);
     const Problem before = m_calibration ? m_calibration->problem : Problem{};
     const Problem& now = calibration->problem;
     for (const auto& [role, matrix, old] :
@@ -41,8 +43,18 @@ void Loop::apply(LoopSettings settings, const std::function<void()>& vetIfClosed
     const bool rewired = settings.wiring != m_settings.wiring;
     if (rewired && m_wanted) throw SetupError{"That change needs a restart.", "Stop the loop first."};
     if (rewired) releaseDevices();
-    readImages(settings);
     const std::shared_ptr<Ports> ports = runningPorts();
+    try {
+        readImages(settings);
+    } catch (const NotReady&) {
+        // A loop that is not running can wait for that stream, as it would at its start.
+        if (ports) throw;
+        checkWhatIsThere(settings, {});
+        const std::scoped_lock lock{m_settingsMutex};
+        m_settings = settings;
+        m_calibration.reset();
+        return;
+    }
     const auto calibration = std::make_shared<const Calibration>(
         settings, ports ? std::optional{ports->format} : std::nullopt, m_calibration.get());
     if (ports && m_workers) {
@@ -79,10 +91,11 @@ void Loop::change(const std::function<std::string(LoopSettings&)>& edit) {
     });
 }
 
-void Loop::undo() {
+void Loop::undo(const std::function<void(const LoopSettings&)>& vet) {
     const std::scoped_lock building{m_building};
     if (!m_previous) throw SetupError{"There is nothing to undo."};
     LoopSettings settings = *m_previous;
+    vet(settings);
     const bool modesAlone = settings.image(Role::Modes) != m_settings.image(Role::Modes) &&
                             settings.image(Role::Matrix) == m_settings.image(Role::Matrix);
     replaceSettings(std::move(settings), "Undid the last change.", [&] {
@@ -120,7 +133,7 @@ void Loop::take(Role role, std::size_t frames) {
                     "Nothing was changed."};
     }
     const std::scoped_lock building{m_building};
-    if (role == Role::Reference && m_calibration->problem.pixels != calibration->problem.pixels) {
+    if (role == Role::Reference && (!m_calibration || m_calibration->problem.pixels != calibration->problem.pixels)) {
         throw Error{"The calibration changed while the reference was taken.", "Take it again."};
     }
     LoopSettings settings = m_settings;
@@ -129,41 +142,60 @@ void Loop::take(Role role, std::size_t frames) {
                     [] { throw SetupError{kNoTakeWhileClosed, "Open it first."}; });
 }
 
+bool Loop::takeNewFrames(std::vector<Role> roles) {
+    // The matrix that goes with new modes must wait with them.
+    if (m_heldBack) std::erase_if(roles, [](Role role) { return role == Role::Modes || role == Role::Matrix; });
+    if (roles.empty()) return true;
+    const ImageSource matrix = m_settings[Role::Matrix];
+    LoopSettings settings = m_settings;
+    std::vector<std::string> names;
+    for (const Role role : roles) {
+        settings[role].image = nullptr;
+        names.push_back(settings.describe(role));
+    }
+    try {
+        replaceSettings(std::move(settings), fmt::format("Swapped in a new frame of {}.", fmt::join(names, " and ")),
+                        [&] {
+                            if (std::ranges::count(roles, Role::Modes) != 0)
+                                throw SetupError{"The loop was closed meanwhile."};
+                        });
+    } catch (const std::exception& error) {
+        m_reporter.say(Severity::Warning, fmt::format("Refused a new frame of {}; the old one stays. {}",
+                                                      fmt::join(names, " and "), describe(error)));
+        return false;
+    }
+    if (matrix.image != m_settings[Role::Matrix].image && m_guards.closed() &&
+        m_settings[Role::Modes].kind == ImageSource::Kind::Stream) {
+        m_replacedMatrix = matrix;
+        m_matrixReplacedAt = Clock::now();
+    }
+    return true;
+}
+
+// Two streams cannot change at once. A matrix that came just before the modes was made for them, not for the old ones.
+void Loop::holdBackBasis() {
+    m_reporter.say(Severity::Warning, "New 'modes' from a stream are not taken until the loop is open.");
+    if (!m_replacedMatrix || m_replacedMatrix.where != m_settings[Role::Matrix].where) return;
+    LoopSettings settings = m_settings;
+    settings[Role::Matrix] = std::exchange(m_replacedMatrix, {});
+    m_watcher.mark({Role::Matrix}, false);
+    replaceSettings(std::move(settings), "Went back to the matrix that goes with the modes in force.", [] {});
+}
+
 void Loop::followStreams() {
     const ImageWatcher::News news = m_watcher.look(m_settings);
-    const bool newModes = std::ranges::count(news.untaken, Role::Modes) != 0;
-    const bool reopened = std::exchange(m_heldBack, newModes && m_guards.closed()) && !m_heldBack;
-    const auto attempt = [&](std::vector<Role> roles) {
-        // The matrix that goes with new modes must wait with them.
-        if (m_heldBack && std::erase(roles, Role::Modes) + std::erase(roles, Role::Matrix) != 0) {
-            m_reporter.say(Severity::Warning, "New 'modes' from a stream are not taken until the loop is open.");
-        }
-        if (roles.empty()) return true;
-        LoopSettings settings = m_settings;
-        std::vector<std::string> names;
-        for (const Role role : roles) {
-            settings[role].image = nullptr;
-            names.push_back(settings.describe(role));
-        }
-        try {
-            replaceSettings(std::move(settings),
-                            fmt::format("Swapped in a new frame of {}.", fmt::join(names, " and ")), [&] {
-                                if (newModes && !m_heldBack) throw SetupError{"The loop was closed meanwhile."};
-                            });
-            return true;
-        } catch (const std::exception& error) {
-            m_reporter.say(Severity::Warning, fmt::format("Refused a new frame of {}; the old one stays. {}",
-                                                          fmt::join(names, " and "), describe(error)));
-            return false;
-        }
-    };
+    const bool wasHeldBack =
+        std::exchange(m_heldBack, std::ranges::count(news.untaken, Role::Modes) != 0 && m_guards.closed());
+    if (Clock::now() - m_matrixReplacedAt > kLongestPairing) m_replacedMatrix = {};
     // An image that was refused alone may fit together with the next; if not, it must not hold that one up.
-    if ((!news.fresh.empty() || reopened) && !attempt(news.untaken) && news.fresh != news.untaken) attempt(news.fresh);
-
+    if ((!news.fresh.empty() || (wasHeldBack && !m_heldBack)) && !takeNewFrames(news.untaken) &&
+        news.fresh != news.untaken) {
+        takeNewFrames(news.fresh);
+    }
     const bool ringsLost = m_rig->telemetry.stale() && Clock::now() > m_nextAttempt;
-    if (!news.fluxRemade && !ringsLost) return;
     try {
-        apply(m_settings, [] {});
+        if (m_heldBack && !wasHeldBack) holdBackBasis();
+        if (news.fluxRemade || ringsLost) apply(m_settings, [] {});
     } catch (const std::exception& error) {
         m_nextAttempt = Clock::now() + 1s;
         m_reporter.say(Severity::Warning, describe(error));

@@ -59,10 +59,7 @@ void MatrixPass::setTerms(std::span<const ModeTerms> terms) noexcept {
 }
 
 void MatrixPass::submit(const Arrival& arrival) noexcept {
-    if (m_devicesRead) {
-        m_result.light = arrival.flux;
-        return start({.slice = arrival.slice, .flux = arrival.flux});
-    }
+    if (m_devicesRead) return start({.slice = arrival.slice, .flux = arrival.flux});
     const Instant begun = Clock::now();
     const Order order = calibrate(arrival);
     m_calibrateTime = Clock::now() - begun;
@@ -87,8 +84,8 @@ Order MatrixPass::calibrate(const Arrival& arrival) noexcept {
         scaleBand(arrival.band, m_guessedFlux);
         return order;
     }
-    m_result.light = m_problem.flux == Flux::Given ? arrival.flux : m_lightSoFar;
-    const double flux = m_problem.flux == Flux::None ? 1 : m_result.light;
+    m_result.light = m_lightSoFar;
+    const double flux = m_problem.flux == Flux::Summed ? m_lightSoFar : arrival.flux;
     const double ratio = m_guessedFlux / flux;
     if (m_problem.bands > 1 && ratio < kWorstGuess && ratio > 1 / kWorstGuess) {
         order.excess = static_cast<float>(ratio - 1);
@@ -123,7 +120,7 @@ bool MatrixPass::complete() noexcept {
         if (!part.share->complete(part.result)) m_fault = part.share->fault();
         if (m_lastBand && part.result.values.data() == m_term.data()) addTo(m_values, m_term.data());
     }
-    if (m_devicesRead && m_problem.flux != Flux::Given) m_result.light = m_parts.front().result.light;
+    if (m_devicesRead) m_result.light = m_parts.front().result.light;
     return m_fault == nullptr;
 }
 

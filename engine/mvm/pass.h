@@ -11,7 +11,7 @@ namespace kiloloop {
 struct Arrival {
     std::size_t slice = 0;
     unsigned band = 0;
-    /// For `Flux::Given`.
+    /// 1 unless it is `Flux::Given`.
     double flux = 1;
 };
 
@@ -29,7 +29,7 @@ struct PassResult {
     /// For `control`.
     std::span<float> residual;
     std::span<float> applied;
-    /// The frame's flux, where the problem asks for it.
+    /// The sum of the frame's light, where the problem asks for it.
     double light = 0;
 };
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+
 #include <unordered_map>
 
 namespace kiloloop::tracks {
@@ -35,7 +35,7 @@ public:
     template <typename T>
     T one(std::string_view field) {
         T value;
-        std::memcpy(&value, bytes(field, sizeof value).data(), sizeof value);
+        bytes(field, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
         return value;
     }
 

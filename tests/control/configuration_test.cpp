@@ -63,7 +63,8 @@ private slots:
         row("matrix = 'cm.fits'\nclosed = true", "only for a control loop on the simulator's mirror");
         row("matrix = cm.fits", "line 7: This is not TOML");
         row("matrix = 'absent.fits'", "absent.fits");
-        row("matrix = 'turned.fits'", "transposed");
+        row("matrix = 'turned.fits'\nreference = 'stream:absent'", "transposed");
+        row("matrix = 'cm.fits'\nnormalize = 'stream:out'", "feed itself");
         row("matrix = 'cm.fits'\ndark = 'turned.fits'", "is 3x4, but stream \"in\" is 4");
         row("matrix = 'cm.fits'\ndark = 'nan.fits'", "NaN at x = 2");
         row("matrix = 'cm.fits'\nbands = 2", "not a ring");

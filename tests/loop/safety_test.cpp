@@ -120,6 +120,35 @@ private slots:
         site.awaitEvent("Swapped in a new frame of 'modes'");
     }
 
+    void aMatrixThatCameJustBeforeItsModesWaitsWithThem() {
+        Site& site = *m_site;
+        for (const char* name : {"cm", "modes"}) site.create(name, {2, 2}).publish<float>(Values{1, 0, 0, 1});
+        startLoop("modes = 'stream:modes'\nstale_seconds = 100");
+        site.set({{"matrix", "stream:cm"}});
+        site.ask("close");
+        site["cm"].publish<float>(Values{-1, 0, 0, -1});
+        site.awaitEvent("Swapped in a new frame of 'matrix'");
+        site["modes"].publish<float>(Values{-1, 0, 0, -1});
+        site.awaitEvent("Went back to the matrix");
+        QCOMPARE(site.step(Values{1, 2}), (Values{-1, -2}));
+        site.ask("open");
+        site.awaitEvent("(stream:cm) and 'modes'");
+    }
+
+    void anOffsetStreamMadeAnewCountsOnlyOnceItIsWritten() {
+        Site& site = *m_site;
+        site.create("flat", {2}).publish<float>(Values{8, 8});
+        startLoop("offset = 'stream:flat'\nstale_seconds = 100");
+        site.ask("zero");
+        site.ask("close");
+        site.create("flat", {2});
+        std::this_thread::sleep_for(100ms);
+        site.set({{"alpha", 2}});
+        QCOMPARE(site.step(Values{0, 0}), (Values{8, 8}));
+        site["flat"].publish<float>(Values{7, 7});
+        await([&] { return site.step(Values{0, 0}) == Values{7, 7}; }, "the new offset");
+    }
+
     void aSavedConfigurationComesBackOpen() {
         Site& site = *m_site;
         startLoop();
@@ -133,9 +162,11 @@ private slots:
     }
 
     void itOpensOnLowFluxBeforeThatFrameIsUsed() {
-        for (const char* light : {"", "normalize = true"}) {
+        for (const char* light : {"", "normalize = true", "normalize = 'stream:stuck'"}) {
             init();
-            startLoop(std::string{"stale_seconds = 100\n"} + light, *light == 0 ? PixelType::U16 : PixelType::F32);
+            m_site->create("stuck", {1}).publish<float>(Values{100});
+            startLoop(std::string{"stale_seconds = 100\n"} + light,
+                      QString{light}.contains("true") ? PixelType::F32 : PixelType::U16);
             m_site->ask("close");
             const Values held = m_site->step(Values{50, 50});
             QCOMPARE(m_site->step(Values{0, 0}), held);

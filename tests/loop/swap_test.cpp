@@ -105,6 +105,9 @@ private slots:
         site.awaitEvent("Refused a new frame of 'matrix'");
         site["ref"].publish<float>(Values{0, 0});
         await([&] { return site.step(Values{2, 3}) == Values{4, 6}; }, "the new reference");
+        site.create("in", {2}); // The refused frame is still there when the camera restarts.
+        site.awaitEvent("made anew");
+        site.awaitState("running");
         site.create("cm", {2, 2}).publish<float>(Values{0, 1, 1, 0});
         await([&] { return site.step(Values{2, 3}) == Values{3, 2}; }, "the matrix made anew");
     }

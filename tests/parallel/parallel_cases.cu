@@ -2,6 +2,8 @@
 
 #include "parallel/mat_vec.h"
 
+#include <cmath>
+
 namespace kiloloop::test {
 namespace {
 

@@ -24,7 +24,12 @@ int runSuite(const QString& name, const QStringList& arguments) {
         return kSkipped;
     }
     const std::unique_ptr<QObject> suite{suites().at(name)()};
-    return QTest::qExec(suite.get(), arguments) == 0 ? 0 : 1;
+    try {
+        return QTest::qExec(suite.get(), arguments) == 0 ? 0 : 1;
+    } catch (const std::exception& error) {
+        std::printf("FAIL!  : %s threw: %s\n", qPrintable(name), error.what());
+        return 1;
+    }
 }
 
 } // namespace

@@ -38,7 +38,7 @@ QString refusalOf(const std::function<void()>& work);
 
 #define VERIFY_CONTAINS(text, words)                                                                                   \
     do {                                                                                                               \
-        const QString whole = text;                                                                                    \
+        const QString& whole = text;                                                                                   \
         QVERIFY2(whole.contains(words), qPrintable("It says: " + whole));                                              \
     } while (false)
 

@@ -24,8 +24,8 @@ double readRate(std::size_t bytes, int rounds) {
 } // namespace
 
 double matrixBytes(const BenchShape& shape, Precision precision) {
-    return static_cast<double>(shape.rows) *
-           static_cast<double>((shape.columns / shape.bands + shape.actuators) * sizeOf(precision));
+    const std::size_t rowBytes = (shape.columns / shape.bands + shape.actuators) * sizeOf(precision);
+    return static_cast<double>(shape.rows) * static_cast<double>(rowBytes);
 }
 
 Floor::Floor(DeviceId device, unsigned threads, double largestBytes) {

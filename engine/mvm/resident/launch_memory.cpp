@@ -81,7 +81,7 @@ void LaunchMemory::exposeSource(const Problem& problem) {
     m_launch.type = source.type;
     m_launch.alpha = problem.alpha;
     m_launch.dividesByLight = problem.flux == Flux::Summed;
-    m_launch.sumsLight = m_launch.dividesByLight || (problem.reportsLight && problem.flux == Flux::None);
+    m_launch.sumsLight = m_launch.dividesByLight || problem.reportsLight;
     m_launch.dark = keep(m_gpu.uploaded<float>(problem.pixels->dark, kWhat));
     m_launch.weight = keep(m_gpu.uploaded<float>(problem.pixels->weight, kWhat));
     m_launch.reference = keep(m_gpu.uploaded<float>(problem.pixels->reference, kWhat));

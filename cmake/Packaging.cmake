@@ -1,0 +1,22 @@
+include(GNUInstallDirs)
+
+# cuBLAS is often outside the loader's own path.
+set_target_properties(kiloloop PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS kiloloop)
+install(FILES resources/kiloloop.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
+install(FILES resources/kiloloop.png DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/256x256/apps)
+install(FILES resources/kiloloop.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES resources/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME kiloloop)
+install(FILES resources/kiloloop@.service DESTINATION lib/systemd/user)
+install(DIRECTORY resources/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/kiloloop)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The kiloloop maintainers" CACHE STRING "The package's Maintainer field")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "qt6-qpa-plugins, fonts-dejavu-core")
+include(CPack)

@@ -1,0 +1,61 @@
+#include "control/commands.h"
+#include "core/error.h"
+#include "tracks/batch_searcher.h"
+#include "tracks/readers.h"
+#include "tracks/scores.h"
+
+#include <QJsonDocument>
+
+// libFuzzer's way into all that we parse ourselves. The first byte picks the parser.
+namespace kiloloop {
+namespace {
+
+void fuzzStreamHeader(std::string_view bytes) {
+    constexpr std::size_t kFileSize = 1632;
+    const StreamLayout layout = parseLayout(std::as_bytes(std::span{bytes}), kFileSize);
+    if (layout.at.end > kFileSize ||
+        (!layout.gpu && layout.at.pixels + layout.depth * layout.frameBytes > layout.at.end))
+        std::abort();
+}
+
+void fuzzRequest(std::string_view line) {
+    static const TemporaryStreamFolder streams;
+    static Engine engine{streams.folder()};
+    // Those that write files would write them anywhere.
+    const QString command =
+        QJsonDocument::fromJson(QByteArray{line.data(), std::ssize(line)})["command"].toString().toLower();
+    if (command.contains("save") || command.contains("record")) return;
+    if (engine.snapshot().members.empty()) {
+        engine.add(Configuration::parse(
+            "[[loop]]\nname='a'\nkind='control'\ninput='i'\noutput='o'\nmatrix='stream:m'\nstroke=1", "/"));
+    }
+    if (answerLine(engine, line).find("\"ok\":") == std::string::npos) std::abort();
+}
+
+void fuzzEvent(tracks::Collision collision) {
+    static tracks::BatchSearcher searcher{DeviceId{}, 1};
+    const auto event = std::make_shared<const tracks::Collision>(std::move(collision));
+    searcher.pack({event});
+    searcher.start();
+    const std::vector<tracks::Track> found = searcher.tracks(0, *event);
+    if (std::ranges::any_of(found, [](const tracks::Track& track) { return track.size() < 3; })) std::abort();
+    tracks::Scores{}.add(*event, found);
+}
+
+} // namespace
+} // namespace kiloloop
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    using namespace kiloloop;
+    if (size == 0) return 0;
+    const std::string_view input{reinterpret_cast<const char*>(data) + 1, size - 1};
+    try {
+        if (data[0] == 'h') fuzzStreamHeader(input);
+        if (data[0] == 'r') fuzzRequest(input);
+        if (data[0] == 'c') Configuration::parse(input, "/loops.toml");
+        if (data[0] == 'b') fuzzEvent(tracks::parseBinary(input));
+        if (data[0] == 'j') fuzzEvent(tracks::parseJson(input));
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): a refusal is a right answer.
+    }
+    return 0;
+}
