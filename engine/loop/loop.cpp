@@ -113,7 +113,13 @@ void Loop::attach() {
 
     const auto ports = std::make_shared<Ports>(m_context.folder, m_settings.wiring);
     calibrateFor(ports->format);
-    ports->openOutput(*m_calibration, m_context.style);
+    // A stream of our own in its place would keep the owner out, and the loop could be closed on nothing.
+    if (m_mirrorHasOwner == true && !m_context.folder.has(m_settings.wiring.output)) {
+        throw NotReady{fmt::format("The mirror's stream \"{}\" has been removed.", m_settings.wiring.output),
+                       "Restart its owner, or stop and start the loop to create it."};
+    }
+    const bool created = ports->openOutput(*m_calibration, m_context.style);
+    if (m_calibration->control() && !m_mirrorHasOwner) m_mirrorHasOwner = !created;
     if (!m_workers) {
         const Workers& workers = m_workers.emplace(*m_calibration, ports->source, m_abandoned);
         if (!workers.account().empty()) m_reporter.say(Severity::Info, workers.account());
@@ -161,6 +167,7 @@ void Loop::detach(Closure reason) {
 void Loop::releaseDevices() {
     m_rig.reset();
     m_workers.reset();
+    m_mirrorHasOwner.reset();
 }
 
 void Loop::watchPath() {

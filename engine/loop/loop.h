@@ -103,6 +103,8 @@ private:
     /// Outlives its path, so that attaching again finds the matrix on the device.
     std::shared_ptr<Rig> m_rig;
     Instant m_nextAttempt;
+    /// Whether a control loop found its mirror's stream there, and so must leave making it to its owner.
+    std::optional<bool> m_mirrorHasOwner;
 
     /// Held while the right to drive the mirror is taken or given back.
     std::mutex m_driving;

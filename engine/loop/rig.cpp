@@ -38,10 +38,10 @@ Ports::Ports(const StreamFolder& folder, const Wiring& wiring)
               input.hasSemaphore() ? stream.mapping() : nullptr};
 }
 
-void Ports::openOutput(const Calibration& calibration, const StreamStyle& style) {
+bool Ports::openOutput(const Calibration& calibration, const StreamStyle& style) {
     const StreamFolder& folder = input.stream().folder();
     const std::string& name = calibration.settings.wiring.output;
-    createStream(folder, name, {.frame = calibration.outputShape}, style);
+    const bool created = createStream(folder, name, {.frame = calibration.outputShape}, style);
     output = std::make_unique<StreamWriter>(folder, name);
     if (output->stream().inode() == input.stream().inode()) {
         throw SetupError{fmt::format("Streams \"{}\" and \"{}\" are one, so the loop would feed itself.", name,
@@ -50,6 +50,7 @@ void Ports::openOutput(const Calibration& calibration, const StreamStyle& style)
     requireFittingOutput(output->stream(), calibration);
     output->reserve();
     if (!sharesOutput) output->drive();
+    return created;
 }
 
 void Ports::letGo() noexcept {

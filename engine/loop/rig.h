@@ -11,8 +11,8 @@ struct Ports {
     /// Attaches to the input. The output follows once its shape is known.
     Ports(const StreamFolder& folder, const Wiring& wiring);
 
-    /// Creates a missing output, and takes it for this loop.
-    void openOutput(const Calibration& calibration, const StreamStyle& style);
+    /// Takes the output for this loop, and says whether it had to be created.
+    bool openOutput(const Calibration& calibration, const StreamStyle& style);
 
     StreamWriter& writer() const noexcept { return *output; }
     /// Gives back the semaphore and the locks at once, though others may keep the mappings for a while.

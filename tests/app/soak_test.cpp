@@ -1,3 +1,4 @@
+#include "control/status.h"
 #include "core/random.h"
 #include "core/text.h"
 #include "image/fits.h"
@@ -139,7 +140,7 @@ class SoakTest : public QObject {
             const qint64 frames = site.status()["frames"].toInteger();
             std::this_thread::sleep_for(300ms);
             if (!site.status()["closed"].toBool() || site.status()["frames"].toInteger() == frames)
-                throw Error{site.events().right(1000).toStdString()};
+                throw Error{fmt::format("{}", fmt::join(statusLines(site.ask("status")), " "))};
             site.ask("record", {{"folder", "off"}});
             for (const auto& entry : std::filesystem::directory_iterator{m_disk}) std::filesystem::remove_all(entry);
             site.ask("record", {{"folder", qt(m_disk.string())}});

@@ -205,6 +205,16 @@ private slots:
         verifyOpens("re-created");
     }
 
+    void itOpensWhenTheMirrorGoesAndWaitsForItsOwner() {
+        m_site->create("out", {2});
+        startLoop();
+        m_site->ask("close");
+        std::filesystem::remove(m_site->streams().fileOf("out"));
+        m_site->awaitState("waiting", "Restart its owner");
+        m_site->create("out", {2});
+        verifyOpens("output stream was removed");
+    }
+
     void itOpensWhenAnotherWriterMovesTheMirror() {
         m_site->create("out", {2});
         startLoop();

@@ -113,9 +113,8 @@ __device__ bool serve(const Launch& launch, const Held& held, float* workspace, 
         acknowledge(launch, lastToRead, round);
         multiplier.multiply(streamed);
     }
-    if (plan.probe == 1) watch.mark(watch.multiplied);
     if (!gatherRows(launch, launch.matrix, plan.matrix, round, workspace + plan.workspace.sums)) return false;
-    if (plan.probe == 0) watch.mark(watch.multiplied);
+    watch.mark(watch.multiplied);
 
     if (!last) {
         carryBand(launch, band++, workspace + plan.workspace.sums);

@@ -24,7 +24,7 @@ int bestAcrossShift(int vectors, int width) {
     const auto batches = [&](int shift) {
         return std::int64_t{divideUp(vectors, kThreads >> shift)} * divideUp(width, kBatchColumns << shift);
     };
-    const int widest = vectors < kThreads / 4 ? 5 : static_cast<int>(tune("KL_WIDEST", 2));
+    const int widest = vectors < kThreads / 4 ? 5 : 2;
     int best = 0;
     for (int shift = 1; shift <= widest; ++shift) best = batches(shift) < batches(best) ? shift : best;
     return best;
@@ -58,7 +58,7 @@ Tiling tile(int rows, int columns, int elementBytes, int columnsPerBlock, int ro
 
 /// What is needed soonest after the last pixel gets L2 first.
 void shareL2(Plan& plan, const Workload& workload, const GpuInfo& gpu) {
-    double room = tune("KL_L2", kUsableL2) * static_cast<double>(gpu.l2Bytes) * plan.blocks / gpu.multiprocessors;
+    double room = kUsableL2 * static_cast<double>(gpu.l2Bytes) * plan.blocks / gpu.multiprocessors;
     const auto keep = [&](double bytes) {
         const double share = std::clamp(room / std::max(bytes, 1.0), 0.0, 1.0);
         room -= std::max(bytes, 0.0);
@@ -74,8 +74,7 @@ void shareL2(Plan& plan, const Workload& workload, const GpuInfo& gpu) {
 } // namespace
 
 std::size_t panelBytes(std::size_t columnBytes) {
-    return std::clamp<std::size_t>(std::bit_ceil(columnBytes), GpuMatrix::kColumnAlignment,
-                                   static_cast<std::size_t>(tune("KL_PANEL", kTallestPanel)));
+    return std::clamp<std::size_t>(std::bit_ceil(columnBytes), GpuMatrix::kColumnAlignment, kTallestPanel);
 }
 
 std::size_t Workload::urgentBytes() const {
@@ -83,20 +82,18 @@ std::size_t Workload::urgentBytes() const {
 }
 
 int usefulBlocks(const Workload& workload, const GpuInfo& gpu) {
-    const std::size_t blocks =
-        divideUp(workload.urgentBytes(), static_cast<std::size_t>(tune("KL_BLOCKBYTES", kBytesWorthABlock)));
-    return static_cast<int>(
-        std::min<std::size_t>(blocks, static_cast<std::size_t>(tune("KL_BLOCKS", gpu.multiprocessors))));
+    const std::size_t blocks = divideUp(workload.urgentBytes(), kBytesWorthABlock);
+    return static_cast<int>(std::min<std::size_t>(blocks, gpu.multiprocessors));
 }
 
 bool suitsPushing(const Workload& workload) {
-    return !workload.control && workload.bands == 1 && workload.bandColumns <= tune("KL_PUSHCOLS", kMostPushedColumns);
+    return !workload.control && workload.bands == 1 && workload.bandColumns <= kMostPushedColumns;
 }
 
 Plan makePlan(const Workload& workload, const GpuInfo& gpu, int blocks) noexcept {
     Plan plan{};
     // With modes, a block sums just the coefficients that its columns of the modes need.
-    const int rowGrain = workload.actuators > 0 ? kBatchColumns : static_cast<int>(tune("KL_GRAIN", kRowsPerLine));
+    const int rowGrain = workload.actuators > 0 ? kBatchColumns : kRowsPerLine;
     const int coefficientsPerBlock = roundUp(divideUp(workload.coefficients, blocks), rowGrain);
     plan.matrix = tile(workload.coefficients, workload.bandColumns, workload.elementBytes,
                        widthOfBlocks(workload, blocks), coefficientsPerBlock);
@@ -119,12 +116,9 @@ Plan makePlan(const Workload& workload, const GpuInfo& gpu, int blocks) noexcept
     const int workspaceBytes = plan.workspaceOnChip ? workspace.size * static_cast<int>(sizeof(float)) : 0;
     const std::int64_t batches = std::int64_t{divideUp(plan.matrix.vectors, kThreads >> plan.matrix.acrossShift)} *
                                  (plan.matrix.paddedWidth / (kBatchColumns << plan.matrix.acrossShift));
-    plan.sharedBatches = static_cast<int>(
-        std::clamp<std::int64_t>(batches - kRegisterBatches - kAheadBatches, 0,
-                                 std::min<int>(tune("KL_SHARED", 99), (room - workspaceBytes) / kBlockBatchBytes)));
+    plan.sharedBatches = static_cast<int>(std::clamp<std::int64_t>(batches - kRegisterBatches - kAheadBatches, 0,
+                                                                   (room - workspaceBytes) / kBlockBatchBytes));
     plan.sharedBytes = plan.sharedBatches * kBlockBatchBytes + workspaceBytes;
-
-    plan.probe = static_cast<int>(tune("KL_PROBE", 0));
 
     shareL2(plan, workload, gpu);
     return plan;

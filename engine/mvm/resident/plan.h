@@ -3,14 +3,7 @@
 #include "device/inventory.h"
 #include "mvm/resident/protocol.h"
 
-#include <cstdlib>
-
 namespace kiloloop::resident {
-
-inline double tune(const char* name, double otherwise) { // TUNING
-    const char* text = std::getenv(name);
-    return text != nullptr ? std::atof(text) : otherwise;
-}
 
 /// Sums go from block to block, and to the host, in whole cache lines.
 inline constexpr int kRowsPerLine = 32;

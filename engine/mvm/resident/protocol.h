@@ -117,8 +117,6 @@ struct Plan {
     unsigned keepLastBand;
     unsigned keepEarlyBands;
     unsigned keepModes;
-
-    int probe;
 };
 
 struct Operand {
