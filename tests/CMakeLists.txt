@@ -3,7 +3,9 @@ set(CMAKE_AUTOMOC ON)
 add_library(test_support STATIC support/numbers.cpp support/site.cpp support/suite.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC kiloloop_control Qt6::Test)
-target_compile_definitions(test_support PUBLIC $<$<BOOL:${KILOLOOP_SANITIZE}>:KILOLOOP_SANITIZED>)
+if(KILOLOOP_SANITIZE)
+    target_compile_definitions(test_support PUBLIC KILOLOOP_SANITIZED)
+endif()
 
 # The manual's example is compiled as it stands on its page.
 set(page ${PROJECT_SOURCE_DIR}/docs/parallel.md)
