@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 namespace kiloloop::tracks {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 constexpr std::size_t kGpuBatchHits = 10'000'000;
 constexpr std::size_t kCpuBatchHits = 500'000;
 constexpr std::size_t kGpuBytesPerHit = 1000;
+
+static_assert(Collision::kMostHits < 1U << kNameBits && Collision::kMostModules / 2 < 1U << kStepBits);
 
 std::uint32_t layersOf(const Collision& collision) {
     return static_cast<std::uint32_t>(divideUp<std::size_t>(collision.modules(), 2));
@@ -44,6 +47,10 @@ BatchSearcher::BatchSearcher(DeviceId device, unsigned threads)
 }
 
 void BatchSearcher::pack(const Batch& batch) {
+    m_order.resize(m_executor, batch.size());
+    const std::span order{m_order.here.get(), batch.size()};
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, std::greater{}, [&](std::uint32_t event) { return batch[event]->hits(); });
     m_spans.resize(m_executor, batch.size());
     m_trackCounts.resize(m_executor, batch.size());
     EventSpan next{};
@@ -69,19 +76,14 @@ void BatchSearcher::pack(const Batch& batch) {
         for (std::size_t hit = 0; hit < collision.hits(); ++hit)
             points[hit] = {collision.x[hit], collision.y[hit], collision.z[hit]};
     }
-    placeWorkspaces(m_device.gpu ? next.firstHit : mostHits, m_device.gpu ? next.firstLayer : mostLayers);
-}
-
-void BatchSearcher::placeWorkspaces(std::size_t hits, std::size_t layers) {
-    const std::size_t bytes = roundUp<std::size_t>(Workspace::bytesFor(hits, layers), 64);
-    auto* memory = static_cast<std::byte*>(m_executor.scratch(bytes * m_executor.threads()));
-    m_workspaces.clear();
-    for (unsigned thread = 0; thread < m_executor.threads(); ++thread)
-        m_workspaces.push_back(Workspace::within(memory + thread * bytes, hits));
+    m_bytesForEachThread = m_device.gpu ? Workspace::bytesFor(next.firstHit, next.firstLayer)
+                                        : roundUp<std::size_t>(Workspace::bytesFor(mostHits, mostLayers), 64);
+    m_workspace = static_cast<std::byte*>(m_executor.scratch(m_bytesForEachThread * m_executor.threads()));
 }
 
 void BatchSearcher::start() {
     const BatchView view{static_cast<std::uint32_t>(m_spans.size),
+                         m_order.there.get(),
                          m_spans.there.get(),
                          m_layers.there.get(),
                          m_points.there.get(),
@@ -90,7 +92,7 @@ void BatchSearcher::start() {
     GpuKeeper* gpu = m_executor.gpu();
     if (gpu == nullptr) {
         const Instant begun = Clock::now();
-        searchOnCpu(m_executor, view, m_workspaces);
+        searchOnCpu(m_executor, view, m_workspace, m_bytesForEachThread);
         m_cpuSeconds = toSeconds(Clock::now() - begun);
         return;
     }
@@ -102,9 +104,9 @@ void BatchSearcher::start() {
     };
     const auto mark = [&](std::size_t which) { gpu->record(m_executor.queue(), m_marks[which]); };
     mark(0);
-    upload(m_spans, m_layers, m_points);
+    upload(m_order, m_spans, m_layers, m_points);
     mark(1);
-    searchOnGpu(m_executor, view, m_workspaces[0], m_threads != 0 ? m_threads : kUsualBlock);
+    searchOnGpu(m_executor, view, m_workspace, m_threads != 0 ? m_threads : kUsualBlock);
     mark(2);
     download(m_trackOfHit, m_trackCounts);
     mark(3);

@@ -17,7 +17,7 @@ struct SearchSeconds {
 /// Searches one batch at a time on one device. On a GPU, `start` returns while the work goes on.
 class BatchSearcher {
 public:
-    static constexpr unsigned kUsualBlock = 64;
+    static constexpr unsigned kUsualBlock = 256;
 
     /// `threads` are those of a block on a GPU, or of the CPU; 0 for the usual number.
     BatchSearcher(DeviceId device, unsigned threads);
@@ -47,17 +47,17 @@ private:
         std::size_t capacity = 0;
     };
 
-    void placeWorkspaces(std::size_t hits, std::size_t layers);
-
     DeviceId m_device;
     unsigned m_threads;
     std::size_t m_batchHits;
+    Array<std::uint32_t> m_order;
     Array<EventSpan> m_spans;
     Array<Layer> m_layers;
     Array<Point> m_points;
     Array<std::uint32_t> m_trackOfHit;
     Array<std::uint32_t> m_trackCounts;
-    std::vector<Workspace> m_workspaces;
+    std::byte* m_workspace = nullptr;
+    std::size_t m_bytesForEachThread = 0;
     std::array<GpuEvent, 4> m_marks;
     double m_cpuSeconds = 0;
     /// Last, so that its work ends before the memory goes.

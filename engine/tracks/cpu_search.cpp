@@ -14,18 +14,17 @@ struct LoneThread {
     void meet() const {}
     std::uint32_t add(std::uint32_t& count) const { return count++; }
     void lower(std::uint64_t& word, std::uint64_t value) const { word = std::min(word, value); }
-    void store(std::uint64_t& word, std::uint64_t value) const { word = value; }
 };
 
 } // namespace
 
-void searchOnCpu(parallel::Executor& cpu, const BatchView& batch, std::span<const Workspace> workspaces) {
+void searchOnCpu(parallel::Executor& cpu, const BatchView& batch, std::byte* memory, std::size_t bytesEach) {
     constexpr parallel::Index kWorkInAnEvent = 10000;
     std::atomic<std::uint32_t> next{0};
     cpu.share(batch.events * kWorkInAnEvent, [&](unsigned thread, unsigned /*threads*/) {
-        Tallies tallies{};
-        for (std::uint32_t event = next++; event < batch.events; event = next++)
-            searchEvent(LoneThread{}, batch, event, workspaces[thread], tallies);
+        TeamState state{};
+        for (std::uint32_t turn = next++; turn < batch.events; turn = next++)
+            searchEvent(LoneThread{}, batch, batch.order[turn], {memory + thread * bytesEach}, state);
     });
 }
 

@@ -17,8 +17,8 @@ inline constexpr float kThinnestGap = 4;
 
 struct alignas(16) Hit {
     float x, y, z;
-    /// Its place in the event's own order.
-    std::uint32_t place;
+    /// The name of the track that has taken it.
+    std::uint32_t owner;
 };
 
 /// Within 0.004 radians of the true angle, and rising with it, which is all that a search window needs.

@@ -7,57 +7,56 @@ namespace kiloloop::tracks {
 /// The hits of an event that no track has yet, sorted by phi within each layer.
 ///
 /// Here and in the search, a Team is the threads that work on one event: a block on a GPU, one thread on a CPU.
-/// `forEach(begin, end, body)` shares out a range, `meet()` waits for all, and `add`, `lower` and `store` are atomic.
+/// `forEach(begin, end, body)` shares out a range, each thread's part in rising order; `meet()` waits for all; and
+/// `add` and `lower` are atomic.
 class PhiIndex {
 public:
     KILOLOOP_ANYWHERE PhiIndex(const Layer* layers, std::uint32_t layerCount, const Workspace& space)
-        : m_layers(layers), m_layerCount(layerCount), m_space(space) {}
+        : m_layers(layers), m_layerCount(layerCount), m_starts(space.sectorStarts), m_hits(space.hits) {}
 
-    /// A counting sort into sectors, then a ranking within each. It uses the search's lists as scratch.
+    /// A counting sort into sectors, then a ranking within each. It uses the bids as scratch.
     template <typename Team>
-    KILOLOOP_ANYWHERE void build(const Team& team, const Point* points, const std::uint32_t* trackOfHit) const {
-        std::uint32_t* phis = m_space.live;
-        std::uint32_t* bySector = m_space.nextLive;
-        std::uint32_t* arrival = m_space.triplets;
-        const auto forEachFree = [&](const auto& act) {
-            for (std::uint32_t layer = 0; layer < m_layerCount; ++layer) {
-                team.forEach(m_layers[layer].firstHit, m_layers[layer + 1].firstHit, [&](std::uint32_t place) {
-                    if (trackOfHit[place] == kNone) act(startsOf(layer), place);
-                });
-            }
-            team.meet();
-        };
-        team.forEach(0, m_layerCount * kSectorEntries, [&](std::uint32_t entry) { m_space.sectorStarts[entry] = 0; });
+    KILOLOOP_ANYWHERE void build(const Team& team, TeamState& state, const Point* points,
+                                 const std::uint32_t* trackOfHit) const {
+        const Workspace& space = state.space;
+        team.forEach(0, m_layerCount * kSectorEntries, [&](std::uint32_t entry) { m_starts[entry] = 0; });
         team.meet();
-        forEachFree([&](std::uint32_t* counts, std::uint32_t place) {
-            phis[place] = phiOf(points[place].x, points[place].y);
-            arrival[place] = team.add(counts[sectorOf(phis[place])]);
-        });
-        team.forEach(0, m_layerCount, [&](std::uint32_t layer) {
-            std::uint32_t next = begin(layer);
-            for (std::uint32_t* start = startsOf(layer); start != startsOf(layer + 1); ++start) {
-                const std::uint32_t count = *start;
-                *start = next;
-                next += count;
-            }
+        std::uint32_t layer = 0;
+        team.forEach(0, m_layers[m_layerCount].firstHit, [&](std::uint32_t place) {
+            if (trackOfHit[place] != kNone) return;
+            while (place >= m_layers[layer + 1].firstHit) ++layer;
+            const Phi phi = phiOf(points[place].x, points[place].y);
+            const std::uint64_t key = std::uint64_t{layer << 16 | phi} << 32 | place;
+            space.bids[team.add(state.sortedHits)] = key;
+            team.add(sectorOfKey(key)[1]);
         });
         team.meet();
-        forEachFree([&](const std::uint32_t* starts, std::uint32_t place) {
-            bySector[starts[sectorOf(phis[place])] + arrival[place]] = place;
+        countsToStarts(team, space.layerSizes);
+        // This moves each sector's start, which lies in the next one's entry, on to its end.
+        team.forEach(0, state.sortedHits, [&](std::uint32_t i) {
+            const std::uint64_t key = space.bids[i];
+            space.sortKeys[team.add(sectorOfKey(key)[1])] = key;
         });
-        forEachFree([&](const std::uint32_t* starts, std::uint32_t place) {
-            const auto key = [&](std::uint32_t hit) { return std::uint64_t{phis[hit]} << 32 | hit; };
-            const std::uint32_t* sector = starts + sectorOf(phis[place]);
+        team.meet();
+        team.forEach(0, state.sortedHits, [&](std::uint32_t i) {
+            const std::uint64_t key = space.sortKeys[i];
+            const auto place = static_cast<std::uint32_t>(key);
+            const Point point = points[place];
+            const std::uint32_t* sector = sectorOfKey(key);
             std::uint32_t rank = sector[0];
-            for (std::uint32_t i = sector[0]; i < sector[1]; ++i) rank += key(bySector[i]) < key(place) ? 1 : 0;
-            m_space.hits[rank] = {points[place].x, points[place].y, points[place].z, place};
-            m_space.owners[rank] = kNone;
-            m_space.bids[rank] = kNoBid;
+            for (std::uint32_t other = sector[0]; other < sector[1]; ++other)
+                rank += space.sortKeys[other] < key ? 1 : 0;
+            m_hits[rank] = {point.x, point.y, point.z, kNone};
+            space.places[rank] = place;
+            space.bids[i] = kNoBid;
+            space.seeds[i] = {};
         });
+        team.meet();
     }
 
+    KILOLOOP_ANYWHERE Hit& operator[](std::uint32_t hit) const { return m_hits[hit]; }
     KILOLOOP_ANYWHERE std::uint32_t layers() const { return m_layerCount; }
-    KILOLOOP_ANYWHERE std::uint32_t begin(std::uint32_t layer) const { return m_layers[layer].firstHit; }
+    KILOLOOP_ANYWHERE std::uint32_t begin(std::uint32_t layer) const { return startsOf(layer)[0]; }
     KILOLOOP_ANYWHERE std::uint32_t end(std::uint32_t layer) const { return startsOf(layer)[kSectors]; }
     KILOLOOP_ANYWHERE float z(std::uint32_t layer) const { return m_layers[layer].z; }
 
@@ -90,12 +89,36 @@ public:
 private:
     KILOLOOP_ANYWHERE static std::uint32_t sectorOf(std::uint32_t phi) { return phi >> (16 - kSectorBits); }
     KILOLOOP_ANYWHERE std::uint32_t* startsOf(std::uint32_t layer) const {
-        return m_space.sectorStarts + std::size_t{layer} * kSectorEntries;
+        return m_starts + std::size_t{layer} * kSectorEntries;
+    }
+    KILOLOOP_ANYWHERE std::uint32_t* sectorOfKey(std::uint64_t key) const {
+        return startsOf(static_cast<std::uint32_t>(key >> 48)) + sectorOf(static_cast<Phi>(key >> 32));
+    }
+
+    template <typename Team>
+    KILOLOOP_ANYWHERE void countsToStarts(const Team& team, std::uint32_t* layerSizes) const {
+        team.forEach(0, m_layerCount, [&](std::uint32_t layer) {
+            std::uint32_t size = 0;
+            for (std::uint32_t entry = 0; entry < kSectorEntries; ++entry) size += startsOf(layer)[entry];
+            layerSizes[layer] = size;
+        });
+        team.meet();
+        team.forEach(0, m_layerCount, [&](std::uint32_t layer) {
+            std::uint32_t next = 0;
+            for (std::uint32_t before = 0; before < layer; ++before) next += layerSizes[before];
+            for (std::uint32_t entry = 0; entry < kSectorEntries; ++entry) {
+                const std::uint32_t count = startsOf(layer)[entry];
+                startsOf(layer)[entry] = next;
+                next += count;
+            }
+        });
+        team.meet();
     }
 
     const Layer* m_layers;
     std::uint32_t m_layerCount;
-    const Workspace& m_space;
+    std::uint32_t* m_starts;
+    Hit* m_hits;
 };
 
 } // namespace kiloloop::tracks

@@ -9,6 +9,13 @@ namespace kiloloop::tracks {
 namespace {
 
 constexpr int kLargestBlock = 512;
+/// As many as a multiprocessor has registers for. Several events at once hide each other's waits.
+constexpr int kThreadsAtOnce = 1024;
+constexpr unsigned kMostBlocksAtOnce = 16;
+/// Of a multiprocessor's shared memory, the driver takes this much for each block.
+constexpr std::size_t kReservedBytes = 1024;
+constexpr std::size_t kStaticBytes = 128;
+static_assert(sizeof(TeamState) <= kStaticBytes);
 
 struct BlockTeam {
     template <typename Body>
@@ -21,31 +28,36 @@ struct BlockTeam {
     __device__ void lower(std::uint64_t& word, std::uint64_t value) const {
         atomicMin(reinterpret_cast<unsigned long long*>(&word), value);
     }
-    __device__ void store(std::uint64_t& word, std::uint64_t value) const {
-        *static_cast<volatile std::uint64_t*>(&word) = value;
-    }
 };
 
-// Two of the largest blocks fit a multiprocessor, and so do many events at once, which is what hides their latency.
-__global__ void __launch_bounds__(kLargestBlock, 2) searchKernel(BatchView batch, Workspace workspace) {
-    __shared__ Tallies tallies;
-    __shared__ Workspace mine;
-    if (threadIdx.x == 0) mine = workspace.of(batch.spans[blockIdx.x]);
-    __syncthreads();
-    searchEvent(BlockTeam{}, batch, blockIdx.x, mine, tallies);
+__global__ void __launch_bounds__(kLargestBlock, kThreadsAtOnce / kLargestBlock)
+    searchKernel(BatchView batch, std::byte* memory, std::size_t onChipBytes) {
+    extern __shared__ uint4 onChip[];
+    __shared__ TeamState state;
+    const std::uint32_t event = batch.order[blockIdx.x];
+    const EventSpan span = batch.spans[event];
+    const Arena arena{memory + Workspace::bytesFor(span.firstHit, span.firstLayer),
+                      reinterpret_cast<std::byte*>(onChip), onChipBytes};
+    searchEvent(BlockTeam{}, batch, event, arena, state);
 }
 
 } // namespace
 
-void searchOnGpu(parallel::Executor& gpu, const BatchView& batch, const Workspace& workspace, unsigned threads) {
+void searchOnGpu(parallel::Executor& gpu, const BatchView& batch, std::byte* memory, unsigned threads) {
     static_cast<void>(kRegistered<searchKernel>);
     gpu.gpu()->makeCurrent();
-    searchKernel<<<batch.events, threads, 0, gpu.queue().get()>>>(batch, workspace);
+    const std::size_t mostShared = gpu.gpu()->info().sharedBytes;
+    check(cudaFuncSetAttribute(searchKernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               static_cast<int>(mostShared - kStaticBytes)),
+          "preparing the track search");
+    const unsigned blocksAtOnce = std::min(kThreadsAtOnce / threads, kMostBlocksAtOnce);
+    const std::size_t onChipBytes =
+        (mostShared + kReservedBytes) / blocksAtOnce / 128 * 128 - kReservedBytes - kStaticBytes;
+    searchKernel<<<batch.events, threads, onChipBytes, gpu.queue().get()>>>(batch, memory, onChipBytes);
     check(cudaGetLastError(), "launching the track search");
 }
 #else
-void searchOnGpu(parallel::Executor& gpu, const BatchView& /*batch*/, const Workspace& /*workspace*/,
-                 unsigned /*threads*/) {
+void searchOnGpu(parallel::Executor& gpu, const BatchView& /*batch*/, std::byte* /*memory*/, unsigned /*threads*/) {
     parallel::gpu::refuse(gpu);
 }
 #endif

@@ -5,10 +5,10 @@
 
 namespace kiloloop::tracks {
 
-/// Queues a block of `threads` for each event. The workspace is for the whole batch.
-void searchOnGpu(parallel::Executor& gpu, const BatchView& batch, const Workspace& workspace, unsigned threads);
+/// Queues a block of `threads` for each event. The memory has room for every event's workspace.
+void searchOnGpu(parallel::Executor& gpu, const BatchView& batch, std::byte* memory, unsigned threads);
 
-/// The executor's threads take the events one at a time. Each thread has a workspace that fits the largest.
-void searchOnCpu(parallel::Executor& cpu, const BatchView& batch, std::span<const Workspace> workspaces);
+/// The executor's threads take the events one at a time. Each has `bytesEach` of the memory, enough for the largest.
+void searchOnCpu(parallel::Executor& cpu, const BatchView& batch, std::byte* memory, std::size_t bytesEach);
 
 } // namespace kiloloop::tracks

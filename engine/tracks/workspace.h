@@ -13,6 +13,9 @@ inline constexpr std::uint32_t kSectors = 1U << kSectorBits;
 /// With one more for the layer's end.
 inline constexpr std::uint32_t kSectorEntries = kSectors + 1;
 inline constexpr std::uint64_t kNoBid = ~std::uint64_t{0};
+/// A bid is its step, its cost and its bidder's name, from the highest bits down.
+inline constexpr int kNameBits = 20;
+inline constexpr int kStepBits = 12;
 
 /// Two neighbouring modules, which between them go all round the beam. After an event's last there is one more, whose
 /// `firstHit` is the number of hits.
@@ -32,64 +35,103 @@ struct EventSpan {
     std::uint32_t layers;
 };
 
-/// A track while it grows. Its name is the middle hit of its seed.
-struct Candidate {
-    std::uint32_t seedFirst, seedLast;
-    std::uint32_t beforeLast, last;
+/// The best triplet that has a hit in its middle.
+struct Seed {
+    /// No triplet costs this much.
+    static constexpr float kHopeless = 1;
+
+    std::uint32_t first = kNone;
+    std::uint32_t last = kNone;
+    float cost = kHopeless;
+};
+
+/// A track while it grows.
+struct alignas(8) Candidate {
+    /// The middle hit of its seed.
+    std::uint32_t name;
+    /// The first hit of its seed; once it is confirmed, the one before `last`.
+    std::uint32_t earlier;
+    std::uint32_t last;
     /// The hit that it has asked for in this layer.
     std::uint32_t wanted;
     float seedCost;
-    std::uint32_t misses;
+    bool missed;
     /// Once it has a fourth hit.
-    std::uint32_t confirmed;
+    bool confirmed;
 };
 
-/// One event's working memory. All but `sectorStarts` have an element for each hit.
+/// What one event may use. Both are aligned to 16 bytes.
+struct Arena {
+    /// `Workspace::bytesFor` the event.
+    std::byte* memory;
+    /// Faster, and of any size.
+    std::byte* onChip = nullptr;
+    std::size_t onChipBytes = 0;
+};
+
+/// The working memory of one sweep. All but the first two arrays have an element for each hit.
 struct Workspace {
-    Hit* hits;
-    Candidate* candidates;
-    /// The lowest bid for each hit: its cost above the candidate's name.
-    std::uint64_t* bids;
-    std::uint32_t* owners;
-    std::uint32_t* live;
-    std::uint32_t* nextLive;
-    std::uint32_t* triplets;
     std::uint32_t* sectorStarts;
+    std::uint32_t* layerSizes;
+    Hit* hits;
+    /// The lowest bid for each hit.
+    std::uint64_t* bids;
+    /// Two lists take turns.
+    Candidate* live;
+    Candidate* nextLive;
+    Seed* seeds;
+    std::uint64_t* sortKeys;
+    /// In the event's own order.
+    std::uint32_t* places;
 
-    /// For that many hits, and layers with the extra ones.
-    static constexpr std::size_t bytesFor(std::size_t hits, std::size_t layers) {
-        return hits * (sizeof(Hit) + sizeof(Candidate) + sizeof(std::uint64_t) + 4 * sizeof(std::uint32_t)) +
-               layers * kSectorEntries * sizeof(std::uint32_t);
+    /// For that many hits, and layers with the extra ones, whose room pays for the arrays' alignment.
+    KILOLOOP_ANYWHERE static constexpr std::size_t bytesFor(std::size_t hits, std::size_t layers) {
+        return hits * aligned(sizeof(Hit) + 2 * sizeof(std::uint64_t) + 2 * sizeof(Candidate) + sizeof(Seed) +
+                              sizeof(std::uint32_t)) +
+               layers * aligned((kSectorEntries + 1) * sizeof(std::uint32_t));
     }
 
-    static Workspace within(std::byte* memory, std::size_t hits) {
-        Workspace space{};
-        const auto place = [&]<typename T>(T*& array) {
-            array = reinterpret_cast<T*>(memory);
-            memory += hits * sizeof(T);
-        };
-        place(space.hits);
-        place(space.candidates);
-        place(space.bids);
-        place(space.owners);
-        place(space.live);
-        place(space.nextLive);
-        place(space.triplets);
-        space.sectorStarts = reinterpret_cast<std::uint32_t*>(memory);
-        return space;
+    /// The arrays that are read most get the chip's memory first.
+    KILOLOOP_ANYWHERE void layOut(Arena arena, std::size_t hitCount, std::size_t layers) {
+        place(sectorStarts, layers * kSectorEntries, arena);
+        place(layerSizes, layers, arena);
+        place(hits, hitCount, arena);
+        place(bids, hitCount, arena);
+        place(seeds, hitCount, arena);
+        place(live, hitCount, arena);
+        place(nextLive, hitCount, arena);
+        place(sortKeys, hitCount, arena);
+        place(places, hitCount, arena);
     }
 
-    KILOLOOP_ANYWHERE Workspace of(const EventSpan& event) const {
-        const std::uint32_t at = event.firstHit;
-        return {
-            hits + at, candidates + at, bids + at,     owners + at,
-            live + at, nextLive + at,   triplets + at, sectorStarts + std::size_t{event.firstLayer} * kSectorEntries};
+private:
+    KILOLOOP_ANYWHERE static constexpr std::size_t aligned(std::size_t bytes) { return (bytes + 15) / 16 * 16; }
+
+    template <typename T>
+    KILOLOOP_ANYWHERE static void place(T*& array, std::size_t count, Arena& arena) {
+        const std::size_t bytes = aligned(count * sizeof(T));
+        const bool fits = bytes <= arena.onChipBytes;
+        std::byte*& next = fits ? arena.onChip : arena.memory;
+        array = reinterpret_cast<T*>(next);
+        next += bytes;
+        if (fits) arena.onChipBytes -= bytes;
     }
+};
+
+/// What the threads of one event share.
+struct TeamState {
+    Workspace space;
+    std::uint32_t live[2];
+    std::uint32_t sortedHits;
+    std::uint32_t takenHits;
+    std::uint32_t tracks;
 };
 
 /// A batch's input and output, all in one executor's memory.
 struct BatchView {
     std::uint32_t events;
+    /// The events' numbers, largest first, so that no long search begins last.
+    const std::uint32_t* order;
     const EventSpan* spans;
     const Layer* layers;
     const Point* points;
