@@ -17,7 +17,7 @@ struct SearchSeconds {
 /// Searches one batch at a time on one device. On a GPU, `start` returns while the work goes on.
 class BatchSearcher {
 public:
-    static constexpr unsigned kUsualBlock = 256;
+    static constexpr unsigned kUsualBlock = 128;
 
     /// `threads` are those of a block on a GPU, or of the CPU; 0 for the usual number.
     BatchSearcher(DeviceId device, unsigned threads);

@@ -60,7 +60,7 @@ private slots:
         const auto wanted = allTracks(job);
         QCOMPARE(wanted.size(), job.distinctEvents());
         job.devices = {device(), device()};
-        for (const unsigned threads : onGpu() ? std::array{32U, 64U, 512U} : std::array{1U, 2U, 3U}) {
+        for (const unsigned threads : onGpu() ? std::array{32U, 128U, 512U} : std::array{1U, 2U, 3U}) {
             job.threads = threads;
             job.mostBatchHits = 5000UL * threads;
             QVERIFY(allTracks(job) == wanted);
