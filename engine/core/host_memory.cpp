@@ -3,6 +3,7 @@
 #include "core/anywhere.h"
 #include "core/error.h"
 #include "core/files.h"
+#include "core/prefetch.h"
 #include "core/text.h"
 
 #include <sys/mman.h>
@@ -15,7 +16,6 @@
 namespace kiloloop {
 namespace {
 
-constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 constexpr std::size_t kLargeBlock = kHugePage / 8;
 
@@ -64,7 +64,7 @@ void requireHostMemory(double bytes, std::string_view what) {
 
 // Large blocks bypass malloc, so that swapping matrices all night leaves no holes in the heap.
 void* allocateAligned(std::size_t bytes) {
-    if (bytes < kLargeBlock) return ::operator new(bytes, std::align_val_t{kCacheLine});
+    if (bytes < kLargeBlock) return ::operator new(bytes, std::align_val_t{kCacheLineBytes});
     const std::size_t length = roundUp(bytes, kHugePage);
     void* mapped = mmap(nullptr, length + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) throw std::bad_alloc{};
@@ -78,7 +78,7 @@ void* allocateAligned(std::size_t bytes) {
 
 void freeAligned(void* memory, std::size_t bytes) noexcept {
     if (bytes < kLargeBlock) {
-        ::operator delete(memory, std::align_val_t{kCacheLine});
+        ::operator delete(memory, std::align_val_t{kCacheLineBytes});
     } else {
         munmap(memory, roundUp(bytes, kHugePage));
     }

@@ -158,6 +158,7 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
     if (last && !rig.live.refreshOffset()) m_meter[Mishap::BadOffset].add();
     if (last) m_guards.noteArrival(moments.arrived);
     if (last) m_guards.noteLight(Flux::Given, arrival.flux, rig.calibration->settings.guards);
+    if (last) m_output.prepare();
     pass.awaitInput();
     const bool whole = input.intact(piece.place) && !m_ports->input.disturbed();
     enter(Stage::Multiply);

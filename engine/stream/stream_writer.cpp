@@ -1,6 +1,7 @@
 #include "stream/stream_writer.h"
 
 #include "core/error.h"
+#include "core/prefetch.h"
 #include "core/text.h"
 
 #include <fcntl.h>
@@ -57,6 +58,11 @@ void StreamWriter::drive() {
 
 void StreamWriter::release() const noexcept {
     setLock(m_stream, Lock::Driven, F_UNLCK);
+}
+
+void StreamWriter::prepare() const noexcept {
+    const StreamLayout& layout = m_stream.layout();
+    prefetch<true>({m_stream.pixels((m_slice + 1) % layout.depth), layout.frameBytes});
 }
 
 std::byte* StreamWriter::begin() noexcept {

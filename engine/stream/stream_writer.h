@@ -37,6 +37,8 @@ public:
         commit(origin);
     }
 
+    /// Takes the next frame's memory out of its readers' caches, so that publishing need not. It changes nothing.
+    void prepare() const noexcept;
     /// For a frame written in place: gives its pixels.
     std::byte* begin() noexcept;
     void commit(const FrameOrigin& origin = {}) noexcept;

@@ -1,5 +1,6 @@
 #include "mvm/cpu/cpu_backend.h"
 
+#include "core/prefetch.h"
 #include "mvm/cpu/row_kernels.h"
 #include "mvm/stepped_share.h"
 
@@ -27,15 +28,24 @@ public:
     }
 
     void operator()(unsigned part) const noexcept {
-        const Range groups = parallel::upTo(divideUp(m_block.height(), kRowsTogether)).part(part, m_team.size());
-        const std::size_t first = groups.begin * kRowsTogether;
-        const std::size_t end = std::min(groups.end * kRowsTogether, m_block.height());
+        // Where there are rows enough, no two threads write to one cache line.
+        constexpr std::size_t kSumsInLine = kCacheLineBytes / sizeof(float);
+        const std::size_t grain = m_block.height() >= kSumsInLine * m_team.size() ? kSumsInLine : kRowsTogether;
+        const Range groups = parallel::upTo(divideUp(m_block.height(), grain)).part(part, m_team.size());
+        const std::size_t first = groups.begin * grain;
+        const std::size_t end = std::min(groups.end * grain, m_block.height());
         if (first >= end) return;
+        const std::span vector{m_vector + m_firstColumn, m_bandWidth};
+        const std::span sums{&m_sums[first], end - first};
+        if (part != 0) {
+            prefetch<false>(std::as_bytes(vector));
+            prefetch<true>(std::as_bytes(sums));
+        }
         multiplyRows({.matrix = m_block.matrix.get(),
                       .firstRow = m_block.rows.begin + first,
                       .firstColumn = m_block.columns.begin + m_firstColumn,
-                      .vector = {m_vector + m_firstColumn, m_bandWidth},
-                      .sums = {&m_sums[first], end - first},
+                      .vector = vector,
+                      .sums = sums,
                       .backwards = m_backwards});
     }
 
