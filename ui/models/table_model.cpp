@@ -76,6 +76,7 @@ Table::Table(std::vector<TableModel::Column> columns, int accented)
     horizontalHeader()->setHighlightSections(false);
     horizontalHeader()->setDefaultSectionSize(1);
     horizontalHeader()->setResizeContentsPrecision(30);
+    setRows({}); // Fits the columns to their titles.
 }
 
 void Table::setRows(const std::vector<TableModel::Row>& rows) {

@@ -33,18 +33,22 @@ private:
         const auto labels = QSharedPointer<QCPAxisTickerText>::create();
         for (QCPBars* bars : {m_tail, m_baselines, m_ours}) bars->data()->clear();
         double place = 0;
+        double slowestMedian = 0;
         for (const BenchResult& result : report.results) {
             const bool ours = result.backend == "cpu" || result.backend == "cublas" || result.backend == "resident";
+            slowestMedian = std::max(slowestMedian, result.latency.p50);
             m_tail->addData(++place, result.latency.p999);
             (ours ? m_ours : m_baselines)->addData(place, result.latency.p50);
-            labels->addTick(place,
-                            qt(result.backend + ' ' + std::string{nameOf(result.precision)}) +
-                                QString::asprintf("\n%.1f µs, %.2f×", result.latency.p50, report.speedUp(result)));
+            labels->addTick(place, qt(result.backend + ' ' + std::string{nameOf(result.precision)}) +
+                                       QString::asprintf(": %.2f×\n%.1f µs; p99.9 %.0f", report.speedUp(result),
+                                                         result.latency.p50, result.latency.p999));
         }
         m_plot->xAxis->setTicker(labels);
         m_plot->xAxis->setTickLabels(true);
         m_plot->xAxis->setRange(0, place + 0.6);
         Plot::fitFromZero(*m_plot->yAxis);
+        // A long tail runs off the top, or it would flatten the medians.
+        m_plot->yAxis->setRangeUpper(std::min(m_plot->yAxis->range().upper, 3 * slowestMedian));
         m_plot->clearItems();
         m_plot->addMark(m_plot->yAxis, report.results.front().floorMicroseconds, "floor");
         m_plot->redraw();

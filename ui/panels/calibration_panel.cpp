@@ -40,7 +40,7 @@ public:
                      rowOf({m_amplitude, makeButton("Measure", "Pokes the mirror, which must be open, and puts it back",
                                                     [this] { measure(); })}));
         form->addRow("4  Cut", rowOf({m_cut, m_kept}));
-        form->addRow("5  Use", rowOf({m_stroke, m_load}));
+        form->addRow("5  Stroke", rowOf({m_stroke, m_load}));
         Plot::makeLogarithmic(*m_plot->yAxis);
         m_plot->addLine(colour::kSeries[0]);
         m_plot->setToolTip("Click to put the cut there.");

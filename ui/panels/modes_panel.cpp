@@ -37,6 +37,7 @@ public:
 
         auto* sliders = new QGridLayout;
         sliders->setVerticalSpacing(0);
+        sliders->setRowStretch(kBlocks + 1, 1);
         sliders->addWidget(new QLabel{"Gains of blocks of modes"}, 0, 0, 1, 2);
         for (int block = 0; block < kBlocks; ++block) {
             QSlider* slider = m_sliders[block] = named(QString{"block%1"}.arg(block), new QSlider{Qt::Horizontal},

@@ -32,7 +32,7 @@ public:
         for (Plot* plot : m_projections) {
             QCPGraph* hits = plot->addLine(colour::kText, "hits");
             hits->setLineStyle(QCPGraph::lsNone);
-            hits->setScatterStyle(QCPScatterStyle::ssDot);
+            hits->setScatterStyle({QCPScatterStyle::ssSquare, 1});
             for (const bool ghost : {false, true}) {
                 auto* curve = new QCPCurve{plot->xAxis, plot->yAxis};
                 curve->setPen(ghost ? QPen{colour::kFault} : QPen{QColor{0x56, 0xb4, 0xe9, 110}});

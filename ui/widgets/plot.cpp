@@ -11,6 +11,18 @@ QFont smallFont() {
     return font;
 }
 
+/// Powers of ten alone can leave an axis of under three decades with a single label.
+class ThirdsTicker : public QCPAxisTickerLog {
+    QVector<double> createTickVector(double step, const QCPRange& range) override {
+        if (range.lower <= 0 || range.upper / range.lower > 1000)
+            return QCPAxisTickerLog::createTickVector(step, range);
+        QVector<double> ticks;
+        for (int power = qFloor(std::log10(range.lower)); power <= qCeil(std::log10(range.upper)); ++power)
+            ticks << std::pow(10, power) << 3 * std::pow(10, power);
+        return ticks;
+    }
+};
+
 } // namespace
 
 QList<double> indices(qsizetype count) {
@@ -49,7 +61,7 @@ void Plot::restyle(QCPAxisRect& rect) {
 
 void Plot::makeLogarithmic(QCPAxis& axis) {
     axis.setScaleType(QCPAxis::stLogarithmic);
-    const auto ticker = QSharedPointer<QCPAxisTickerLog>::create();
+    const auto ticker = QSharedPointer<ThirdsTicker>::create();
     ticker->setTickCount(5);
     axis.setTicker(ticker);
 }
