@@ -66,7 +66,7 @@ double CommandLine::number(const char* option, double least, double most, std::o
     if (otherwise && !has(option)) return *otherwise;
     bool read = false;
     const double value = qt(required(option)).toDouble(&read);
-    if (!read || !(value >= least && value <= most)) {
+    if (!read || std::isnan(value) || value < least || value > most) {
         throw SetupError{fmt::format("--{} is \"{}\", but must be a number from {:g} to {:g}.", option,
                                      required(option), least, most)};
     }

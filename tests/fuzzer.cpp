@@ -22,8 +22,7 @@ void fuzzRequest(std::string_view line) {
     static const TemporaryStreamFolder streams;
     static Engine engine{streams.folder()};
     // Those that write files would write them anywhere.
-    const QString command =
-        QJsonDocument::fromJson(QByteArray{line.data(), std::ssize(line)})["command"].toString().toLower();
+    const QString command = QJsonDocument::fromJson(QByteArrayView{line}.toByteArray())["command"].toString().toLower();
     if (command.contains("save") || command.contains("record")) return;
     if (engine.snapshot().members.empty()) {
         engine.add(Configuration::parse(

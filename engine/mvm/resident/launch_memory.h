@@ -24,7 +24,7 @@ public:
 
 private:
     template <typename T>
-    T* keep(std::shared_ptr<T> memory) {
+    T* keep(const std::shared_ptr<T>& memory) {
         m_kept.push_back(memory);
         return memory.get();
     }
