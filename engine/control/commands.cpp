@@ -59,8 +59,8 @@ void tellHistogram(Request& request) {
 
 void take(Request& request) {
     constexpr std::array<std::string_view, 2> kWhat{"dark", "reference"};
-    request.loop()->take(request["what"].choice(kWhat) == 0 ? Role::Dark : Role::Reference,
-                         request.has("frames") ? request["frames"].whole(1, kMostTakeFrames) : kDefaultTakeFrames);
+    request.engine.take(request.name(), request["what"].choice(kWhat) == 0 ? Role::Dark : Role::Reference,
+                        request.has("frames") ? request["frames"].whole(1, kMostTakeFrames) : kDefaultTakeFrames);
 }
 
 void add(Request& request) {

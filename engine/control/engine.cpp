@@ -180,6 +180,18 @@ void Engine::undo(const std::string& name) {
     loop(name)->undo([this](const LoopSettings& settings) { requireRoomFor(settings); });
 }
 
+void Engine::take(const std::string& name, Role role, std::size_t frames) const {
+    const Snapshot now = snapshot();
+    for (const Member& member : now.members) {
+        if (member.loop->status().closure == Closure::Closed &&
+            feeds(now.folder, settingsOf(now.members), name, member.loop->settings())) {
+            throw SetupError{fmt::format("This loop feeds loop \"{}\", which is closed.", member.loop->name()),
+                             "Open that first."};
+        }
+    }
+    loop(name)->take(role, frames);
+}
+
 void Engine::requireRoomFor(const LoopSettings& changed) const {
     const Snapshot now = snapshot();
     std::vector<LoopSettings> all = settingsOf(now.members, changed.wiring.name);

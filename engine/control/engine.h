@@ -38,6 +38,7 @@ public:
     /// Changes those keys together.
     void set(const std::string& name, const QJsonObject& values, const Path& base);
     void undo(const std::string& name);
+    void take(const std::string& name, Role role, std::size_t frames) const;
     void save(const Path& file, Overwrite overwrite) const;
     /// Nothing stops the recording.
     void record(const std::string& name, const std::optional<Path>& folder);

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -69,6 +70,20 @@ void requireSoundWiring(const StreamFolder& folder, std::span<const LoopSettings
     }
     requireSingleWriters(folder, loops, simulator);
     requireNoCircle(folder, loops);
+}
+
+bool feeds(const StreamFolder& folder, std::span<const LoopSettings> loops, const std::string& from,
+           const LoopSettings& to) {
+    const LoopSettings* reader = &to;
+    for (std::size_t step = 0; step < loops.size(); ++step) {
+        const auto writer =
+            std::ranges::find(loops, folder.resolvedFileOf(reader->wiring.input),
+                              [&](const LoopSettings& loop) { return folder.resolvedFileOf(loop.wiring.output); });
+        if (writer == loops.end()) break;
+        if (writer->wiring.name == from) return true;
+        reader = &*writer;
+    }
+    return false;
 }
 
 } // namespace kiloloop

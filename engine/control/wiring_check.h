@@ -9,4 +9,8 @@ namespace kiloloop {
 void requireSoundWiring(const StreamFolder& folder, std::span<const LoopSettings> loops,
                         const std::optional<SimulatorSettings>& simulator);
 
+/// Whether the frames of loop `to` come from loop `from`, directly or through others.
+bool feeds(const StreamFolder& folder, std::span<const LoopSettings> loops, const std::string& from,
+           const LoopSettings& to);
+
 } // namespace kiloloop

@@ -34,6 +34,8 @@ struct Calibration {
     /// For `control`: each mode's gain and limit.
     std::vector<ModeTerms> modeTerms;
     std::shared_ptr<const Projector> projector;
+    /// The light in a frame that matches the reference; 0 where the reference does not tell.
+    double referenceLight = 0;
 
     /// For `slopes`: 1 for each subaperture in use, and what is added to each slope.
     std::vector<float> valid;

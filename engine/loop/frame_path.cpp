@@ -183,7 +183,8 @@ void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
     const GuardLimits& limits = calibration.settings.guards;
     const PassResult& result = rig.pass->result();
     const GateCounts counts = gate(result.values.data(), rig.live.offset(), calibration.stroke, rig.command);
-    if (calibration.problem.reportsLight) m_guards.noteLight(Flux::Summed, result.light, limits);
+    if (calibration.problem.reportsLight)
+        m_guards.noteLight(Flux::Summed, result.light, limits, calibration.referenceLight);
     if (counts.notFinite != 0) return m_feed.reject(Mishap::NotFinite);
 
     if (m_output.stream().disturbed()) return halt(Closure::OutputChanged);

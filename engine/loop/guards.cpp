@@ -48,14 +48,15 @@ void Guards::noteSilence(Instant now, const GuardLimits& limits) noexcept {
     if (toSeconds(silence) > limits.staleSeconds && silence > kStalePeriods * period) open(Closure::StaleInput);
 }
 
-void Guards::noteLight(Flux measure, double light, const GuardLimits& limits) noexcept {
+void Guards::noteLight(Flux measure, double light, const GuardLimits& limits, double expected) noexcept {
     if (!std::isfinite(light)) return;
     LightWatch& watch = m_lights[measure == Flux::Given ? 1 : 0];
     watch.last = light;
     // The last frame before closing may be old, or from before the shutter opened.
     if (watch.justClosed) watch.atClosing = std::max(watch.atClosing, light);
+    const double usual = watch.justClosed ? std::max(watch.atClosing, expected) : watch.atClosing;
     watch.justClosed = watch.atClosing <= 0;
-    if (limits.lowFlux > 0 && watch.atClosing > 0 && light < limits.lowFlux * watch.atClosing) open(Closure::LowFlux);
+    if (limits.lowFlux > 0 && usual > 0 && light < limits.lowFlux * usual) open(Closure::LowFlux);
 }
 
 void Guards::noteRejection() noexcept {

@@ -41,7 +41,8 @@ public:
     void noteSilence(Instant now, const GuardLimits& limits) noexcept;
     /// Before the frame's command may be published. Each measure is watched by itself: a stream that gives the flux
     /// goes on saying the same when its writer has died.
-    void noteLight(Flux measure, double light, const GuardLimits& limits) noexcept;
+    /// `expected`, where it is known, catches a loop that is closed in the dark.
+    void noteLight(Flux measure, double light, const GuardLimits& limits, double expected = 0) noexcept;
     void noteRejection() noexcept;
     void noteCommand(std::size_t clipped, std::size_t actuators, const GuardLimits& limits) noexcept;
 

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "mvm/cpu/frame_kernels.h"
+#include "parallel/mat_vec.h"
 #include "stream/stream_images.h"
 
 #include <algorithm>
@@ -10,6 +11,34 @@
 // A control loop holds the right to drive its mirror only while it is closed, so that `measure` can work while it is
 // open.
 namespace kiloloop {
+namespace {
+
+/// The most that an actuator moves when the loop takes over that shape, which its modes and limits may not allow.
+double stepOnClosing(const StreamFolder& folder, const Calibration& calibration, std::span<const float> held) {
+    LiveValues live{folder, calibration, nullptr};
+    live.refreshOffset();
+    Integrator integrator{calibration};
+    integrator.project(held, live.offset());
+    const std::span<const float> coefficients = integrator.coefficients();
+    std::vector<float> shape(coefficients.begin(), coefficients.end());
+    shape.resize(held.size());
+    if (const Image* modes = calibration.settings.image(Role::Modes)) {
+        using parallel::Index;
+        parallel::Executor cpu;
+        parallel::matVec<float>(
+            cpu, parallel::upTo(held.size()), parallel::upTo(coefficients.size()),
+            [&](Index actuator, Index mode) {
+                return modes->values[mode * held.size() + actuator] * coefficients[mode];
+            },
+            parallel::Sum{}, [&](Index actuator, float sum) { shape[actuator] = sum; });
+    }
+    gate(shape.data(), live.offset(), calibration.stroke, shape);
+    double step = 0;
+    for (std::size_t i = 0; i < held.size(); ++i) step = std::max<double>(step, std::abs(shape[i] - held[i]));
+    return step;
+}
+
+} // namespace
 
 void Loop::requireControl() const {
     if (const LoopKind kind = settings().wiring.kind; kind != LoopKind::Control) {
@@ -32,6 +61,15 @@ void Loop::close() {
     if (!std::ranges::all_of(held.values, [](float value) { return std::isfinite(value); })) {
         throw SetupError{fmt::format("Stream \"{}\" holds NaN or an infinity.", ports->writer().stream().name()),
                          "Zero the mirror first."};
+    }
+    if (const std::shared_ptr<const Calibration> now = calibration(); now && now->offset.size() == held.values.size()) {
+        const double step = stepOnClosing(m_context.folder, *now, held.values);
+        if (step > (double{now->stroke.high} - now->stroke.low) / 100) {
+            m_reporter.say(Severity::Warning,
+                           fmt::format("Closing moves the mirror by up to {:.3g}, since the loop cannot make the shape "
+                                       "that it holds. Give a flat or a bias as 'offset'.",
+                                       step));
+        }
     }
     const std::scoped_lock lock{m_pathMutex};
     if (m_path && m_ports == ports && m_timesOpened == timesOpened) m_path->close();

@@ -174,6 +174,40 @@ private slots:
         }
     }
 
+    void closedInTheDarkItOpensBeforeItMovesTheMirror() {
+        m_site->writeImage("ref.fits", {2}, Values{50, 50});
+        startLoop("stale_seconds = 100\nreference = 'ref.fits'", PixelType::U16);
+        m_site->step(Values{1, 2});
+        m_site->ask("close");
+        m_site->step(Values{1, 2});
+        verifyOpens("low flux");
+        QCOMPARE(m_site->count("out"), 0U);
+        m_site->ask("close");
+        QCOMPARE(m_site->step(Values{49, 52}), (Values{1, -2}));
+    }
+
+    void aShapeThatTheModesCannotMakeIsAnnouncedOnClosing() {
+        m_site->writeImage("tilts.fits", {2, 2}, Values{1, -1, -2, 2});
+        m_site->create("out", {2}).publish<float>(Values{400, 600});
+        startLoop("modes = 'tilts.fits'");
+        m_site->ask("close");
+        m_site->awaitEvent("Closing moves the mirror by up to 500");
+    }
+
+    void nothingIsTakenOrDroppedByAccidentAheadOfAClosedLoop() {
+        startLoop();
+        m_site->create("camera", {2});
+        m_site->engine().remove("main");
+        m_site->start("[[loop]]\nname = 'first'\nkind = 'extract'\ninput = 'camera'\noutput = 'middle'\n"
+                      "matrix = 'cm.fits'\ndevices = 'cpu'\n" +
+                      qt(mainLoop("control", "matrix = 'cm.fits'\nstroke = 1\nstale_seconds = 100"))
+                          .replace("'in'", "'middle'")
+                          .toStdString());
+        m_site->ask("close");
+        VERIFY_REFUSED(m_site->ask("take", {{"loop", "first"}, {"what", "dark"}}), "feeds loop \"main\"");
+        VERIFY_REFUSED(m_site->set({{"reference", ""}}), "\"none\"");
+    }
+
     void itOpensOnLastingSaturation() {
         startLoop();
         m_site->ask("close");
