@@ -17,6 +17,7 @@ struct Cube {
     std::vector<std::byte> pixels;
     std::vector<long long> counts;
     std::vector<double> times;
+    std::vector<double> acquisitions;
     /// Frames that were lost among these, or just before them.
     std::uint64_t lost = 0;
 };

@@ -21,8 +21,9 @@ std::size_t RingFollower::catchUp(const std::function<void(const FollowedFrame&)
         const FramePlace place = m_stream.placeOf(++m_position, last);
         std::memcpy(m_copy.data(), m_stream.pixels(place.slice), m_copy.size());
         const Timestamp written = m_stream.writtenAt(place);
+        const Timestamp acquired = m_stream.acquiredAt(place);
         if (!m_stream.intact(place)) continue;
-        visit({place.number, written == Timestamp{} ? Timestamp::now() : written, m_copy});
+        visit({place.number, written == Timestamp{} ? Timestamp::now() : written, acquired, m_copy});
         ++visited;
     }
     return visited;

@@ -11,6 +11,8 @@ struct FollowedFrame {
     std::uint64_t number = 0;
     /// When it was published, or else when we saw it.
     Timestamp written;
+    /// The camera's time, which loops pass on.
+    Timestamp acquired;
     std::span<const std::byte> pixels;
 };
 

@@ -76,7 +76,7 @@ private slots:
         const std::unique_ptr<QProcess> recorder = site.spawn({"record", "cam", "--out", "night"});
         await([&] { return std::filesystem::exists(site.file("night")); }, "the recorder");
         for (int frame = 0; frame < 50; ++frame)
-            site["cam"].publish<float>(Values(6, static_cast<float>(60000 + frame)));
+            site["cam"].publish<float>(Values(6, static_cast<float>(60000 + frame)), {.acquired = Timestamp{frame, 0}});
         await([&] { return !filesOf(site, "*.fits").isEmpty(); }, "a file");
         recorder->kill();
         Site::finish(*recorder);
@@ -85,6 +85,7 @@ private slots:
                              "assert f[0].data.dtype == 'uint16' and f[0].data.shape == (50, 2, 3) and f[0].data[49, "
                              "1, 2] == 60049\n"
                              "assert list(f['FRAMES'].data['CNT0']) == list(range(1, 51))\n"
+                             "assert list(f['FRAMES'].data['ATIME']) == list(range(50))\n"
                              "assert abs(f['FRAMES'].data['TIME'][0] - time.time()) < 100")
                      .errors,
                  "");
