@@ -75,7 +75,7 @@ int axpy(const CommandLine& line) {
 Subcommand axpySubcommand() {
     return {"axpy",
             {"axpy N [OVERLAP]",
-             "Computes alpha x + y, in OVERLAP (default 2) overlapping partitions on each device.\n"
+             "Computes alpha x + y in float32, in OVERLAP (default 2) overlapping partitions on each device.\n"
              "With no files it makes N elements, checks each and prints the rate. With files, leave N out.",
              0,
              2,

@@ -53,7 +53,8 @@ int dispatch(QStringList arguments) {
         std::vector<std::string_view> names;
         for (const Subcommand& each : std::span{all}.subspan(1)) names.push_back(each.name);
         throw SetupError{fmt::format("\"{}\" is neither a command nor a file.", word),
-                         fmt::format("Did you mean '{}'?", nearestWord(word, names))};
+                         fmt::format("Did you mean '{}'? To steer a running engine, see 'kiloloop ctl --help'.",
+                                     nearestWord(word, names))};
     }
     return chosen.run(CommandLine{chosen.syntax, arguments});
 }

@@ -45,7 +45,13 @@ void readStyleKey(StreamStyle& style, std::string_view key, const KeyValue& valu
     }
 }
 
+void refuseTopKey(std::string_view key) {
+    if (std::ranges::find(kTopKeys, key) == kTopKeys.end()) return;
+    throw SetupError{fmt::format("'{}' is for the whole file.", key), "Move it above the first table."};
+}
+
 void readSimulatorKey(SimulatorSettings& simulator, std::string_view key, const KeyValue& value) {
+    refuseTopKey(key);
     requireKnownKey(key, kSimulatorKeys);
     if (key == "sensor") simulator.sensor = value.streamName();
     if (key == "mirror") simulator.mirror = value.streamName();
@@ -117,6 +123,7 @@ private:
         Configuration::Entry& entry = m_result.loops.emplace_back();
         // The kind decides which other keys mean anything; a misspelt 'kind' is better reported as that.
         forEachKey(table, [&](const std::string& key, const toml::node& node) {
+            refuseTopKey(key);
             if (key != "closed") needsRestart(key);
             if (key == "kind") setLoopKey(entry.settings, key, toJson(node, key), m_base);
         });

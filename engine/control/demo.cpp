@@ -56,6 +56,7 @@ void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& contr
     } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): the demo is ending.
     } catch (const std::exception& error) {
         simulator.setTurbulence(simulator.settings().turbulence);
+        if (control.status().state == LoopState::Stopped) return;
         say(Severity::Fault, "The demo could not calibrate itself. " + describe(error));
     }
 }

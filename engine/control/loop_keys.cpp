@@ -79,7 +79,7 @@ Key xy(std::string_view name, auto field, unsigned least) {
     return {name, kSlopes,
             [=](Settings& s, const KeyValue& value) {
                 const std::vector<KeyValue> both = value.list(2);
-                if (both.empty()) value.refuse("[x, y]");
+                if (both.empty() || value.json().isString()) value.refuse("[x, y]");
                 field(s) = {both.front().whole(least, kLongestSensorSide),
                             both.back().whole(least, kLongestSensorSide)};
             },

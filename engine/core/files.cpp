@@ -15,6 +15,10 @@ namespace kiloloop {
 namespace fs = std::filesystem;
 
 void requireWritable(const Path& destination, Overwrite overwrite) {
+    if (destination.extension() == ".gz") {
+        throw SetupError{fmt::format("{} would not be compressed.", destination.string()),
+                         "Leave .gz off, and run gzip afterwards."};
+    }
     std::error_code ignored;
     const fs::file_status existing = fs::symlink_status(destination, ignored);
     if (fs::exists(existing) && !fs::is_regular_file(existing) && !fs::is_symlink(existing)) {

@@ -29,8 +29,7 @@ bool looksTransposed(const Shape& matrix, std::size_t wantedElements, bool wants
     if (shape.rank() < 2) return false;
     const std::size_t first = shape.axes().front();
     const std::size_t last = shape.axes().back();
-    return wantsImages ? wantedElements == last || wantedElements == shape.elements() / first
-                       : wantedElements == first || wantedElements == shape.elements() / last;
+    return wantsImages ? wantedElements == last || wantedElements == shape.elements() / first : wantedElements == first;
 }
 
 } // namespace kiloloop

@@ -13,6 +13,7 @@ SensorReader::SensorReader(const StreamFolder& folder, const std::string& name, 
       m_shape(stream().layout().frameShape()), m_frame(m_shape.elements()) {
     calibration.loadImages(folder);
     m_terms = makePixelTerms(calibration, m_shape, fmt::format("stream \"{}\"", name));
+    m_mask = calibration[Role::Mask].image;
     mark();
 }
 
@@ -48,7 +49,10 @@ Image SensorReader::average(std::size_t frames) {
         parallel::forEach(cpu, parallel::upTo(mean.size()), [&](parallel::Index i) { mean[i] += m_frame[i] / count; });
     }
     Image image{m_shape};
-    image.values.assign(mean.begin(), mean.end());
+    // Without the mask's own factor, which a loop applies to a reference anyway.
+    parallel::forEach(cpu, parallel::upTo(mean.size()), [&](parallel::Index i) {
+        image.values[i] = static_cast<float>(m_mask && m_mask->values[i] != 0 ? mean[i] / m_mask->values[i] : mean[i]);
+    });
     return image;
 }
 

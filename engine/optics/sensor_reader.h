@@ -32,6 +32,7 @@ private:
     StreamReader m_reader;
     Shape m_shape;
     PixelTerms m_terms{0};
+    std::shared_ptr<const Image> m_mask;
     std::vector<float> m_frame;
     std::uint64_t m_seen = 0;
     std::uint64_t m_marked = 0;

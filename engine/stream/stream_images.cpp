@@ -6,6 +6,7 @@
 #include "stream/stream_writer.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 namespace kiloloop {
@@ -30,7 +31,9 @@ std::string misfit(const StreamLayout& layout, const BasicImage<double>& image) 
     if (!layout.frameShape().fits(image.shape)) {
         return fmt::format("it is {}, but the image is {}", layout.frameShape().text(), image.shape.text());
     }
-    if (layout.type != PixelType::F32 && !keepsEveryDigit(layout.type, image.values)) {
+    const auto overflows = [](double value) { return std::isfinite(value) && std::abs(value) > FLT_MAX; };
+    if (layout.type == PixelType::F32 ? std::ranges::any_of(image.values, overflows)
+                                      : !keepsEveryDigit(layout.type, image.values)) {
         return fmt::format("its {} pixels cannot hold the image's values", nameOf(layout.type));
     }
     return {};

@@ -62,6 +62,26 @@ private slots:
         VERIFY_CONTAINS(site.run({"save", "s", "out.fits"}).errors, "--force");
         site.writeImage("other.fits", {3}, Values(3));
         VERIFY_CONTAINS(site.run({"load", "other.fits", "s"}).errors, "does not fit");
+        VERIFY_CONTAINS(site.run({"save", "s", "out.fits.gz"}).errors, "would not be compressed");
+        RawImage vast{{3}, PixelType::F64};
+        encodePixels<double>(Exact{1, 2, 1e300}, vast.type, vast.bytes.data());
+        writeFits(site.file("vast.fits"), vast, Overwrite::Refuse);
+        QCOMPARE(site.run({"load", "other.fits", "narrow"}).status, 0);
+        VERIFY_CONTAINS(site.run({"load", "vast.fits", "narrow"}).errors, "cannot hold");
+    }
+
+    void aSavedReferenceIsNotWeightedTwice() {
+        Site site;
+        site.writeImage("mask.fits", {3}, Values{1, 0.5, 0});
+        site.create("cam", {3});
+        const auto saving = site.spawn({"save", "cam", "ref.fits", "--average", "4", "--mask", "mask.fits"});
+        await(
+            [&] {
+                site["cam"].publish<float>(Values{8, 8, 8});
+                return saving->waitForFinished(2);
+            },
+            "the average");
+        QCOMPARE(valuesOf(readFits(site.file("ref.fits"))), (Values{8, 8, 0}));
     }
 
     void ctlSteersAnEngineWhichReportsAtTheEnd() {

@@ -57,6 +57,7 @@ private slots:
         row("matrix = 'cm.fits'\ngain = '0.3'", "line 8: 'gain' is \"0.3\", but must be a number");
         row("matrix = 'cm.fits'\ngain = nan", "finite");
         row("matrix = 'cm.fits'\nleak = 2", "from 0 to 1");
+        row("matrix = 'cm.fits'\nstream_mode = '0600'", "above the first table");
         row("matrix = 'cm.fits'\nlimit = [1, -1]", "[low, high]");
         row("matrix = 'cm.fits'\npitch = 4", "means nothing to a loop of kind control");
         row("matrix = 'cm.fits'\ndevices = 'gpu99'", "There is no device gpu99");
