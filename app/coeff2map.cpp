@@ -10,7 +10,7 @@ QString imageArgument(const std::string& word) {
     const std::string lower = lowercase(word);
     const bool isFile = std::filesystem::is_regular_file(CommandLine::pathOf(word)) ||
                         word.find('/') != std::string::npos || lower.find(".fit") != std::string::npos;
-    return qt(isFile || word.starts_with("stream:") ? word : "stream:" + word);
+    return qt(isFile || streamNamedIn(word) ? word : streamText(word));
 }
 
 int coeff2map(const CommandLine& line) {

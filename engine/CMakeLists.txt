@@ -40,15 +40,15 @@ target_compile_options(kiloloop_mvm PRIVATE
 
 kiloloop_layer(loop USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
     SOURCES averager.cpp calibration.cpp frame_feed.cpp frame_path.cpp guards.cpp image_checks.cpp image_source.cpp
-            image_watcher.cpp integrator.cpp live_values.cpp loop.cpp loop_changes.cpp loop_mirror.cpp
-            loop_reporter.cpp meter.cpp preview.cpp projector.cpp rig.cpp settings.cpp stack.cpp telemetry.cpp
+            image_watcher.cpp integrator.cpp live_values.cpp loop.cpp loop_changes.cpp loop_following.cpp
+            loop_mirror.cpp loop_reporter.cpp meter.cpp ports.cpp preview.cpp projector.cpp rig.cpp settings.cpp
+            stack.cpp telemetry.cpp workers.cpp
     PORTABLE slopes_pass.cu)
 target_compile_options(kiloloop_loop PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>)
 
 kiloloop_layer(optics USES loop LINKS PkgConfig::Lapacke PkgConfig::KissFft
     SOURCES fourier.cpp inversion.cpp linear_plant.cpp poking_bench.cpp response.cpp sensor_reader.cpp
-            simulator.cpp spectrum.cpp
-            telescope.cpp turbulence.cpp)
+            simulator.cpp spectrum.cpp telescope.cpp turbulence.cpp)
 # The simulator makes a thousand frames a second, and never asks why a square root failed.
 target_compile_options(kiloloop_optics PRIVATE -O3 -fno-math-errno)
 
@@ -73,6 +73,6 @@ kiloloop_layer(jobs USES loop LINKS PkgConfig::OpenBlas
 
 kiloloop_layer(control USES optics record LINKS tomlplusplus::tomlplusplus PkgConfig::OpenBlas
     SOURCES commands.cpp configuration_reader.cpp configuration_writer.cpp demo.cpp doctor.cpp engine.cpp json.cpp
-            key_value.cpp loop_keys.cpp loop_recording.cpp server.cpp session.cpp socket_place.cpp status.cpp
-            wiring_check.cpp)
+            key_value.cpp line_socket.cpp loop_keys.cpp loop_recording.cpp server.cpp session.cpp socket_place.cpp
+            status.cpp wiring_check.cpp)
 target_link_libraries(kiloloop_control PUBLIC Qt6::Core)

@@ -40,7 +40,7 @@ public:
     void undo(const std::string& name);
     void take(const std::string& name, Role role, std::size_t frames) const;
     void save(const Path& file, Overwrite overwrite) const;
-    /// Nothing stops the recording.
+    /// With no folder, ends the recording.
     void record(const std::string& name, const std::optional<Path>& folder);
 
     /// In a private stream folder, until `endDemo`.

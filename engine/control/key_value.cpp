@@ -49,9 +49,7 @@ std::string KeyValue::text() const {
 }
 
 std::string KeyValue::streamName() const {
-    constexpr std::string_view kPrefix = "stream:";
-    std::string name = text();
-    if (name.starts_with(kPrefix)) name.erase(0, kPrefix.size());
+    std::string name = streamNamedIn(text()).value_or(text());
     try {
         requireStreamName(name);
     } catch (const SetupError& wrong) {

@@ -108,14 +108,14 @@ void readName(Settings& s, const KeyValue& value) {
 }
 
 void readNormalize(Settings& s, const KeyValue& value) {
-    const bool fromStream = lowercase(textOf(value.json())).starts_with("stream:");
+    const bool fromStream = streamNamedIn(textOf(value.json())).has_value();
     if (!fromStream && !value.json().isBool()) value.refuse("true, false or \"stream:NAME\"");
     s.fluxStream = fromStream ? value.image().where : "";
     s.flux = fromStream ? Flux::Given : value.boolean() ? Flux::Summed : Flux::None;
 }
 
 QJsonValue writeNormalize(const Settings& s) {
-    return s.flux == Flux::Given ? QJsonValue{qt("stream:" + s.fluxStream)} : QJsonValue{s.flux == Flux::Summed};
+    return s.flux == Flux::Given ? QJsonValue{qt(streamText(s.fluxStream))} : QJsonValue{s.flux == Flux::Summed};
 }
 
 void readLimit(Settings& s, const KeyValue& value) {

@@ -1,5 +1,6 @@
 #include "control/server.h"
 
+#include "control/line_socket.h"
 #include "core/error.h"
 #include "core/text.h"
 

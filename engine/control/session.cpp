@@ -1,6 +1,7 @@
 #include "control/session.h"
 
 #include "control/commands.h"
+#include "control/line_socket.h"
 #include "control/socket_place.h"
 #include "core/text.h"
 

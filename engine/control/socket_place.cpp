@@ -7,8 +7,6 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include <array>
-
 namespace kiloloop {
 namespace {
 
@@ -62,34 +60,6 @@ std::vector<std::string> SocketPlace::engines() const {
             names.push_back(stem.substr(kPrefix.size()));
     }
     return names;
-}
-
-bool sendLine(int socket, std::string line) {
-    line += '\n';
-    for (std::string_view left = line; !left.empty();) {
-        const ssize_t sent = send(socket, left.data(), left.size(), MSG_NOSIGNAL);
-        if (sent < 0 && errno != EINTR) return false;
-        left.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(sent, 0)));
-    }
-    return true;
-}
-
-LineReader::Outcome LineReader::read(std::string& line) {
-    std::array<char, 65536> piece{};
-    for (std::size_t searched = 0;;) {
-        const std::size_t end = m_buffer.find('\n', searched);
-        if (std::min(end, m_buffer.size()) > m_longest) return Outcome::TooLong;
-        if (end != std::string::npos) {
-            line = m_buffer.substr(0, end);
-            m_buffer.erase(0, end + 1);
-            return Outcome::Line;
-        }
-        searched = m_buffer.size();
-        const ssize_t got = recv(m_socket, piece.data(), piece.size(), 0);
-        if (got > 0) m_buffer.append(piece.data(), static_cast<std::size_t>(got));
-        if (got == 0 && !m_buffer.empty()) m_buffer += '\n'; // The last line need not end in one.
-        if ((got == 0 && m_buffer.empty()) || (got < 0 && errno != EINTR)) return Outcome::Ended;
-    }
 }
 
 } // namespace kiloloop

@@ -37,15 +37,11 @@ std::size_t totalHostBytes() {
     return kibibyteField("/proc/meminfo", "MemTotal");
 }
 
-std::size_t residentBytes() {
-    return kibibyteField("/proc/self/status", "VmRSS");
-}
-
 std::size_t availableHostBytes() {
     std::size_t available = kibibyteField("/proc/meminfo", "MemAvailable");
     const std::string group = "/sys/fs/cgroup" + readSystemField("/proc/self/cgroup", "0:");
     if (const std::size_t limit = toNumber(readSystemLine(group + "/memory.max")); limit != 0) {
-        available = std::min(available, leftOf(limit, residentBytes()));
+        available = std::min(available, leftOf(limit, kibibyteField("/proc/self/status", "VmRSS")));
     }
     if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) {
         available = std::min(available, leftOf(limit.rlim_cur, kibibyteField("/proc/self/status", "VmSize")));

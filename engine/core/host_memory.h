@@ -9,7 +9,6 @@ namespace kiloloop {
 /// What this process could still take, within its control group and its address-space limit.
 std::size_t availableHostBytes();
 std::size_t totalHostBytes();
-std::size_t residentBytes();
 
 /// Refuses at once what the system would otherwise kill us for. `what` is the subject of a sentence.
 void requireHostMemory(double bytes, std::string_view what);

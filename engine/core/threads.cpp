@@ -58,19 +58,13 @@ Ticker::Ticker(const std::string& name, Duration period, std::function<void()> c
     : m_thread([this, period, chore = std::move(chore)](const std::stop_token& stop) {
           for (;;) {
               std::unique_lock lock{m_mutex};
-              m_wake.wait_for(lock, stop, period, [this] { return std::exchange(m_nudged, false); });
+              m_wake.wait_for(lock, stop, period, [] { return false; });
               lock.unlock();
               if (stop.stop_requested()) return;
               chore();
           }
       }) {
     tuneThread(m_thread, name);
-}
-
-void Ticker::nudge() {
-    const std::scoped_lock lock{m_mutex};
-    m_nudged = true;
-    m_wake.notify_one();
 }
 
 } // namespace kiloloop

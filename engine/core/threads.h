@@ -26,16 +26,14 @@ void wakeSleepers(const void* word) noexcept;
 /// Makes the calling thread's short sleeps end on time, where Linux would add 50 microseconds.
 void sharpenSleeps() noexcept;
 
-/// Runs a chore on a thread of its own, every period and whenever nudged.
+/// Runs a chore on a thread of its own, every period.
 class Ticker {
 public:
     Ticker(const std::string& name, Duration period, std::function<void()> chore);
-    void nudge();
 
 private:
     std::mutex m_mutex;
     std::condition_variable_any m_wake;
-    bool m_nudged = false;
     std::jthread m_thread;
 };
 

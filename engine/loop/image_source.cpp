@@ -17,13 +17,23 @@ std::filesystem::file_time_type modifiedAt(const Path& file) {
 
 } // namespace
 
-ImageSource ImageSource::parse(std::string_view text, const Path& base) {
-    if (text.empty() || lowercase(text) == "none") return {};
-    if (!lowercase(text).starts_with(kStreamPrefix)) return {.kind = Kind::File, .where = resolvePath(text, base)};
+std::string streamText(std::string_view name) {
+    return std::string{kStreamPrefix}.append(name);
+}
+
+std::optional<std::string> streamNamedIn(std::string_view text) {
+    if (!lowercase(text).starts_with(kStreamPrefix)) return {};
     text.remove_prefix(kStreamPrefix.size());
     while (text.starts_with(' ')) text.remove_prefix(1);
-    requireStreamName(text);
-    return {.kind = Kind::Stream, .where = std::string{text}};
+    return std::string{text};
+}
+
+ImageSource ImageSource::parse(std::string_view text, const Path& base) {
+    if (text.empty() || lowercase(text) == "none") return {};
+    const std::optional<std::string> stream = streamNamedIn(text);
+    if (!stream) return {.kind = Kind::File, .where = resolvePath(text, base)};
+    requireStreamName(*stream);
+    return {.kind = Kind::Stream, .where = *stream};
 }
 
 ImageSource ImageSource::taken(Image image) {
@@ -32,7 +42,7 @@ ImageSource ImageSource::taken(Image image) {
 
 std::string ImageSource::text() const {
     if (kind == Kind::Taken) return "taken live";
-    return kind == Kind::Stream ? std::string{kStreamPrefix} + where : where;
+    return kind == Kind::Stream ? streamText(where) : where;
 }
 
 std::string ImageSource::describe(std::string_view key) const {

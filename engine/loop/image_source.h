@@ -5,8 +5,14 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 namespace kiloloop {
+
+/// "stream:NAME".
+std::string streamText(std::string_view name);
+/// The NAME in that, however it is spaced or capitalised; nothing for other text.
+std::optional<std::string> streamNamedIn(std::string_view text);
 
 /// Where one of a loop's images comes from and, once it has been read, the image.
 struct ImageSource {
@@ -19,7 +25,7 @@ struct ImageSource {
     explicit operator bool() const noexcept { return kind != Kind::None; }
     /// As a configuration would name it; "taken live" where none could.
     std::string text() const;
-    /// For a sentence, such as `the dark (stream "dk")`.
+    /// For a sentence, such as `'dark' (stream:dk)`.
     std::string describe(std::string_view key) const;
 
     /// `vet` sees the shape before the pixels are read. Returns a note for the operator, or nothing.

@@ -66,6 +66,7 @@ private:
     void adopt(const LoopSettings& settings, std::shared_ptr<const Calibration> calibration);
     void apply(LoopSettings settings, const std::function<void()>& vetIfClosed);
     void replaceSettings(LoopSettings settings, const std::string& what, const std::function<void()>& vetIfClosed);
+    // In loop_following.cpp, likewise: images that come from streams.
     void followStreams();
     bool takeNewFrames(std::vector<Role> roles);
     void holdBackBasis();

@@ -1,7 +1,8 @@
 #include "loop/preview.h"
 
 #include "core/text.h"
-#include "loop/rig.h"
+#include "loop/ports.h"
+#include "loop/telemetry.h"
 
 namespace kiloloop {
 

@@ -61,8 +61,6 @@ public:
         m_calibrateTime = Clock::now() - begun;
     }
 
-    bool awaitInput() noexcept override { return true; }
-
     bool complete() noexcept override {
         const Instant begun = Clock::now();
         try {

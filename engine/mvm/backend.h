@@ -31,7 +31,7 @@ public:
     virtual void setTerms(std::span<const ModeTerms> terms) noexcept = 0;
 
     virtual void submit(const Order& order) noexcept = 0;
-    virtual bool awaitInput() noexcept { return true; }
+    virtual void awaitInput() noexcept {}
     /// Writes to `result` after the last band. With modes, its values are this share's term of the command.
     virtual bool complete(PassResult& result) noexcept = 0;
 

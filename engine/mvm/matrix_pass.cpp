@@ -107,11 +107,8 @@ void MatrixPass::start(const Order& order) noexcept {
     for (const Part& part : m_parts) part.share->submit(order);
 }
 
-bool MatrixPass::awaitInput() noexcept {
-    for (const Part& part : m_parts) {
-        if (m_fault == nullptr && !part.share->awaitInput()) m_fault = part.share->fault();
-    }
-    return m_fault == nullptr;
+void MatrixPass::awaitInput() noexcept {
+    for (const Part& part : m_parts) part.share->awaitInput();
 }
 
 bool MatrixPass::complete() noexcept {

@@ -21,7 +21,7 @@ public:
     void tend() noexcept override;
     void setTerms(std::span<const ModeTerms> terms) noexcept override;
     void submit(const Arrival& arrival) noexcept override;
-    bool awaitInput() noexcept override;
+    void awaitInput() noexcept override;
     bool complete() noexcept override;
 
     const PassResult& result() const noexcept override { return m_result; }

@@ -49,7 +49,7 @@ public:
     /// Each band goes through these three, in order; band 0 starts a frame afresh. Once `awaitInput` has returned, the
     /// source is no longer read. False means that a device has failed.
     virtual void submit(const Arrival& arrival) noexcept = 0;
-    virtual bool awaitInput() noexcept = 0;
+    virtual void awaitInput() noexcept {}
     virtual bool complete() noexcept = 0;
 
     /// After the last band.

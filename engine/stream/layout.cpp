@@ -42,7 +42,7 @@ StreamSections sectionsOf(const StreamHeader& header, StreamVersion version, Var
     at.pixels = next(header.location < 0 ? header.imdatamemsize : 0);
     at.keywords = next(kKeywordBytes * header.NBkw);
     at.semaphores = next(kBytesPerSemaphore[static_cast<std::size_t>(version)] * semaphores);
-    at.logSemaphore = next(version == StreamVersion::V200 ? kSemaphoreBytes : 0);
+    next(version == StreamVersion::V200 ? kSemaphoreBytes : 0); // semlog
     at.readerPids = next(4 * semaphores);
     at.writerPids = next(4 * semaphores);
     next(4 * semaphores); // semctrl

@@ -62,7 +62,7 @@ std::optional<StreamVersion> streamVersionNamed(std::string_view name);
 
 /// Where each section of the file begins. In 1.04 and 1.05 all but the pixels can be misaligned.
 struct StreamSections {
-    std::size_t pixels, keywords, semaphores, logSemaphore, readerPids, writerPids, trace;
+    std::size_t pixels, keywords, semaphores, readerPids, writerPids, trace;
     std::size_t sliceAcquired, sliceWritten, sliceCounts, history, end;
 };
 

@@ -1,4 +1,5 @@
 #include "control/commands.h"
+#include "control/line_socket.h"
 #include "control/server.h"
 #include "core/random.h"
 #include "support/site.h"

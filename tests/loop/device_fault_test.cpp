@@ -11,7 +11,6 @@ class DeviceFaultTest : public QObject {
 
     class FailingPass final : public Pass {
         void submit(const Arrival& /*arrival*/) noexcept override {}
-        bool awaitInput() noexcept override { return true; }
         bool complete() noexcept override { return false; }
         const PassResult& result() const noexcept override { return m_result; }
         Duration calibrateTime() const noexcept override { return {}; }

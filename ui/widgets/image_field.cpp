@@ -1,5 +1,6 @@
 #include "ui/widgets/image_field.h"
 
+#include "loop/image_source.h"
 #include "ui/widgets/helpers.h"
 
 #include <QMenu>
@@ -24,7 +25,7 @@ ImageField::ImageField(const EngineLink& link) {
         });
         QMenu* streams = menu->addMenu("Stream");
         for (const std::string& name : link.folder().names()) {
-            streams->addAction(qt(name).replace('&', "&&"), this, [choose, name] { choose(qt("stream:" + name)); });
+            streams->addAction(qt(name).replace('&', "&&"), this, [choose, name] { choose(qt(streamText(name))); });
         }
         menu->addAction("None", this, [choose] { choose({}); });
         menu->popup(mapToGlobal(rect().bottomLeft()));

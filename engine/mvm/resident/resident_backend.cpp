@@ -86,7 +86,9 @@ public:
         m_submitted = Clock::now();
     }
 
-    bool awaitInput() noexcept override { return m_order.calibrated != nullptr || awaitAcknowledgement(); }
+    void awaitInput() noexcept override {
+        if (m_order.calibrated == nullptr) awaitAcknowledgement();
+    }
 
     bool complete(PassResult& result) noexcept override {
         if (m_order.band + 1 < m_launch.bands) {
@@ -159,8 +161,8 @@ private:
         return m_fault == nullptr;
     }
 
-    bool awaitAcknowledgement() noexcept {
-        return await([this] { return std::atomic_ref{m_station.mailbox().acknowledged}.load() == m_station.ticket(); });
+    void awaitAcknowledgement() noexcept {
+        await([this] { return std::atomic_ref{m_station.mailbox().acknowledged}.load() == m_station.ticket(); });
     }
 
     void receive(const float* from, std::span<float> to) noexcept {

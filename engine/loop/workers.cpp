@@ -1,0 +1,59 @@
+#include "loop/workers.h"
+
+#include "device/gpu_lock.h"
+#include "loop/slopes_pass.h"
+
+namespace kiloloop {
+namespace {
+
+/// Long enough to last from one frame to the next of any loop that cares.
+constexpr Duration kTeamSpin = 20ms;
+
+Problem withSource(const Calibration& calibration, const FrameSource& source) {
+    Problem problem = calibration.problem;
+    problem.source = source;
+    return problem;
+}
+
+} // namespace
+
+Workers::Workers(const Calibration& first, const FrameSource& source, const std::atomic<bool>& abandoned)
+    : m_abandoned(abandoned) {
+    const Wiring& wiring = first.settings.wiring;
+    if (wiring.kind != LoopKind::Slopes) {
+        const Team::Options team{.size = wiring.threads,
+                                 .spin = wiring.threads > 1 || wiring.wait == WaitMode::Spin ? kTeamSpin : 0us,
+                                 .cores = wiring.cores,
+                                 .priority = wiring.priority};
+        m_devices = m_crew.emplace(wiring.wish, withSource(first, source), BackendOptions{team, &abandoned}).devices();
+        return;
+    }
+    // The trip to a GPU takes longer than the centroids of any ordinary sensor, so it is never chosen unasked.
+    m_devices = {wiring.wish.devices.empty() ? DeviceId{} : wiring.wish.devices[0]};
+    m_executor = std::make_shared<parallel::Executor>(m_devices[0], wiring.threads);
+    if (m_executor->gpu() != nullptr) m_announcement = announceLoop(m_executor->gpu()->info());
+}
+
+std::string_view Workers::backend() const {
+    if (m_crew) return nameOf(m_crew->backend());
+    return m_executor->gpu() != nullptr ? "cuda" : "cpu";
+}
+
+std::unique_ptr<Pass> Workers::prepare(const Calibration& calibration, const FrameSource& source) const {
+    if (m_crew) return m_crew->prepare(withSource(calibration, source));
+    const Lenslets& lenslets = calibration.settings.lenslets;
+    const auto width = static_cast<parallel::Index>(calibration.pixelShape[0]);
+    return makeSlopesPass({.source = source,
+                           .pixels = calibration.problem.pixels,
+                           .frameWidth = width,
+                           .firstPixel = lenslets.origin[1] * width + lenslets.origin[0],
+                           .gridWidth = static_cast<int>(lenslets.grid[0]),
+                           .pitch = static_cast<int>(lenslets.pitch),
+                           .threshold = static_cast<float>(lenslets.threshold),
+                           .alpha = static_cast<float>(calibration.problem.alpha),
+                           .valid = calibration.valid,
+                           .reference = calibration.slopeReference},
+                          m_executor, m_abandoned);
+}
+
+} // namespace kiloloop
