@@ -1,5 +1,4 @@
 #include "app/console.h"
-#include "app/engine_host.h"
 #include "app/subcommands.h"
 #include "app/terminal.h"
 #include "control/session.h"
@@ -9,11 +8,11 @@ namespace {
 
 int attach(const CommandLine& line) {
     const std::unique_ptr<Session> session = attachedSession(line.engineName());
-    const Instant end = Clock::now() + fromSeconds(line.number("seconds", 0, 1e9, 1e9));
+    const Instant end = Clock::now() + line.lifetime();
     Console console{line};
     session->ask({{"command", "status"}});
     const std::atomic<bool>& interrupted = catchInterrupts();
-    console.run(*session, {}, [&] { return interrupted || Clock::now() > end; });
+    console.run(*session, {}, [&] { return interrupted || Clock::now() > end; }, [] {});
     return 0;
 }
 
@@ -25,7 +24,7 @@ Subcommand attachSubcommand() {
              "Shows the console on an engine that is already running.",
              0,
              0,
-             {CommandLine::kName, EngineHost::kSeconds, Console::kScreenshots, Console::kSize, CommandLine::kForce}},
+             {CommandLine::kName, CommandLine::kSeconds, Console::kScreenshots, Console::kSize, CommandLine::kForce}},
             attach};
 }
 

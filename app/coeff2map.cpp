@@ -37,7 +37,7 @@ Subcommand coeff2mapSubcommand() {
              4,
              5,
              {{"name", "NAME", "Another name for the engine"},
-              EngineHost::kSeconds,
+              CommandLine::kSeconds,
               EngineHost::kReport,
               CommandLine::kForce,
               {"no-gui", nullptr, "Accepted, though it never has a window"}}},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/clock.h"
 #include "core/files.h"
 
 #include <QCommandLineParser>
@@ -29,6 +30,7 @@ public:
 
     static constexpr Option kJson{"json", nullptr, "Print the result as JSON"};
     static constexpr Option kForce{"force", nullptr, "Replace a file that exists"};
+    static constexpr Option kSeconds{"seconds", "S", "End after that long"};
     static constexpr Option kName{"name", "NAME", "Which engine, of several (default: default)"};
 
     CommandLine(const Syntax& syntax, const QStringList& arguments);
@@ -45,6 +47,8 @@ public:
     std::optional<std::size_t> whole(const char* option, std::size_t least, std::size_t most) const;
     Overwrite overwrite() const { return has("force") ? Overwrite::Allow : Overwrite::Refuse; }
     std::string engineName() const;
+    /// As `kSeconds` gives it; otherwise longer than any run.
+    Duration lifetime() const { return fromSeconds(number("seconds", 0, 1e9, 1e9)); }
 
     static Path pathOf(std::string_view typed);
     /// `what` names it in the message.

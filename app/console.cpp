@@ -21,7 +21,10 @@ void explainMissingDisplay(QtMsgType type, const QMessageLogContext& /*context*/
 } // namespace
 
 Console::Console(const CommandLine& line) : m_overwrite(line.overwrite()) {
-    if (line.has("screenshots")) makeFolder(m_screenshots.emplace(line.path("screenshots")));
+    if (line.has("screenshots")) {
+        makeFolder(m_screenshots.emplace(line.path("screenshots")));
+        for (const Path& file : ui::MainWindow::screenshotsIn(*m_screenshots)) requireWritable(file, m_overwrite);
+    }
     if (const std::optional<std::string> size = line.text("size")) {
         const auto side = [&](int which) {
             return static_cast<int>(CommandLine::wholeOf(qt(*size).section('x', which, which).toStdString(),
@@ -41,7 +44,8 @@ Console::Console(const CommandLine& line) : m_overwrite(line.overwrite()) {
 
 Console::~Console() = default;
 
-void Console::run(Session& session, const std::optional<Path>& file, const std::function<bool()>& due) {
+void Console::run(Session& session, const std::optional<Path>& file, const std::function<bool()>& due,
+                  const std::function<void()>& finish) {
     ui::MainWindow window{session, m_size};
     if (file) window.remember(qt(file->string()));
     window.show();
@@ -53,6 +57,7 @@ void Console::run(Session& session, const std::optional<Path>& file, const std::
     QApplication::exec();
     watch.stop();
     if (m_screenshots) window.saveScreenshots(*m_screenshots, m_overwrite);
+    finish();
 }
 
 } // namespace kiloloop

@@ -24,8 +24,10 @@ public:
     explicit Console(const CommandLine& line);
     ~Console();
 
-    /// Until the window is closed, or `due` says so. `file` is the configuration that was opened.
-    void run(Session& session, const std::optional<Path>& file, const std::function<bool()>& due);
+    /// Until the window is closed, or `due` says so. `file` is the configuration that was opened. `finish` comes before
+    /// the window waits for the commands that it has sent.
+    void run(Session& session, const std::optional<Path>& file, const std::function<bool()>& due,
+             const std::function<void()>& finish);
 
 private:
     std::optional<Path> m_screenshots;

@@ -1,5 +1,6 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
+#include "control/commands.h"
 #include "control/session.h"
 #include "control/socket_place.h"
 #include "control/status.h"
@@ -62,7 +63,7 @@ QJsonObject requestFrom(const CommandLine& line) {
     if (name == "take" && request["what"] != "dark" && request["what"] != "reference")
         line.refuse("'take' takes a dark or a reference.");
     if (name == "take" && rest.size() == 1)
-        request["frames"] = jsonCount(CommandLine::wholeOf(std::exchange(rest, {})[0], "FRAMES", 1, 1'000'000));
+        request["frames"] = jsonCount(CommandLine::wholeOf(std::exchange(rest, {})[0], "FRAMES", 1, kMostTakeFrames));
     if (!rest.empty()) line.refuse(fmt::format("\"{}\" is one argument too many.", rest.back()));
     return request;
 }

@@ -8,7 +8,7 @@ namespace kiloloop {
 namespace {
 
 QJsonObject gpuJson(const GpuInfo& gpu) {
-    return {{"device", qt(fmt::format("gpu{}", gpu.index))},
+    return {{"device", qt(DeviceId{gpu.index}.name())},
             {"name", qt(gpu.name)},
             {"compute_capability", qt(fmt::format("{}.{}", gpu.major, gpu.minor))},
             {"memory_bytes", jsonCount(gpu.memoryBytes)},

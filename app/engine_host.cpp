@@ -8,16 +8,10 @@
 #include <algorithm>
 
 namespace kiloloop {
-namespace {
-
-constexpr double kLongestRunSeconds = 1e9;
-
-} // namespace
 
 EngineHost::EngineHost(const CommandLine& line, const std::string& name,
                        const std::optional<Configuration>& configuration)
-    : m_interrupted(catchInterrupts()),
-      m_lifetime(fromSeconds(line.number("seconds", 0, kLongestRunSeconds, kLongestRunSeconds))),
+    : m_interrupted(catchInterrupts()), m_lifetime(line.lifetime()),
       m_report(line.has("report") ? std::optional{line.path("report")} : std::nullopt), m_overwrite(line.overwrite()),
       m_name(name), m_engine(StreamFolder::standard(), tellEvent) {
     if (m_report) requireWritable(*m_report, m_overwrite);
@@ -46,7 +40,9 @@ void EngineHost::runHeadless() {
 int EngineHost::finish() {
     if (m_report) writeFile(*m_report, indentedJson(statusOf(m_engine)), m_overwrite);
     const auto failed = [](const Engine::Member& member) { return member.loop->status().state == LoopState::Failed; };
-    return std::ranges::any_of(m_engine.snapshot().members, failed) ? 1 : 0;
+    const int status = std::ranges::any_of(m_engine.snapshot().members, failed) ? 1 : 0;
+    m_engine.stopAll();
+    return status;
 }
 
 } // namespace kiloloop

@@ -9,7 +9,6 @@ namespace kiloloop {
 /// An engine with its name and its socket, as a command line asks for it.
 class EngineHost {
 public:
-    static constexpr CommandLine::Option kSeconds{"seconds", "S", "End after that long"};
     static constexpr CommandLine::Option kReport{"report", "OUT", "Save the last status there, as JSON"};
 
     /// With no configuration it runs the demo.
@@ -21,7 +20,7 @@ public:
     bool due() const;
     /// Prints a status line a second until it is due.
     void runHeadless();
-    /// Saves the report, and gives the exit status.
+    /// Saves the report, stops the loops, and gives the exit status.
     int finish();
 
 private:

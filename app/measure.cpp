@@ -1,6 +1,8 @@
 #include "app/calibration_options.h"
 #include "app/subcommands.h"
 #include "app/terminal.h"
+#include "control/configuration.h"
+#include "control/key_value.h"
 #include "core/text.h"
 #include "image/fits.h"
 #include "optics/response.h"
@@ -15,6 +17,8 @@ int measure(const CommandLine& line) {
                            .zonal = line.has("zonal"),
                            .calibration = calibrationFrom(line)};
     request.frames = static_cast<unsigned>(line.whole("frames", 1, 100'000).value_or(request.frames));
+    if (line.has("stroke"))
+        request.stroke = KeyValue{"--stroke", parseTypedValue(line.required("stroke")), {}}.bounds();
 
     const Path out = line.path("out");
     requireWritable(out, line.overwrite());
@@ -43,6 +47,7 @@ Subcommand measureSubcommand() {
                                      {"sensor", "STREAM", "The stream to watch"},
                                      {"amplitude", "A", "How far each actuator is pushed and pulled"},
                                      {"out", "FILE", "Where to save it"},
+                                     {"stroke", "S", "Refuse pokes beyond plus or minus that, or [low, high]"},
 
                                      {"zonal", nullptr, "Poke one actuator at a time, not Hadamard patterns"},
                                      {"frames", "N", "Frames for each push and pull (default 2)"},

@@ -8,7 +8,7 @@ namespace {
 
 int record(const CommandLine& line) {
     const std::atomic<bool>& interrupted = catchInterrupts();
-    const Duration longest = fromSeconds(line.number("seconds", 0, 1e9, 1e9));
+    const Duration longest = line.lifetime();
     EventLog events{tellEvent};
     Recorder recorder{StreamFolder::standard(),
                       {line.words(), line.path("out"), line.whole("frames", 1, std::size_t{1} << 50), {}},
@@ -33,7 +33,7 @@ Subcommand recordSubcommand() {
              256,
              {{"out", "DIR", "Where to write"},
               {"frames", "N", "End after that many of each stream"},
-              {"seconds", "S", "End after that long"}}},
+              CommandLine::kSeconds}},
             record};
 }
 

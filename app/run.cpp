@@ -14,9 +14,13 @@ int run(const CommandLine& line) {
     std::optional<Console> console;
     if (!headless) console.emplace(line); // Before any loop starts, since there may be no display.
     EngineHost host{line, line.engineName(), configuration};
-    if (console) console->run(*localSession(host.engine()), file, [&] { return host.due(); });
-    if (!console) host.runHeadless();
-    return host.finish();
+    if (!console) {
+        host.runHeadless();
+        return host.finish();
+    }
+    int status = 0;
+    console->run(*localSession(host.engine()), file, [&] { return host.due(); }, [&] { status = host.finish(); });
+    return status;
 }
 
 } // namespace
@@ -29,7 +33,7 @@ Subcommand runSubcommand() {
              1,
              {{"no-gui", nullptr, "Run with no window, until a signal or 'ctl quit'"},
               CommandLine::kName,
-              EngineHost::kSeconds,
+              CommandLine::kSeconds,
               EngineHost::kReport,
               Console::kScreenshots,
               Console::kSize,

@@ -78,8 +78,7 @@ int findTracks(const CommandLine& line) {
                          .toyEvents = line.whole("toy", 1, 10'000'000).value_or(0),
                          .threads = static_cast<unsigned>(line.whole("threads", 1, 512).value_or(0)),
                          .repeat = line.whole("repeat", 1, std::size_t{1} << 40),
-                         .sweep = line.has("sweep"),
-                         .refused = tell};
+                         .sweep = line.has("sweep")};
     if (job.distinctEvents() == 0) line.refuse("Give events, or --toy.");
     if (line.has("device")) job.devices = devicesForJob(parseDevices(line.required("device")));
     const Path out = line.path("out");
@@ -87,6 +86,13 @@ int findTracks(const CommandLine& line) {
     makeFolder(out);
     for (std::size_t number = 0; number < job.distinctEvents(); ++number)
         requireWritable(fileOf(number), line.overwrite());
+    if (job.repeat && *job.repeat < job.distinctEvents())
+        tell(fmt::format("--repeat takes only the first {} of the {} events.", *job.repeat, job.distinctEvents()));
+    job.refused = [&](std::size_t number, const std::string& reason) {
+        tell(reason);
+        // It would pass for this event's result.
+        if (line.overwrite() == Overwrite::Allow) std::filesystem::remove(fileOf(number));
+    };
     job.found = [&](const tracks::FoundEvent& event) {
         writeFile(fileOf(event.number), formatTracks(*event.collision, event.tracks), line.overwrite());
     };

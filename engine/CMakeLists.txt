@@ -40,7 +40,7 @@ target_compile_options(kiloloop_mvm PRIVATE
 
 kiloloop_layer(loop USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
     SOURCES averager.cpp calibration.cpp frame_feed.cpp frame_path.cpp guards.cpp image_checks.cpp image_source.cpp
-            image_watcher.cpp integrator.cpp live_values.cpp loop.cpp loop_changes.cpp loop_following.cpp
+            image_watcher.cpp integrator.cpp live_streams.cpp loop.cpp loop_changes.cpp loop_following.cpp
             loop_mirror.cpp loop_reporter.cpp meter.cpp ports.cpp preview.cpp projector.cpp rig.cpp settings.cpp
             stack.cpp telemetry.cpp workers.cpp
     PORTABLE slopes_pass.cu)
@@ -57,7 +57,7 @@ kiloloop_layer(record USES stream
 
 kiloloop_layer(tracks USES parallel LINKS nlohmann_json::nlohmann_json
     SOURCES batch_searcher.cpp binary_reader.cpp collision.cpp cpu_search.cpp json_reader.cpp readers.cpp scores.cpp
-            track_job.cpp
+            toy_collision.cpp track_job.cpp
     PORTABLE search_kernel.cu)
 # No fused multiply-add, so that every device finds the same tracks.
 target_compile_options(kiloloop_tracks PRIVATE
@@ -72,7 +72,7 @@ kiloloop_layer(jobs USES loop LINKS PkgConfig::OpenBlas
     WITHOUT_CUDA bench/without_cuda.cpp)
 
 kiloloop_layer(control USES optics record LINKS tomlplusplus::tomlplusplus PkgConfig::OpenBlas
-    SOURCES commands.cpp configuration_reader.cpp configuration_writer.cpp demo.cpp doctor.cpp engine.cpp json.cpp
-            key_value.cpp line_socket.cpp loop_keys.cpp loop_recording.cpp server.cpp session.cpp socket_place.cpp
-            status.cpp wiring_check.cpp)
+    SOURCES calibration_folder.cpp commands.cpp configuration_reader.cpp configuration_writer.cpp demo.cpp doctor.cpp
+            engine.cpp json.cpp key_value.cpp line_socket.cpp loop_keys.cpp loop_recording.cpp server.cpp session.cpp
+            socket_place.cpp status.cpp wiring_check.cpp)
 target_link_libraries(kiloloop_control PUBLIC Qt6::Core)

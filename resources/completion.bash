@@ -1,16 +1,28 @@
 # shellcheck shell=bash
 # Commands and options come from the program's own help, so they cannot fall behind it.
 _kiloloop() {
-    local typed=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]} words=
+    local typed=${COMP_WORDS[COMP_CWORD]} engine=default words='' before=() i
+    for ((i = 1; i < COMP_CWORD; ++i)); do
+        case ${COMP_WORDS[i]} in
+        --name) engine=${COMP_WORDS[++i]} ;;
+        -*) ;;
+        *) before+=("${COMP_WORDS[i]}") ;;
+        esac
+    done
+    ((i == COMP_CWORD)) || return # An engine's name is being typed.
     if [[ $typed == -* ]]; then
-        words=$(kiloloop "$command" --help | grep -oE '^  --[a-z-]+')
-    elif ((COMP_CWORD == 1)); then
+        words=$(kiloloop "${before[@]:0:1}" --help | grep -oE '^  --[a-z-]+')
+    elif ((${#before[@]} == 0)); then
         words=$(kiloloop --help | sed -n '/^Commands/,$s/^  \([a-z0-9]*\) .*/\1/p')
-    elif [[ $command == ctl ]] && ((COMP_CWORD == 2)); then
-        words="status events start stop remove set undo take close open zero record reset add save quit"
-    elif [[ $command == ctl && ${COMP_WORDS[2]} != add && ${COMP_WORDS[2]} != save ]] && ((COMP_CWORD == 3)); then
-        words=$(kiloloop ctl status 2>/dev/null | sed -nE 's/^([[:alnum:]_.-]+): (running|waiting|stopped|failed).*/\1/p')
+    elif [[ ${before[*]} == ctl ]]; then
+        words=$(kiloloop ctl --help | sed -nE 's/^  ([a-z].{0,29}).*/\1/p' | sed 's/LOOP.*//; s/FILE//g' | tr '|,' '  ')
+    elif [[ ${#before[@]} == 2 && ${before[0]} == ctl && ${before[1]} != add && ${before[1]} != save ]]; then
+        words=$(kiloloop ctl status --name "$engine" 2>/dev/null |
+            sed -nE 's/^([[:alnum:]_.-]+): (running|waiting|stopped|failed).*/\1/p')
     fi
-    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$typed")
+    mapfile -t COMPREPLY < <(
+        compgen -W "$words" -- "$typed"
+        ((${#before[@]} > 0)) || compgen -f -X '!*.toml' -- "$typed"
+    )
 }
-complete -o default -F _kiloloop kiloloop
+complete -o default -o filenames -F _kiloloop kiloloop

@@ -5,8 +5,9 @@ kiloloop_layer(ui FOLDER ${CMAKE_CURRENT_SOURCE_DIR} USES control jobs tracks
     SOURCES main_window.cpp main_window_actions.cpp
             models/engine_link.h models/engine_link.cpp models/feed.cpp models/mode_history.cpp models/picture.cpp
             models/table_model.cpp models/timing_history.cpp
-            widgets/helpers.cpp widgets/image_field.cpp widgets/job_bar.cpp widgets/map_canvas.cpp widgets/map_view.cpp
-            widgets/plot.cpp widgets/theme.cpp widgets/timing_plots.cpp
+            widgets/dialogs.cpp widgets/helpers.cpp widgets/image_field.cpp widgets/job_bar.cpp widgets/map_canvas.cpp
+            widgets/map_view.cpp widgets/notice.cpp widgets/plot.cpp widgets/table.cpp widgets/theme.cpp
+            widgets/timing_plots.cpp
             panels/axpy_page.cpp panels/bench_page.cpp panels/calibration_panel.cpp panels/devices_panel.cpp
             panels/events_panel.cpp panels/loops_panel.cpp panels/maps_panel.cpp panels/modes_panel.cpp
             panels/new_loop_dialog.cpp panels/settings_panel.cpp panels/streams_panel.cpp panels/timing_panel.cpp

@@ -2,6 +2,8 @@
 
 #include "ui/panels/maps_panel.h"
 #include "ui/panels/panels.h"
+#include "ui/widgets/dialogs.h"
+#include "ui/widgets/notice.h"
 
 #include <QApplication>
 #include <QCloseEvent>
@@ -106,6 +108,7 @@ void MainWindow::makePanels() {
              {"Calibrate", makeCalibrationPanel(m_link)},
              {"Jobs", jobs},
              {"Events", makeEventsPanel(m_link)}}) {
+        m_panelsInOrder << name;
         QDockWidget* dock = m_docks[name] = named(name, new QDockWidget{name, this});
         const int percent = name == "Loops" ? 11 : kBottomPanels.contains(name) ? 29 : name == "Settings" ? 46 : 32;
         dock->setWidget(new Proportioned{*this, panel, percent});
@@ -120,7 +123,6 @@ void MainWindow::placePanels() {
     setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
     const auto place = [this](Qt::DockWidgetArea area, const QStringList& names) {
         for (const QString& name : names) {
-
             addDockWidget(area, m_docks[name]);
             if (name != names[0]) tabifyDockWidget(m_docks[names[0]], m_docks[name]);
         }
@@ -159,13 +161,12 @@ void MainWindow::follow() {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    const auto alive = std::ranges::count_if(m_link.loops(), [](const QJsonValue& loop) {
-        return loop["state"] == "running" || loop["state"] == "waiting";
-    });
+    const auto alive = std::ranges::count_if(m_link.loops(), isActive);
     if (m_closingConfirmed || !m_link.ownsEngine() || m_link.status()["demo"].toBool() || alive == 0)
         return event->accept();
     event->ignore();
-    confirm(QString{"Closing the console stops its running loops (%1), and mirrors stay where they are."}.arg(alive),
+    confirm(this,
+            QString{"Closing the console stops its running loops (%1), and mirrors stay where they are."}.arg(alive),
             "Stop and close", [this] {
                 m_closingConfirmed = true;
                 close();
@@ -180,12 +181,18 @@ void MainWindow::dropEvent(QDropEvent* event) {
     openFile(droppedFile(*event));
 }
 
+std::vector<Path> MainWindow::screenshotsIn(const Path& folder) {
+    std::vector<Path> files;
+    for (const QString& name : kBottomPanels) files.push_back(folder / (name.toLower().toStdString() + ".png"));
+    return files;
+}
+
 void MainWindow::saveScreenshots(const Path& folder, Overwrite overwrite) {
     for (const QString& name : kBottomPanels) {
         m_docks[name]->raise();
         if (name == "Events") m_docks["Devices"]->raise();
         if (name != kBottomPanels[0]) letEventsPass(700ms);
-        savePicture(*this, folder / (name.toLower().toStdString() + ".png"), overwrite);
+        savePicture(*this, screenshotsIn(folder)[kBottomPanels.indexOf(name)], overwrite);
     }
 }
 

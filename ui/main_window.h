@@ -21,6 +21,7 @@ public:
     /// Among the recent configurations.
     static void remember(const QString& file);
     /// The whole window, once with each panel in front.
+    static std::vector<Path> screenshotsIn(const Path& folder);
     void saveScreenshots(const Path& folder, Overwrite overwrite);
 
 protected:
@@ -43,8 +44,6 @@ private:
     void send(const QString& command, const QJsonObject& fields = {});
     void sendToEach(const QString& command, const char* kind = nullptr);
     void openFile(const QString& file);
-    /// Not modal.
-    void confirm(const QString& question, const QString& verb, const std::function<void()>& act);
 
     EngineLink m_link;
     bool m_remembersLayout;
@@ -54,6 +53,7 @@ private:
     Notice* m_notice = nullptr;
     QLabel* m_summary = nullptr;
     QMap<QString, QDockWidget*> m_docks;
+    QStringList m_panelsInOrder;
     std::vector<std::pair<QAction*, std::function<bool(const QJsonValue&)>>> m_conditions;
     QAction* m_record = nullptr;
     QTimer m_second;

@@ -1,11 +1,11 @@
 #include "ui/main_window.h"
 
 #include "ui/panels/panels.h"
+#include "ui/widgets/dialogs.h"
 #include "ui/widgets/helpers.h"
 
 #include <QDockWidget>
 #include <QMenuBar>
-#include <QMessageBox>
 #include <QSettings>
 #include <QTabWidget>
 #include <QToolBar>
@@ -15,20 +15,6 @@ namespace {
 
 constexpr int kRecentFiles = 8;
 constexpr const char* kTomlFilter = "Configurations (*.toml)";
-
-QMessageBox* showMessage(QWidget* parent, const QString& text, QMessageBox::StandardButtons buttons) {
-    auto* box = new QMessageBox{QMessageBox::NoIcon, "kiloloop", {}, buttons, parent};
-    box->setTextFormat(Qt::PlainText);
-    box->setText(text);
-    box->setAttribute(Qt::WA_DeleteOnClose);
-    box->setModal(false);
-    box->show();
-    return box;
-}
-
-bool isActive(const QJsonValue& loop) {
-    return loop["state"] == "running" || loop["state"] == "waiting";
-}
 
 bool always(const QJsonValue& /*loop*/) {
     return true;
@@ -58,13 +44,6 @@ void MainWindow::sendToEach(const QString& command, const char* kind) {
     for (const QJsonValue& loop : m_link.loops()) {
         if (kind == nullptr || loop["kind"] == kind) send(command, {{"loop", loop["name"]}});
     }
-}
-
-void MainWindow::confirm(const QString& question, const QString& verb, const std::function<void()>& act) {
-    QMessageBox* box = showMessage(this, question, QMessageBox::Cancel);
-    connect(named(verb, box->addButton(verb, QMessageBox::AcceptRole)), &QPushButton::clicked, this, act,
-            Qt::QueuedConnection);
-    box->setDefaultButton(QMessageBox::Cancel);
 }
 
 void MainWindow::remember(const QString& file) {
@@ -130,6 +109,7 @@ void MainWindow::makeLoopMenu() {
         menu, "Re&move", {}, "Stop the selected loop and forget it",
         [this] {
             confirm(
+                this,
                 QString{"Remove loop \"%1\"? Settings that have not been saved are lost."}.arg(m_link.selectedName()),
                 "Remove", [this, name = m_link.selectedName()] { send("remove", {{"loop", name}}); });
         },
@@ -145,9 +125,13 @@ void MainWindow::makeLoopMenu() {
     inBar(addCommand(menu, "&Close loop", Qt::Key_F9, "Let the selected loop drive its mirror", sending("close"),
                      [](const QJsonValue& loop) { return loop["state"] == "running" && loop["closed"] == false; }),
           "Close loop");
-    QAction* open = inBar(addCommand(menu, "&Open every loop", Qt::Key_F12, "Hold every mirror where it is",
-                                     [this] { sendToEach("open", "control"); }),
-                          "OPEN LOOP");
+    QAction* open =
+        inBar(addCommand(menu, "&Open every loop", Qt::Key_F12, "Hold every mirror where it is, and end any poking",
+                         [this] {
+                             sendToEach("open", "control");
+                             emit m_link.openingEveryLoop();
+                         }),
+              "OPEN LOOP");
     open->setShortcutContext(Qt::ApplicationShortcut);
     named("openLoop", bar->widgetForAction(open));
     addCommand(menu, "Open this loop", Qt::SHIFT | Qt::Key_F9, "Hold only the selected loop's mirror", sending("open"),
@@ -177,8 +161,7 @@ void MainWindow::makeOtherMenus() {
     };
     QMenu* view = menuBar()->addMenu("&View");
     int digit = 0;
-    for (const char* panel :
-         {"Loops", "Settings", "Streams", "Devices", "Timing", "Modes", "Calibrate", "Jobs", "Events"}) {
+    for (const QString& panel : m_panelsInOrder) {
         addCommand(view, panel, QKeySequence{QString{"Ctrl+%1"}.arg(++digit)}, "Show this panel",
                    [=] { bringUp(panel); });
     }

@@ -12,9 +12,6 @@
 namespace kiloloop {
 namespace {
 
-constexpr unsigned kDefaultTakeFrames = 100;
-constexpr unsigned kMostTakeFrames = 1'000'000;
-
 class Request {
 public:
     Request(Engine& target, const QJsonObject& fields) : engine(target), m_fields(fields) {}
@@ -64,8 +61,9 @@ void take(Request& request) {
 }
 
 void add(Request& request) {
-    request.engine.add(request.has("values") ? Configuration::ofLoop(request.object("values"), request.base())
-                                             : Configuration::read(request.path("file")));
+    const StreamStyle style = request.engine.snapshot().style;
+    request.engine.add(request.has("values") ? Configuration::ofLoop(request.object("values"), request.base(), style)
+                                             : Configuration::read(request.path("file"), style));
 }
 
 void save(Request& request) {
@@ -113,7 +111,7 @@ constexpr std::array<Command, 20> kCommands{{
     {"open", [](Request& r) { r.loop()->open(); }},
     {"zero", [](Request& r) { r.loop()->zero(); }},
     {"add", add},
-    {"load", [](Request& r) { r.engine.open(Configuration::read(r.path("file"))); }},
+    {"load", [](Request& r) { r.engine.open(Configuration::read(r.path("file"), r.engine.snapshot().style)); }},
     {"remove", [](Request& r) { r.engine.remove(r.name()); }},
     {"save", save},
     {"record", record},

@@ -17,10 +17,11 @@ struct Configuration {
     };
 
     /// Checks every key, and reads no image. Each message names the file and the line.
-    static Configuration read(const Path& file);
-    static Configuration parse(std::string_view toml, const Path& file);
+    /// `style` holds for what it leaves unsaid.
+    static Configuration read(const Path& file, const StreamStyle& style = {});
+    static Configuration parse(std::string_view toml, const Path& file, const StreamStyle& style = {});
     /// From one loop's keys, with paths relative to `base`.
-    static Configuration ofLoop(const QJsonObject& keys, const Path& base);
+    static Configuration ofLoop(const QJsonObject& keys, const Path& base, const StreamStyle& style = {});
 
     /// Gives the text to write for an image.
     using ImageNamer = std::function<std::string(const std::string& owner, std::string_view key, const ImageSource&)>;

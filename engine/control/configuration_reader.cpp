@@ -68,13 +68,16 @@ void requireKind(bool given) {
 }
 
 void finishLoop(LoopSettings& settings) {
-    if (settings.wiring.name.empty()) settings.wiring.name = settings.wiring.output;
+    if (settings.wiring.name.empty() && !settings.wiring.output.empty())
+        setLoopKey(settings, "name", qt(settings.wiring.output), {});
     settings.requireCoherent();
 }
 
 class Reader {
 public:
-    explicit Reader(Path file) : m_file(std::move(file)), m_base(std::filesystem::absolute(m_file).parent_path()) {}
+    Reader(Path file, StreamStyle style)
+        : m_file(std::move(file)), m_base(std::filesystem::absolute(m_file).parent_path()),
+          m_result{.style = std::move(style)} {}
 
     Configuration read(const toml::table& root) {
         forEachKey(root, [&](const std::string& key, const toml::node& node) {
@@ -148,12 +151,12 @@ private:
 
 } // namespace
 
-Configuration Configuration::read(const Path& file) {
-    return parse(readFile(file, kMostBytes), file);
+Configuration Configuration::read(const Path& file, const StreamStyle& style) {
+    return parse(readFile(file, kMostBytes), file, style);
 }
 
-Configuration Configuration::parse(std::string_view toml, const Path& file) {
-    Reader reader{file};
+Configuration Configuration::parse(std::string_view toml, const Path& file, const StreamStyle& style) {
+    Reader reader{file, style};
     try {
         return reader.read(toml::parse(toml));
     } catch (const toml::parse_error& error) {
@@ -161,13 +164,13 @@ Configuration Configuration::parse(std::string_view toml, const Path& file) {
     }
 }
 
-Configuration Configuration::ofLoop(const QJsonObject& keys, const Path& base) {
+Configuration Configuration::ofLoop(const QJsonObject& keys, const Path& base, const StreamStyle& style) {
     LoopSettings settings;
     requireKind(keys.contains("kind"));
     setLoopKey(settings, "kind", keys["kind"], base);
     for (const QString& key : keys.keys()) setLoopKey(settings, key.toStdString(), keys[key], base);
     finishLoop(settings);
-    return {.loops = {{settings}}};
+    return {.style = style, .loops = {{settings}}};
 }
 
 QJsonValue parseTypedValue(std::string_view text) {

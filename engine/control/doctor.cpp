@@ -86,7 +86,7 @@ void examineGpus(std::vector<Finding>& findings) {
              "For matrices beyond a few megabytes, use an NVIDIA GPU with its driver and the CUDA toolkit."});
     }
     for (const GpuInfo& gpu : inventory.gpus) {
-        const std::string name = fmt::format("gpu{}", gpu.index);
+        const std::string name = DeviceId{gpu.index}.name();
         findings.push_back(gpu.limitsKernels
                                ? Finding{name, "It drives a display, so the resident backend is not chosen.",
                                          "Move the display to another GPU."}

@@ -104,6 +104,11 @@ void Engine::addLocked(const Configuration& configuration) {
     }
     const std::scoped_lock lock{m_mutex};
     if (m_state.members.empty()) m_state.style = configuration.style;
+    if (m_state.style != configuration.style) {
+        m_events.add(Severity::Warning, kSource,
+                     "These loops' stream_version, stream_mode or stream_group is not the engine's. They keep it, but "
+                     "a saved configuration has only the engine's.");
+    }
     m_state.simulator = simulator;
     for (const std::shared_ptr<Loop>& loop : loops) m_state.members.push_back({loop, nullptr});
 }
@@ -181,15 +186,16 @@ void Engine::undo(const std::string& name) {
 }
 
 void Engine::take(const std::string& name, Role role, std::size_t frames) const {
-    const Snapshot now = snapshot();
-    for (const Member& member : now.members) {
-        if (member.loop->status().closure == Closure::Closed &&
-            feeds(now.folder, settingsOf(now.members), name, member.loop->settings())) {
-            throw SetupError{fmt::format("This loop feeds loop \"{}\", which is closed.", member.loop->name()),
-                             "Open that first."};
+    loop(name)->take(role, frames, [&] {
+        const Snapshot now = snapshot();
+        for (const Member& member : now.members) {
+            if (member.loop->status().closure == Closure::Closed &&
+                feeds(now.folder, settingsOf(now.members), name, member.loop->settings())) {
+                throw SetupError{fmt::format("This loop feeds loop \"{}\", which is closed.", member.loop->name()),
+                                 "Open that first."};
+            }
         }
-    }
-    loop(name)->take(role, frames);
+    });
 }
 
 void Engine::requireRoomFor(const LoopSettings& changed) const {

@@ -30,7 +30,7 @@ public:
     /// Throws, naming those that there are, if there is none such.
     std::shared_ptr<Loop> loop(const std::string& name) const;
 
-    /// Adds and starts all of it, or nothing.
+    /// Adds and starts all of its loops, or none.
     void add(const Configuration& configuration);
     /// The same, in place of the demo and of stopped loops of the same names.
     void open(const Configuration& configuration);

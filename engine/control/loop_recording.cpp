@@ -12,7 +12,7 @@ namespace {
 
 class Notes {
 public:
-    Notes(std::shared_ptr<const Loop> loop, Path folder, const EventLog& events)
+    Notes(std::shared_ptr<Loop> loop, Path folder, const EventLog& events)
         : m_loop(std::move(loop)), m_folder(std::move(folder)), m_events(events) {}
 
     void operator()(const std::string& stamp) {
@@ -24,7 +24,7 @@ public:
         }
         if (const auto calibration = m_loop->calibration(); calibration && calibration != m_calibration.lock()) {
             const std::string file =
-                saveCalibration(calibration->settings, fmt::format("{}_{:04}", stem, m_calibrations++));
+                saveCalibration(inForce(*calibration), fmt::format("{}_{:04}", stem, m_calibrations++));
             lines += formatEvent({.lastTime = unixSeconds(),
                                   .source = m_loop->name(),
                                   .text = "Now in force: calibration/" + file}) +
@@ -38,6 +38,18 @@ public:
     }
 
 private:
+    /// The calibration holds only the first frame of an offset from a stream.
+    LoopSettings inForce(const Calibration& calibration) const {
+        LoopSettings settings = calibration.settings;
+        if (settings[Role::Offset].kind != ImageSource::Kind::Stream) return settings;
+        Image offset{calibration.outputShape};
+        if (const std::vector<float> values = m_loop->offset(); values.size() == offset.values.size()) {
+            std::ranges::copy(values, offset.values.begin());
+            settings[Role::Offset] = ImageSource::taken(std::move(offset));
+        }
+        return settings;
+    }
+
     /// An image is saved once, however many calibrations share it.
     std::string saveCalibration(const LoopSettings& settings, const std::string& stem) {
         const Path folder = m_folder / "calibration";
@@ -52,7 +64,7 @@ private:
         return stem + ".toml";
     }
 
-    std::shared_ptr<const Loop> m_loop;
+    std::shared_ptr<Loop> m_loop;
     Path m_folder;
     const EventLog& m_events;
     std::uint64_t m_revision = 0;
@@ -63,8 +75,8 @@ private:
 
 } // namespace
 
-std::shared_ptr<Recorder> recordLoop(const std::shared_ptr<const Loop>& loop, const StreamFolder& streams,
-                                     const Path& folder, EventLog& events) {
+std::shared_ptr<Recorder> recordLoop(const std::shared_ptr<Loop>& loop, const StreamFolder& streams, const Path& folder,
+                                     EventLog& events) {
     std::vector<std::string> rings = loop->settings().writtenStreams();
     rings.erase(rings.begin());
     if (!streams.has(rings[0]))

@@ -6,7 +6,7 @@
 namespace kiloloop {
 
 /// Records a loop's telemetry rings, and beside them the events and each calibration that is in force meanwhile.
-std::shared_ptr<Recorder> recordLoop(const std::shared_ptr<const Loop>& loop, const StreamFolder& streams,
-                                     const Path& folder, EventLog& events);
+std::shared_ptr<Recorder> recordLoop(const std::shared_ptr<Loop>& loop, const StreamFolder& streams, const Path& folder,
+                                     EventLog& events);
 
 } // namespace kiloloop

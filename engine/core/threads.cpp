@@ -41,6 +41,13 @@ void tuneThread(std::jthread& thread, const std::string& name, std::span<const i
     }
 }
 
+void requireTunable(std::span<const int> cores, int priority) {
+    std::jthread probe{[](const std::stop_token& stop) {
+        while (!stop.stop_requested()) std::this_thread::sleep_for(100us);
+    }};
+    tuneThread(probe, "kl-probe", cores, priority);
+}
+
 void sleepOn(const void* word, std::uint32_t expected, Duration timeout) noexcept {
     const timespec relative{timeout / 1s, (timeout % 1s).count()};
     syscall(SYS_futex, word, FUTEX_WAIT, expected, &relative, nullptr, 0);

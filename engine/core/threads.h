@@ -19,6 +19,9 @@ unsigned usableCores();
 /// Names a thread for `top` and debuggers, pins it to `cores` if any, and gives it a SCHED_FIFO `priority` if above 0.
 void tuneThread(std::jthread& thread, const std::string& name, std::span<const int> cores = {}, int priority = 0);
 
+/// Throws what `tuneThread` would.
+void requireTunable(std::span<const int> cores, int priority);
+
 /// Sleeps while the word is `expected`, until woken or the timeout. The word may be shared with other processes.
 void sleepOn(const void* word, std::uint32_t expected, Duration timeout) noexcept;
 void wakeSleepers(const void* word) noexcept;

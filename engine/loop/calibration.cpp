@@ -92,13 +92,11 @@ Calibration::Calibration(LoopSettings chosen, const std::optional<InputFormat>& 
     }
     if (control()) {
         const bool integers = input && isInteger(input->type);
-        problem.reportsLight = integers || settings[Role::Dark] || settings.flux == Flux::Summed;
-        referenceLight = lightOfReference(problem);
+        expectedLight = {lightOfReference(problem), integers || settings[Role::Dark] || settings.flux == Flux::Summed};
+        problem.reportsLight = expectedLight.certain || settings.flux == Flux::Given;
         arrangeControl(before);
     }
-    const std::span<const float> given = checkedImage(settings, Role::Offset, outputShape, "the output");
-    offset.assign(given.begin(), given.end());
-    offset.resize(outputShape.elements());
+    checkedImage(settings, Role::Offset, outputShape, "the output");
 }
 
 void Calibration::arrangeMatrix(const std::optional<InputFormat>& input, const Calibration* before) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "loop/guards.h"
 #include "loop/projector.h"
 #include "loop/settings.h"
 
@@ -28,14 +29,12 @@ struct Calibration {
     Shape outputShape;
     /// Lacks only its source. For `slopes` it has no matrix.
     Problem problem;
-    AlignedVector<float> offset;
     Bounds stroke;
 
     /// For `control`: each mode's gain and limit.
     std::vector<ModeTerms> modeTerms;
     std::shared_ptr<const Projector> projector;
-    /// The light in a frame that matches the reference; 0 where the reference does not tell.
-    double referenceLight = 0;
+    ExpectedLight expectedLight;
 
     /// For `slopes`: 1 for each subaperture in use, and what is added to each slope.
     std::vector<float> valid;

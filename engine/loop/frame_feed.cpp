@@ -9,6 +9,11 @@ FrameFeed::FrameFeed(StreamReader& reader, unsigned bands, Meter& meter, Guards&
 std::optional<FrameFeed::Piece> FrameFeed::next(Duration timeout) noexcept {
     const std::optional<FramePlace> newest = m_reader.await(m_seen, timeout);
     if (!newest) return {};
+    if (newest->number == 0) { // The writer has reset its count, and sent nothing.
+        m_seen = m_nextBand = 0;
+        m_nextFrame = 1;
+        return {};
+    }
     if (newest->number < m_seen) { // The writer has begun to count afresh.
         m_nextFrame = newest->number - (m_bands > 1 ? newest->slice : 0);
         m_seen = m_nextFrame - 1;

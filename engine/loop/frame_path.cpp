@@ -10,6 +10,13 @@ namespace {
 
 constexpr Duration kLongestWait = 10ms;
 
+/// Recorded streams are matched by this, so it must be something even where the camera leaves `atime` at zero.
+Timestamp acquisitionOf(const Stream& input, FramePlace place) noexcept {
+    if (const Timestamp acquired = input.acquiredAt(place); acquired != Timestamp{}) return acquired;
+    const Timestamp written = input.writtenAt(place);
+    return written != Timestamp{} ? written : Timestamp::now();
+}
+
 } // namespace
 
 FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, Guards& guards)
@@ -46,11 +53,13 @@ void FramePath::awaitFrameEnd() {
 
 void FramePath::swapRig(std::shared_ptr<Rig> rig) {
     betweenFrames([&] {
-        rig->live.follow(m_rig->live);
+        rig->offset.follow(m_rig->offset);
         const Calibration& next = *rig->calibration;
         const Calibration& last = *m_rig->calibration;
         if (next.problem.modes == last.problem.modes) rig->integrator.assign(m_rig->integrator.coefficients());
         if (next.problem.modes != last.problem.modes) projectMirror(*rig);
+        if (next.settings.fluxStream != last.settings.fluxStream) m_guards.forgetLight(Flux::Given);
+        if (!last.problem.reportsLight) m_guards.forgetLight(Flux::Summed);
         m_rig.swap(rig); // The caller frees the old one.
         if (m_rig->pass != rig->pass) {
             rig->pass->leave();
@@ -65,13 +74,13 @@ void FramePath::projectMirror(Rig& rig) noexcept {
     const Stream& mirror = m_output.stream();
     const std::size_t slice = mirror.newest().value_or(FramePlace{}).slice;
     decodePixels<float>(mirror.layout().type, mirror.pixels(slice), rig.command);
-    rig.integrator.project(rig.command, rig.live.offset());
+    rig.integrator.project(rig.command, rig.offset.values());
 }
 
 void FramePath::close() {
     betweenFrames([this] {
         if (halted()) return;
-        m_rig->live.refreshOffset();
+        m_rig->offset.refresh();
         projectMirror(*m_rig);
         passOnTerms();
         m_guards.close(Clock::now());
@@ -83,12 +92,21 @@ void FramePath::zero() {
         Rig& rig = *m_rig;
         rig.integrator.clear();
         passOnTerms();
-        rig.live.refreshOffset();
+        rig.offset.refresh();
         std::ranges::fill(rig.command, 0);
-        gate(rig.command.data(), rig.live.offset(), rig.calibration->stroke, rig.command);
+        gate(rig.command.data(), rig.offset.values(), rig.calibration->stroke, rig.command);
         m_output.publish<float>(rig.command);
         rig.telemetry.append(Ring::Out, rig.command, {});
     });
+}
+
+std::vector<float> FramePath::offset() {
+    std::vector<float> values(m_rig->command.size());
+    betweenFrames([&] {
+        m_rig->offset.refresh();
+        std::copy_n(m_rig->offset.values(), values.size(), values.begin());
+    });
+    return values;
 }
 
 void FramePath::average(Averager* averager) {
@@ -146,8 +164,8 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
     const Stream& input = m_ports->input.stream();
     const bool last = !m_feed.midFrame();
     enter(Stage::Read);
-    const FrameOrigin origin{piece.place.number, input.acquiredAt(piece.place)};
-    const Arrival arrival{piece.place.slice, piece.band, last ? rig.live.flux() : 1};
+    const FrameOrigin origin{piece.place.number, acquisitionOf(input, piece.place)};
+    const Arrival arrival{piece.place.slice, piece.band, last ? rig.flux.value() : 1};
     if (m_averager != nullptr) m_averager->read(m_ports->source, arrival);
 
     enter(Stage::Calibrate);
@@ -155,7 +173,7 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
     pass.submit(arrival);
     enter(Stage::ToDevice);
     // While the device works.
-    if (last && !rig.live.refreshOffset()) m_meter[Mishap::BadOffset].add();
+    if (last && !rig.offset.refresh()) m_meter[Mishap::BadOffset].add();
     if (last) m_guards.noteArrival(moments.arrived);
     if (last) m_guards.noteLight(Flux::Given, arrival.flux, rig.calibration->settings.guards);
     if (last) m_output.prepare();
@@ -182,9 +200,9 @@ void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
     const Calibration& calibration = *rig.calibration;
     const GuardLimits& limits = calibration.settings.guards;
     const PassResult& result = rig.pass->result();
-    const GateCounts counts = gate(result.values.data(), rig.live.offset(), calibration.stroke, rig.command);
+    const GateCounts counts = gate(result.values.data(), rig.offset.values(), calibration.stroke, rig.command);
     if (calibration.problem.reportsLight)
-        m_guards.noteLight(Flux::Summed, result.light, limits, calibration.referenceLight);
+        m_guards.noteLight(Flux::Summed, result.light, limits, calibration.expectedLight);
     if (counts.notFinite != 0) return m_feed.reject(Mishap::NotFinite);
 
     if (m_output.stream().disturbed()) return halt(Closure::OutputChanged);
@@ -199,7 +217,7 @@ void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
     if (calibration.control()) {
         if (publishes) {
             rig.integrator.assign(result.applied);
-            if (counts.clipped != 0) rig.integrator.unwind(result.values, rig.live.offset(), rig.command);
+            if (counts.clipped != 0) rig.integrator.unwind(result.values, rig.offset.values(), rig.command);
             m_guards.noteCommand(counts.clipped, rig.command.size(), limits);
             passOnTerms();
         }

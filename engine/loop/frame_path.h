@@ -20,10 +20,14 @@ public:
     /// Once it has halted for a device's fault.
     std::string fault() const { return halted() == Closure::DeviceFault ? m_fault : ""; }
 
+    /// The one in force, for the caller of `swapRig`.
+    const std::shared_ptr<Rig>& rig() const { return m_rig; }
+
     /// These happen between two frames, and return when they have. One caller at a time.
     void swapRig(std::shared_ptr<Rig> rig);
     void close();
     void zero();
+    std::vector<float> offset();
     /// Null for none.
     void average(Averager* averager);
     void clearTimes();

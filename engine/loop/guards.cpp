@@ -48,15 +48,25 @@ void Guards::noteSilence(Instant now, const GuardLimits& limits) noexcept {
     if (toSeconds(silence) > limits.staleSeconds && silence > kStalePeriods * period) open(Closure::StaleInput);
 }
 
-void Guards::noteLight(Flux measure, double light, const GuardLimits& limits, double expected) noexcept {
+void Guards::noteLight(Flux measure, double light, const GuardLimits& limits, ExpectedLight expected) noexcept {
+    constexpr double kAgreement = 0.1;
     if (!std::isfinite(light)) return;
-    LightWatch& watch = m_lights[measure == Flux::Given ? 1 : 0];
+    LightWatch& watch = watchOf(measure);
     watch.last = light;
-    // The last frame before closing may be old, or from before the shutter opened.
-    if (watch.justClosed) watch.atClosing = std::max(watch.atClosing, light);
-    const double usual = watch.justClosed ? std::max(watch.atClosing, expected) : watch.atClosing;
-    watch.justClosed = watch.atClosing <= 0;
+    double usual = watch.atClosing;
+    if (watch.justClosed) {
+        // The last frame before closing may be old, or from before the shutter opened.
+        watch.atClosing = std::max(watch.atClosing, light);
+        watch.justClosed = watch.atClosing <= 0;
+        const double given = watchOf(Flux::Given).atClosing;
+        if (!expected.certain && std::abs(watch.atClosing - given) > kAgreement * given) watch = {.last = light};
+        usual = std::max(watch.atClosing, expected.amount);
+    }
     if (limits.lowFlux > 0 && usual > 0 && light < limits.lowFlux * usual) open(Closure::LowFlux);
+}
+
+void Guards::forgetLight(Flux measure) noexcept {
+    watchOf(measure) = {.justClosed = true};
 }
 
 void Guards::noteRejection() noexcept {

@@ -23,6 +23,14 @@ enum class Closure : std::uint8_t {
 /// Empty for the first two.
 std::string_view whyOpen(Closure closure);
 
+/// What a calibration knows of the sum of a frame's pixels.
+struct ExpectedLight {
+    /// In a frame that matches the reference; 0 where that does not tell. It catches a loop closed in the dark.
+    double amount = 0;
+    /// Whether the sum is light. If that is not known, it is watched only if it agrees with the given flux at closing.
+    bool certain = true;
+};
+
 /// Decides when a closed loop must open. Nothing here ever closes it, but `close`.
 class Guards {
 public:
@@ -41,8 +49,9 @@ public:
     void noteSilence(Instant now, const GuardLimits& limits) noexcept;
     /// Before the frame's command may be published. Each measure is watched by itself: a stream that gives the flux
     /// goes on saying the same when its writer has died.
-    /// `expected`, where it is known, catches a loop that is closed in the dark.
-    void noteLight(Flux measure, double light, const GuardLimits& limits, double expected = 0) noexcept;
+    void noteLight(Flux measure, double light, const GuardLimits& limits, ExpectedLight expected = {}) noexcept;
+    /// For a measure that has come to mean something else. Its next value counts as that at closing.
+    void forgetLight(Flux measure) noexcept;
     void noteRejection() noexcept;
     void noteCommand(std::size_t clipped, std::size_t actuators, const GuardLimits& limits) noexcept;
 
@@ -52,6 +61,9 @@ private:
         double atClosing = 0;
         bool justClosed = false;
     };
+
+    LightWatch& watchOf(Flux measure) noexcept { return m_lights[measure == Flux::Given ? 1 : 0]; }
+
     std::atomic<Closure> m_closure{Closure::NeverClosed};
     Instant m_lastArrival;
     Instant m_closedAt;

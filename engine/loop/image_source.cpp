@@ -53,7 +53,9 @@ std::string ImageSource::load(const StreamFolder& folder, const std::function<vo
     if (kind == Kind::Stream) {
         const Stream stream{folder, where, Stream::Access::Look};
         if (vet) vet(stream.layout().frameShape());
-        image = std::make_shared<const Image>(copyNewestFrame(stream).image.decoded());
+        const StreamFrame newest = copyNewestFrame(stream);
+        image = std::make_shared<const Image>(newest.image.decoded());
+        frame = {stream.inode(), newest.number};
     }
     if (kind != Kind::File) return {};
     modified = modifiedAt(where);

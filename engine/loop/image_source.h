@@ -38,6 +38,8 @@ struct ImageSource {
     std::string where;
     std::shared_ptr<const Image> image;
     std::filesystem::file_time_type modified;
+    /// A stream's inode and count when it was read.
+    std::pair<std::uint64_t, std::uint64_t> frame;
 };
 
 } // namespace kiloloop

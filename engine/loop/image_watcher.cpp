@@ -38,7 +38,8 @@ ImageWatcher::News ImageWatcher::look(const LoopSettings& settings) {
     News news;
     for (const Role role : settings.followed()) {
         Watch& watch = m_watches[{role, settings[role].where}];
-        if (changed(watch, settings[role].where, role != Role::Offset)) {
+        // After an undo, the watch is new but the frame may not be.
+        if (changed(watch, settings[role].where, role != Role::Offset) && !watch.shows(settings[role])) {
             news.fresh.push_back(role);
             watch.taken = false;
         }

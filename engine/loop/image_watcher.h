@@ -31,6 +31,10 @@ private:
         std::optional<Stream> stream;
         std::uint64_t count = 0;
         bool taken = true;
+
+        bool shows(const ImageSource& source) const {
+            return stream && source.frame == std::pair{stream->inode(), count};
+        }
     };
 
     using Key = std::pair<Role, std::string>;

@@ -17,6 +17,7 @@ constexpr Duration kPatienceWithDevice = 60ms;
 Loop::Loop(LoopContext context, LoopSettings settings)
     : m_context(std::move(context)), m_name(settings.wiring.name), m_settings(std::move(settings)) {
     m_settings.requireCoherent();
+    requireTunable(m_settings.wiring.cores, m_settings.wiring.priority);
     const std::optional<InputFormat> input = lookAtInput(m_context.folder, m_settings.wiring);
     try {
         readImages(m_settings);
@@ -87,8 +88,12 @@ void Loop::setStateIfWanted(LoopState state, const std::string& detail) {
 
 void Loop::checkWhatIsThere(const LoopSettings& settings, const std::optional<InputFormat>& input) const {
     const auto missing = [&](Role role) { return settings[role] && !settings[role].image; };
-    if (!missing(Role::Matrix) && !missing(Role::Modes))
-        checkExistingStreams(m_context.folder, {settings, input, nullptr}, input.has_value());
+    if (missing(Role::Matrix)) return;
+    if (!missing(Role::Modes))
+        return checkExistingStreams(m_context.folder, {settings, input, nullptr}, input.has_value());
+    LoopSettings withoutOutput = settings;
+    withoutOutput[Role::Offset] = {};
+    const Calibration checked{withoutOutput, input, nullptr};
 }
 
 void Loop::calibrateFor(const InputFormat& input) {
@@ -114,12 +119,14 @@ void Loop::attach() {
     const auto ports = std::make_shared<Ports>(m_context.folder, m_settings.wiring);
     calibrateFor(ports->format);
     // A stream of our own in its place would keep the owner out, and the loop could be closed on nothing.
-    if (m_mirrorHasOwner == true && !m_context.folder.has(m_settings.wiring.output)) {
+    if (m_mirrorHasOwner && !m_context.folder.has(m_settings.wiring.output)) {
         throw NotReady{fmt::format("The mirror's stream \"{}\" has been removed.", m_settings.wiring.output),
                        "Restart its owner, or stop and start the loop to create it."};
     }
     const bool created = ports->openOutput(*m_calibration, m_context.style);
-    if (m_calibration->control() && !m_mirrorHasOwner) m_mirrorHasOwner = !created;
+    const std::uint64_t inode = ports->writer().stream().inode();
+    if (created) m_createdInode = inode;
+    m_mirrorHasOwner = m_calibration->control() && inode != m_createdInode;
     if (!m_workers) {
         const Workers& workers = m_workers.emplace(*m_calibration, ports->source, m_abandoned);
         if (!workers.account().empty()) m_reporter.say(Severity::Info, workers.account());
@@ -133,6 +140,7 @@ void Loop::attach() {
 
     const std::scoped_lock lock{m_pathMutex};
     if (!m_wanted) return;
+    if (m_lastOffset) m_rig->offset.follow(*m_lastOffset);
     try {
         m_path.emplace(m_rig, m_meter, m_guards);
     } catch (const Error&) {
@@ -159,7 +167,9 @@ void Loop::warnOfRivals(const Workers& workers) const {
 
 void Loop::detach(Closure reason) {
     m_guards.open(reason);
+    const std::shared_ptr<const Rig> rig = m_path ? m_path->rig() : nullptr;
     m_path.reset();
+    if (rig) m_lastOffset = rig->offset;
     if (m_ports) m_ports->letGo();
     m_ports.reset();
 }
@@ -167,7 +177,8 @@ void Loop::detach(Closure reason) {
 void Loop::releaseDevices() {
     m_rig.reset();
     m_workers.reset();
-    m_mirrorHasOwner.reset();
+    m_mirrorHasOwner = false;
+    m_createdInode.reset();
 }
 
 void Loop::watchPath() {
@@ -217,6 +228,11 @@ void Loop::supervise() {
 std::shared_ptr<Ports> Loop::runningPorts() {
     const std::scoped_lock lock{m_pathMutex};
     return m_ports;
+}
+
+std::vector<float> Loop::offset() {
+    const std::scoped_lock lock{m_pathMutex};
+    return m_path ? m_path->offset() : std::vector<float>{};
 }
 
 void Loop::clearTimes() {

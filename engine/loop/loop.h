@@ -28,6 +28,8 @@ public:
     /// Null while a stream that it needs has never been there.
     std::shared_ptr<const Calibration> calibration() const;
     const Meter& meter() const { return m_meter; }
+    /// As it stands now, since a stream may have changed it. Empty unless the loop is running.
+    std::vector<float> offset();
 
     /// A stream that is not there yet leaves it waiting; any other mistake is thrown, and leaves it stopped.
     void start();
@@ -39,8 +41,8 @@ public:
     void undo(const std::function<void(const LoopSettings&)>& vet);
     /// For when the settings before were only a placeholder.
     void forgetUndo();
-    /// Averages the coming frames into the dark or the reference.
-    void take(Role role, std::size_t frames);
+    /// Averages the coming frames into the dark or the reference. `vet` may refuse that, before and after.
+    void take(Role role, std::size_t frames, const std::function<void()>& vet);
     void clearTimes();
 
     void close();
@@ -64,6 +66,9 @@ private:
     // In loop_changes.cpp, with `m_building` held. `vetIfClosed` throws if the change must not reach a closed loop.
     void readImages(LoopSettings& settings);
     void adopt(const LoopSettings& settings, std::shared_ptr<const Calibration> calibration);
+    std::optional<InputFormat> idleInput(const Wiring& wiring) const;
+    void requireWholeBasis(const LoopSettings& next) const;
+    void dropUndo();
     void apply(LoopSettings settings, const std::function<void()>& vetIfClosed);
     void replaceSettings(LoopSettings settings, const std::string& what, const std::function<void()>& vetIfClosed);
     // In loop_following.cpp, likewise: images that come from streams.
@@ -72,7 +77,9 @@ private:
     void holdBackBasis();
     // In loop_mirror.cpp.
     void requireControl() const;
-    void zeroUnattached() const;
+    void zeroUnattached();
+    void warnOfStep(std::string_view action, const Calibration& calibration, const float* offset,
+                    std::span<const float> held);
     void releaseIdleMirror();
 
     const LoopContext m_context;
@@ -104,8 +111,9 @@ private:
     /// Outlives its path, so that attaching again finds the matrix on the device.
     std::shared_ptr<Rig> m_rig;
     Instant m_nextAttempt;
-    /// Whether a control loop found its mirror's stream there, and so must leave making it to its owner.
-    std::optional<bool> m_mirrorHasOwner;
+    /// Whether a control loop has found a mirror's stream that it did not create, and so must leave that to its owner.
+    bool m_mirrorHasOwner = false;
+    std::optional<std::uint64_t> m_createdInode;
 
     /// Held while the right to drive the mirror is taken or given back.
     std::mutex m_driving;
@@ -113,6 +121,8 @@ private:
     std::mutex m_pathMutex;
     std::optional<FramePath> m_path;
     std::shared_ptr<Ports> m_ports;
+    /// As the last path left it.
+    std::optional<LiveOffset> m_lastOffset;
 
     /// Changing these needs `m_building` too.
     mutable std::mutex m_settingsMutex;

@@ -2,6 +2,8 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "loop/preview.h"
+#include "stream/stream_images.h"
 
 namespace kiloloop {
 namespace {
@@ -33,6 +35,30 @@ void Loop::adopt(const LoopSettings& settings, std::shared_ptr<const Calibration
     m_calibration.swap(calibration);
 }
 
+// Only where it suits the calibration in force: a loop that waits on a camera of another size takes any change.
+std::optional<InputFormat> Loop::idleInput(const Wiring& wiring) const {
+    if (!m_calibration || wiring != m_settings.wiring) return {};
+    try {
+        const std::optional<InputFormat> input = lookAtInput(m_context.folder, wiring);
+        return input && input->shape.fits(m_calibration->pixelShape) ? input : std::nullopt;
+    } catch (const SetupError&) {
+        return {};
+    }
+}
+
+void Loop::requireWholeBasis(const LoopSettings& next) const {
+    const auto replaced = [&](Role role) {
+        return next.image(role) != m_settings.image(role) || next[role].kind != m_settings[role].kind;
+    };
+    constexpr const char* kRemedy = "Set both together, or open the loop first.";
+    if (replaced(Role::Modes) && !replaced(Role::Matrix))
+        throw SetupError{"While the loop is closed, new 'modes' need their 'matrix'.", kRemedy};
+    if (m_heldBack && replaced(Role::Matrix) && !replaced(Role::Modes) &&
+        next[Role::Matrix].kind == ImageSource::Kind::Stream) {
+        throw SetupError{"New 'modes' are waiting on their stream, and that 'matrix' may be made for them.", kRemedy};
+    }
+}
+
 void Loop::apply(LoopSettings settings, const std::function<void()>& vetIfClosed) {
     if (m_guards.closed()) vetIfClosed();
     settings.requireCoherent();
@@ -40,22 +66,26 @@ void Loop::apply(LoopSettings settings, const std::function<void()>& vetIfClosed
     if (rewired && m_wanted) throw SetupError{"That change needs a restart.", "Stop the loop first."};
     if (rewired) releaseDevices();
     const std::shared_ptr<Ports> ports = runningPorts();
+    const std::optional<InputFormat> input = ports ? ports->format : idleInput(settings.wiring);
     try {
         readImages(settings);
     } catch (const NotReady&) {
         // A loop that is not running can wait for that stream, as it would at its start.
         if (ports) throw;
-        checkWhatIsThere(settings, {});
+        checkWhatIsThere(settings, input);
         const std::scoped_lock lock{m_settingsMutex};
         m_settings = settings;
         m_calibration.reset();
         return;
     }
-    const auto calibration = std::make_shared<const Calibration>(
-        settings, ports ? std::optional{ports->format} : std::nullopt, m_calibration.get());
+    const auto calibration = std::make_shared<const Calibration>(settings, input, m_calibration.get());
     if (ports && m_workers) {
         requireFittingOutput(ports->writer().stream(), *calibration);
         auto rig = std::make_shared<Rig>(calibration, ports, *m_workers, m_context.style, m_rig.get());
+        if (m_guards.closed() && calibration->problem.modes != m_calibration->problem.modes) {
+            warnOfStep("The change of 'modes'", *calibration, rig->offset.values(),
+                       copyNewestFrame(ports->writer().stream()).image.decoded().values);
+        }
         const std::scoped_lock lock{m_pathMutex}; // Released before the old rig is freed.
         if (m_guards.closed()) vetIfClosed();     // It may have been closed meanwhile.
         if (m_path) m_path->swapRig(rig);
@@ -77,36 +107,30 @@ void Loop::change(const std::function<std::string(LoopSettings&)>& edit) {
     const std::scoped_lock building{m_building};
     LoopSettings settings = m_settings;
     const std::string what = edit(settings);
-    const auto replaced = [&](Role role) {
-        return settings.image(role) != m_settings.image(role) || settings[role].kind != m_settings[role].kind;
-    };
-    const bool modesAlone = replaced(Role::Modes) && !replaced(Role::Matrix);
-    replaceSettings(settings, what, [&] {
-        if (modesAlone)
-            throw SetupError{"While the loop is closed, new 'modes' need their 'matrix'.", "Set both together."};
-    });
+    replaceSettings(settings, what, [&] { requireWholeBasis(settings); });
 }
 
 void Loop::undo(const std::function<void(const LoopSettings&)>& vet) {
     const std::scoped_lock building{m_building};
     if (!m_previous) throw SetupError{"There is nothing to undo."};
-    LoopSettings settings = *m_previous;
+    const LoopSettings settings = *m_previous;
     vet(settings);
-    const bool modesAlone = settings.image(Role::Modes) != m_settings.image(Role::Modes) &&
-                            settings.image(Role::Matrix) == m_settings.image(Role::Matrix);
-    replaceSettings(std::move(settings), "Undid the last change.", [&] {
-        if (modesAlone) throw SetupError{"That would change 'modes' without their 'matrix'.", "Open the loop first."};
-    });
+    replaceSettings(settings, "Undid the last change.", [&] { requireWholeBasis(settings); });
 }
 
 void Loop::forgetUndo() {
     const std::scoped_lock building{m_building};
+    dropUndo();
+}
+
+void Loop::dropUndo() {
     m_previous.reset();
     m_reporter.update([](LoopStatus& status) { status.canUndo = false; });
 }
 
-void Loop::take(Role role, std::size_t frames) {
+void Loop::take(Role role, std::size_t frames, const std::function<void()>& vet) {
     if (m_guards.closed()) throw SetupError{kNoTakeWhileClosed, "Open it first."};
+    vet();
     const std::shared_ptr<Ports> ports = runningPorts();
     if (!ports) throw SetupError{"The loop is not running, so it sees no frames.", "Start it, and its camera."};
     const std::unique_lock taking{m_taking, std::try_to_lock};
@@ -134,6 +158,7 @@ void Loop::take(Role role, std::size_t frames) {
     }
     LoopSettings settings = m_settings;
     settings[role] = ImageSource::taken(averager.mean());
+    vet();
     replaceSettings(std::move(settings), fmt::format("Took a {} of {} frames.", keyOf(role), frames),
                     [] { throw SetupError{kNoTakeWhileClosed, "Open it first."}; });
 }

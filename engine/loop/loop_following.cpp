@@ -50,7 +50,9 @@ void Loop::holdBackBasis() {
     LoopSettings settings = m_settings;
     settings[Role::Matrix] = std::exchange(m_replacedMatrix, {});
     m_watcher.mark({Role::Matrix}, false);
-    replaceSettings(std::move(settings), "Went back to the matrix that goes with the modes in force.", [] {});
+    apply(std::move(settings), [] {});
+    dropUndo(); // It would bring that matrix back.
+    m_reporter.say(Severity::Info, "Went back to the matrix that goes with the modes in force.");
 }
 
 void Loop::followStreams() {

@@ -14,11 +14,9 @@ namespace kiloloop {
 namespace {
 
 /// The most that an actuator moves when the loop takes over that shape, which its modes and limits may not allow.
-double stepOnClosing(const StreamFolder& folder, const Calibration& calibration, std::span<const float> held) {
-    LiveValues live{folder, calibration, nullptr};
-    live.refreshOffset();
+double largestStep(const Calibration& calibration, const float* offset, std::span<const float> held) {
     Integrator integrator{calibration};
-    integrator.project(held, live.offset());
+    integrator.project(held, offset);
     const std::span<const float> coefficients = integrator.coefficients();
     std::vector<float> shape(coefficients.begin(), coefficients.end());
     shape.resize(held.size());
@@ -32,7 +30,7 @@ double stepOnClosing(const StreamFolder& folder, const Calibration& calibration,
             },
             parallel::Sum{}, [&](Index actuator, float sum) { shape[actuator] = sum; });
     }
-    gate(shape.data(), live.offset(), calibration.stroke, shape);
+    gate(shape.data(), offset, calibration.stroke, shape);
     double step = 0;
     for (std::size_t i = 0; i < held.size(); ++i) step = std::max<double>(step, std::abs(shape[i] - held[i]));
     return step;
@@ -44,6 +42,16 @@ void Loop::requireControl() const {
     if (const LoopKind kind = settings().wiring.kind; kind != LoopKind::Control) {
         throw SetupError{fmt::format("Only a control loop drives a mirror, and this is of kind {}.", nameOf(kind))};
     }
+}
+
+void Loop::warnOfStep(std::string_view action, const Calibration& calibration, const float* offset,
+                      std::span<const float> held) {
+    const double step = largestStep(calibration, offset, held);
+    if (step <= (double{calibration.stroke.high} - calibration.stroke.low) / 100) return;
+    m_reporter.say(Severity::Warning,
+                   fmt::format("{} moves the mirror by up to {:.3g}, since the loop cannot make the shape that it "
+                               "holds. Give a flat or a bias as 'offset'.",
+                               action, step));
 }
 
 void Loop::close() {
@@ -62,16 +70,9 @@ void Loop::close() {
         throw SetupError{fmt::format("Stream \"{}\" holds NaN or an infinity.", ports->writer().stream().name()),
                          "Zero the mirror first."};
     }
-    if (const std::shared_ptr<const Calibration> now = calibration(); now && now->offset.size() == held.values.size()) {
-        const double step = stepOnClosing(m_context.folder, *now, held.values);
-        if (step > (double{now->stroke.high} - now->stroke.low) / 100) {
-            m_reporter.say(Severity::Warning,
-                           fmt::format("Closing moves the mirror by up to {:.3g}, since the loop cannot make the shape "
-                                       "that it holds. Give a flat or a bias as 'offset'.",
-                                       step));
-        }
-    }
     const std::scoped_lock lock{m_pathMutex};
+    if (m_path && m_ports == ports)
+        warnOfStep("Closing", *m_path->rig()->calibration, m_path->offset().data(), held.values);
     if (m_path && m_ports == ports && m_timesOpened == timesOpened) m_path->close();
     m_reporter.catchUp();
     if (m_guards.closed()) return;
@@ -109,15 +110,20 @@ void Loop::zero() {
     m_reporter.say(Severity::Info, "Zeroed the mirror.");
 }
 
-void Loop::zeroUnattached() const {
-    const std::shared_ptr<const Calibration> calibration = this->calibration();
-    if (!calibration) throw SetupError{"The loop has no calibration yet.", status().detail};
-    StreamWriter writer{m_context.folder, calibration->settings.wiring.output};
-    requireFittingOutput(writer.stream(), *calibration);
+// It needs only the mirror and the offset, since whatever else is missing may be why the mirror must be zeroed.
+void Loop::zeroUnattached() {
+    const LoopSettings now = settings();
+    StreamWriter writer{m_context.folder, now.wiring.output};
+    requireUnrounded(writer.stream(), "the command");
+    const Shape shape = writer.stream().layout().frameShape();
+    if (const std::shared_ptr<const Calibration> known = calibration()) requireFittingOutput(writer.stream(), *known);
     writer.drive();
-    const LiveValues live{m_context.folder, *calibration, nullptr};
-    std::vector<float> command(calibration->offset.size());
-    gate(command.data(), live.offset(), calibration->stroke, command);
+    const std::scoped_lock lock{m_pathMutex};
+    LiveOffset offset{m_context.folder, now, shape, m_lastOffset ? &*m_lastOffset : nullptr};
+    if (m_lastOffset) offset.follow(*m_lastOffset);
+    offset.refresh();
+    std::vector<float> command(shape.elements());
+    gate(command.data(), offset.values(), now.stroke.value_or(Bounds{}), command);
     writer.publish<float>(command);
 }
 

@@ -38,6 +38,14 @@ void Ports::letGo() noexcept {
     output->unreserve();
 }
 
+void requireUnrounded(const Stream& output, std::string_view what) {
+    if (const PixelType type = output.layout().type; type != PixelType::F32 && type != PixelType::F64) {
+        throw SetupError{
+            fmt::format("Stream \"{}\" holds {}, which would round {}.", output.name(), nameOf(type), what),
+            "Use a stream of f32 or f64."};
+    }
+}
+
 void requireFittingOutput(const Stream& output, const Calibration& calibration) {
     output.requireUsable();
     const StreamLayout& layout = output.layout();
@@ -46,11 +54,7 @@ void requireFittingOutput(const Stream& output, const Calibration& calibration) 
                                      layout.frameShape().text(), calibration.outputShape.text()),
                          "kiloloop never replaces an output: remove that stream, or choose another."};
     }
-    if (layout.type != PixelType::F32 && layout.type != PixelType::F64) {
-        throw SetupError{fmt::format("Stream \"{}\" holds {}, which would round the loop's output.", output.name(),
-                                     nameOf(layout.type)),
-                         "Use a stream of f32 or f64."};
-    }
+    requireUnrounded(output, "the loop's output");
 }
 
 } // namespace kiloloop

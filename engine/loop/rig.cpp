@@ -14,7 +14,9 @@ bool samePass(const Problem& a, const Problem& b) {
 Rig::Rig(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attached, const Workers& workers,
          const StreamStyle& style, const Rig* before)
     : calibration(std::move(chosen)), ports(std::move(attached)),
-      live(ports->input.stream().folder(), *calibration, before != nullptr ? &before->live : nullptr),
+      flux(ports->input.stream().folder(), calibration->settings, before != nullptr ? &before->flux : nullptr),
+      offset(ports->input.stream().folder(), calibration->settings, calibration->outputShape,
+             before != nullptr ? &before->offset : nullptr),
       pass(before != nullptr && before->ports == ports && samePass(before->calibration->problem, calibration->problem)
                ? before->pass
                : workers.prepare(*calibration, ports->source)),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "loop/integrator.h"
-#include "loop/live_values.h"
+#include "loop/live_streams.h"
 #include "loop/ports.h"
 #include "loop/telemetry.h"
 #include "loop/workers.h"
@@ -17,7 +17,8 @@ struct Rig {
 
     std::shared_ptr<const Calibration> calibration;
     std::shared_ptr<Ports> ports;
-    LiveValues live;
+    LiveFlux flux;
+    LiveOffset offset;
     std::shared_ptr<Pass> pass;
     Telemetry telemetry;
     Integrator integrator;

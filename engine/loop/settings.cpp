@@ -44,6 +44,7 @@ void LoopSettings::requireCoherent() const {
 
 std::vector<std::string> LoopSettings::loadImages(const StreamFolder& folder) {
     std::vector<std::string> notes;
+    std::string firstAbsent;
     for (const ImageSource::Kind kind : {ImageSource::Kind::File, ImageSource::Kind::Stream}) {
         for (std::size_t index = 0; index < images.size(); ++index) {
             ImageSource& source = images[index];
@@ -57,12 +58,13 @@ std::vector<std::string> LoopSettings::loadImages(const StreamFolder& folder) {
             try {
                 if (std::string note = source.load(folder, vet); !note.empty()) notes.push_back(std::move(note));
             } catch (const NotReady& absent) {
-                throw NotReady{fmt::format("'{}': {}", keyOf(role), absent.what())};
+                if (firstAbsent.empty()) firstAbsent = fmt::format("'{}': {}", keyOf(role), absent.what());
             } catch (const Error& wrong) {
                 throw SetupError{fmt::format("'{}': {}", keyOf(role), wrong.what())};
             }
         }
     }
+    if (!firstAbsent.empty()) throw NotReady{firstAbsent};
     return notes;
 }
 

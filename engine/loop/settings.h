@@ -84,7 +84,8 @@ struct LoopSettings {
     std::vector<Role> followed() const;
     /// Throws if keys are missing or contradict each other. Reads no image.
     void requireCoherent() const;
-    /// Reads the images that have not been read, files first. Returns notes for the operator.
+    /// Reads the images that have not been read, files first, and only then throws for a stream that is missing.
+    /// Returns notes for the operator.
     std::vector<std::string> loadImages(const StreamFolder& folder);
     /// Every stream that it writes: the output, then its telemetry rings.
     std::vector<std::string> writtenStreams() const;

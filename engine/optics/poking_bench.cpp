@@ -1,6 +1,7 @@
 #include "optics/poking_bench.h"
 
 #include "core/text.h"
+#include "loop/ports.h"
 #include "stream/stream_images.h"
 
 #include <algorithm>
@@ -12,11 +13,7 @@ PokingBench::PokingBench(const StreamFolder& folder, const MeasureRequest& reque
       m_mirror(folder, request.mirror) {
     const Stream& mirror = m_mirror.stream();
     if (mirror.inode() == stream().inode()) throw SetupError{"The mirror and the sensor are the same stream."};
-    if (isInteger(mirror.layout().type)) {
-        throw SetupError{fmt::format("Stream \"{}\" holds {}, which would round the pokes.", request.mirror,
-                                     nameOf(mirror.layout().type)),
-                         "Use a stream of f32 or f64."};
-    }
+    requireUnrounded(mirror, "the pokes");
     try {
         m_mirror.drive();
     } catch (const SetupError& busy) {
@@ -25,6 +22,14 @@ PokingBench::PokingBench(const StreamFolder& folder, const MeasureRequest& reque
     m_rest = copyNewestFrame(mirror).image.decoded<double>();
     if (!std::ranges::all_of(m_rest.values, [](double value) { return std::isfinite(value); })) {
         throw Error{fmt::format("Stream \"{}\" holds NaN or an infinity.", request.mirror), "Zero the mirror first."};
+    }
+    const auto [lowest, highest] = std::ranges::minmax(m_rest.values);
+    const auto low = static_cast<float>(lowest - m_amplitude);
+    const auto high = static_cast<float>(highest + m_amplitude);
+    if (!std::isfinite(low) || !std::isfinite(high) || low < request.stroke.low || high > request.stroke.high) {
+        throw SetupError{fmt::format("Pokes of {:g} would take the mirror from {:g} to {:g}, beyond its stroke.",
+                                     m_amplitude, low, high),
+                         "Lower the amplitude, or zero the mirror first."};
     }
     read(1); // A dead camera is found before the mirror is moved.
 }

@@ -14,6 +14,7 @@ struct MeasureRequest {
     /// Averaged for each push and each pull.
     unsigned frames = 2;
     LoopSettings calibration;
+    Bounds stroke;
 };
 
 /// A sensor with a mirror to poke. The mirror is given back as it was found, however the measurement ends.

@@ -52,14 +52,8 @@ void Simulator::openStreams() {
         if (place == Phase) plan.frame = m_plant->truth()->phase.shape;
         if (place == Star) plan.frame = m_plant->truth()->star.shape;
         stream.reset();
-        if (place != Mirror) {
-            stream = openOwnStream(m_folder, names[place], plan, m_style);
-            continue;
-        }
-        // Made anew, and so flat; and not reserved, since it is some loop's output.
-        requireOwnStream(m_folder, names[place], kRole);
-        createStream(m_folder, names[place], plan, m_style, Overwrite::Allow);
-        stream = std::make_unique<StreamWriter>(m_folder, names[place]);
+        // The mirror starts flat, and is some loop's to reserve.
+        stream = (place == Mirror ? remakeOwnStream : openOwnStream)(m_folder, names[place], plan, m_style);
     }
 }
 

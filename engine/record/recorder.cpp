@@ -6,7 +6,6 @@
 
 #include <fmt/chrono.h>
 
-#include <map>
 #include <set>
 
 namespace kiloloop {
@@ -82,7 +81,9 @@ void Recorder::countLost(const std::string& stream, std::uint64_t frames, std::s
 
 void Recorder::enqueue(Cube cube) {
     std::unique_lock lock{m_mutex};
+    cube.lost += std::exchange(m_dropped[cube.stream], 0);
     if (m_queuedBytes > kMostQueuedBytes) {
+        m_dropped[cube.stream] = cube.lost + cube.counts.size();
         lock.unlock();
         return countLost(cube.stream, cube.counts.size(), "the disk is too slow");
     }

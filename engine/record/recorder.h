@@ -6,6 +6,7 @@
 
 #include <condition_variable>
 #include <list>
+#include <map>
 
 namespace kiloloop {
 
@@ -55,6 +56,8 @@ private:
     std::condition_variable m_changed;
     std::deque<Cube> m_queue;
     std::size_t m_queuedBytes = 0;
+    /// By stream, the frames lost since the last cube that was queued.
+    std::map<std::string, std::uint64_t> m_dropped;
     std::size_t m_reading = 0;
     Totals m_totals;
     std::vector<std::jthread> m_readers;

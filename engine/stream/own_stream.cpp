@@ -50,4 +50,14 @@ std::unique_ptr<StreamWriter> openOwnStream(const StreamFolder& folder, const st
     return open();
 }
 
+std::unique_ptr<StreamWriter> remakeOwnStream(const StreamFolder& folder, const std::string& name,
+                                              const StreamPlan& plan, const StreamStyle& style) {
+    requireOwnStream(folder, name, plan.role);
+    if (lookAt(folder, name)) StreamWriter{folder, name}.claimAsMaker();
+    createStream(folder, name, plan, style, Overwrite::Allow);
+    auto writer = std::make_unique<StreamWriter>(folder, name);
+    writer->claimAsMaker();
+    return writer;
+}
+
 } // namespace kiloloop

@@ -13,6 +13,10 @@ void requireOwnStream(const StreamFolder& folder, const std::string& name, std::
 std::unique_ptr<StreamWriter> openOwnStream(const StreamFolder& folder, const std::string& name, const StreamPlan& plan,
                                             const StreamStyle& style);
 
+/// Makes it anew, for others to write. It is nobody else's to make while the result lives.
+std::unique_ptr<StreamWriter> remakeOwnStream(const StreamFolder& folder, const std::string& name,
+                                              const StreamPlan& plan, const StreamStyle& style);
+
 bool fitsPlan(const Stream& stream, const StreamPlan& plan);
 
 } // namespace kiloloop

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/prefetch.h"
 #include "core/text.h"
+#include "stream/create_stream.h"
 
 #include <fcntl.h>
 
@@ -10,7 +11,7 @@ namespace kiloloop {
 namespace {
 
 /// Each lock is one byte of the file.
-enum class Lock : std::uint8_t { Reserved, Driven };
+enum class Lock : std::uint8_t { Reserved, Driven, Made };
 
 bool setLock(const Stream& stream, Lock which, short type) noexcept {
     const flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(which), .l_len = 1};
@@ -40,6 +41,13 @@ void StreamWriter::reserve() const {
 void StreamWriter::unreserve() const noexcept {
     release();
     setLock(m_stream, Lock::Reserved, F_UNLCK);
+}
+
+void StreamWriter::claimAsMaker() const {
+    if (setLock(m_stream, Lock::Made, F_WRLCK)) return;
+    throw SetupError{
+        fmt::format("Stream \"{}\" belongs to another engine's {}.", m_stream.name(), m_stream.keyword(kRoleKeyword)),
+        "End that engine, or choose another name."};
 }
 
 void StreamWriter::drive() {

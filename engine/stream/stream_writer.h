@@ -12,7 +12,7 @@ struct FrameOrigin {
     std::optional<Timestamp> acquired;
 };
 
-/// Publishes frames to an existing stream. Two locks on its file, which end with the process, keep others away.
+/// Publishes frames to an existing stream. Locks on its file, which end with the process, keep others away.
 class StreamWriter {
 public:
     StreamWriter(const StreamFolder& folder, const std::string& name);
@@ -23,6 +23,8 @@ public:
     void reserve() const;
     /// Gives that up, and the right to publish with it.
     void unreserve() const noexcept;
+    /// For a stream that others write: keeps a second maker from replacing it. Throws if it has one.
+    void claimAsMaker() const;
     /// Takes the right to publish. Throws if another holds it, or is advancing the stream without asking.
     void drive();
     /// Lets others publish, as `measure` does while a control loop is open.

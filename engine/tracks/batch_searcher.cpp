@@ -81,7 +81,7 @@ void BatchSearcher::pack(const Batch& batch) {
     m_workspace = static_cast<std::byte*>(m_executor.scratch(m_bytesForEachThread * m_executor.threads()));
 }
 
-void BatchSearcher::start() {
+void BatchSearcher::start(const Progress& progress) {
     const BatchView view{static_cast<std::uint32_t>(m_spans.size),
                          m_order.there.get(),
                          m_spans.there.get(),
@@ -92,7 +92,7 @@ void BatchSearcher::start() {
     GpuKeeper* gpu = m_executor.gpu();
     if (gpu == nullptr) {
         const Instant begun = Clock::now();
-        searchOnCpu(m_executor, view, m_workspace, m_bytesForEachThread);
+        searchOnCpu(m_executor, view, m_workspace, m_bytesForEachThread, progress);
         m_cpuSeconds = toSeconds(Clock::now() - begun);
         return;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/progress.h"
 #include "parallel/executor.h"
 #include "tracks/collision.h"
 #include "tracks/workspace.h"
@@ -28,7 +29,8 @@ public:
 
     /// Lays the batch out for the device.
     void pack(const Batch& batch);
-    void start();
+    /// On the CPU it throws if that is cancelled, since one crowded event can take minutes there.
+    void start(const Progress& progress = {});
     SearchSeconds finish();
 
     /// Of the batch that has finished.

@@ -37,9 +37,6 @@ struct Collision {
     std::vector<Particle> particles;
 };
 
-/// Straight tracks from one vertex through the nominal detector, with scattering, lost hits and noise.
-Collision toyCollision(std::uint64_t seed, std::size_t particles = 200);
-
 /// In the text format of docs/tracks.md.
 std::string formatTracks(const Collision& collision, const std::vector<Track>& tracks);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/progress.h"
 #include "parallel/executor.h"
 #include "tracks/workspace.h"
 
@@ -9,6 +10,7 @@ namespace kiloloop::tracks {
 void searchOnGpu(parallel::Executor& gpu, const BatchView& batch, std::byte* memory, unsigned threads);
 
 /// The executor's threads take the events one at a time. Each has `bytesEach` of the memory, enough for the largest.
-void searchOnCpu(parallel::Executor& cpu, const BatchView& batch, std::byte* memory, std::size_t bytesEach);
+void searchOnCpu(parallel::Executor& cpu, const BatchView& batch, std::byte* memory, std::size_t bytesEach,
+                 const Progress& progress);
 
 } // namespace kiloloop::tracks

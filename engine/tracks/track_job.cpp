@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "core/threads.h"
 #include "tracks/readers.h"
+#include "tracks/toy_collision.h"
 
 #include <algorithm>
 #include <cmath>
@@ -55,7 +56,7 @@ private:
         } catch (const Error& error) {
             m_bad.insert(number);
             ++m_report.refused;
-            if (m_job.refused) m_job.refused(error.what());
+            if (m_job.refused) m_job.refused(number, error.what());
             return nullptr;
         }
     }
@@ -87,7 +88,7 @@ std::vector<LaunchTiming> sweepLaunches(DeviceId device, const Batch& batch, con
         searcher.pack(batch);
         std::array<double, kSweepRuns + 1> runs{};
         for (double& milliseconds : runs) {
-            searcher.start();
+            searcher.start(progress);
             milliseconds = 1e3 * searcher.finish().search;
         }
         LaunchTiming& timing = timings.emplace_back(LaunchTiming{threads});
@@ -173,7 +174,7 @@ TrackReport findTracks(const TrackJob& job, const Progress& progress) {
             begun += Clock::now() - paused;
         }
         lane.searcher.pack(lane.batch);
-        lane.searcher.start();
+        lane.searcher.start(progress);
     }
     report.totalSeconds = toSeconds(Clock::now() - begun);
     return report;

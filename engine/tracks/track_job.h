@@ -30,7 +30,7 @@ struct TrackJob {
     std::size_t mostBatchHits = SIZE_MAX;
     /// Each is told once for each distinct event, in order.
     std::function<void(const FoundEvent&)> found;
-    std::function<void(const std::string& reason)> refused;
+    std::function<void(std::size_t number, const std::string& reason)> refused;
 
     std::size_t distinctEvents() const { return files.size() + toyEvents; }
 };

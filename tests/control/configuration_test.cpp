@@ -107,6 +107,34 @@ private slots:
         VERIFY_REFUSED(site.start(std::string{kLoop} + "matrix = 'huge.fits'"), "needs 324 TB");
     }
 
+    void mistakesThatCanBeSeenAreRefusedBeforeAnythingRuns() {
+        Site site;
+        site.create("in", {2});
+        site.create("seven", {7}).publish<float>(Values(7));
+        site.writeImage("cm.fits", {2, 2}, Values(4));
+        site.writeImage("wide.fits", {3, 2}, Values(6));
+        const std::string start =
+            "[[loop]]\nname = 'main'\nkind = 'control'\ninput = 'in'\noutput = 'out'\nstroke = 1\n";
+        const std::string good = start + "matrix = 'cm.fits'\ndevices = 'cpu'\n";
+        VERIFY_REFUSED(site.start(good + "dark = 'stream:absent'\nreference = 'stream:seven'"), "'reference'");
+        VERIFY_REFUSED(site.start(start + "matrix = 'wide.fits'\nmodes = 'stream:absent'"), "is 3x2");
+        VERIFY_REFUSED(site.start(good + "cores = [1000]"), "'cores'");
+        QVERIFY(!site.streams().has("out"));
+        site.start(good);
+        site.ask("stop");
+        VERIFY_REFUSED(site.set({{"matrix", "wide.fits"}}), "is 3x2");
+    }
+
+    void addedLoopsMakeTheirStreamsAsTheEngineDoes() {
+        Site site;
+        site.create("in", {2});
+        site.writeImage("cm.fits", {2, 2}, Values(4));
+        site.start("stream_mode = '0600'");
+        site.writeText("more.toml", "[[loop]]\nkind = 'extract'\ninput = 'in'\noutput = 'out'\nmatrix = 'cm.fits'");
+        site.ask("add", {{"file", "more.toml"}});
+        QCOMPARE(static_cast<int>(std::filesystem::status(site.streams().fileOf("out")).permissions()), 0600);
+    }
+
     void valuesOnTheCommandLine() {
         QCOMPARE(parseTypedValue(".5"), 0.5);
         QCOMPARE(parseTypedValue("true"), true);

@@ -92,6 +92,16 @@ private slots:
         }
     }
 
+    void aCountResetToZeroIsNoFrame() {
+        Site& site = *m_site;
+        launchWithCamera();
+        verifyResumes();
+        site["in"].stream().header().cnt0 = 0;
+        std::this_thread::sleep_for(100ms);
+        QCOMPARE(site.count("out"), 1U);
+        QCOMPARE(site.step(Values{1, 2}), (Values{2, 4}));
+    }
+
     void itLosesNoFrameToAWriterThatPostsBeforeItCounts() {
         launchWithCamera();
         const Stream& camera = (*m_site)["in"].stream();

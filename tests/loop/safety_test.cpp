@@ -61,6 +61,28 @@ private slots:
         }
     }
 
+    void zeroNeedsNeitherTheFluxNorACalibrationAndKeepsTheLastGoodOffset() {
+        Site& site = *m_site;
+        site.create("flux", {1}).publish<float>(Values{1});
+        site.create("flat", {2}).publish<float>(Values{9, 9});
+        startLoop("normalize = 'stream:flux'\noffset = 'stream:flat'");
+        for (const float value : {1.0F, NAN}) {
+            site["flat"].publish<float>(Values{value, 2});
+            site.step(Values{0, 0});
+        }
+        for (const char* before : {"stop", "start"}) {
+            site.ask(before);
+            site.ask("zero");
+            QCOMPARE(site.read("out"), (Values{1, 2}));
+        }
+        site.ask("stop");
+        std::filesystem::remove(site.streams().fileOf("flux"));
+        site.set({{"dark", "stream:absent"}});
+        site["flat"].publish<float>(Values{3, 4});
+        site.ask("zero");
+        QCOMPARE(site.read("out"), (Values{3, 4}));
+    }
+
     void aNanFrameLeavesTheStateExactlyAsItWas() {
         Site& site = *m_site;
         startLoop();
@@ -130,9 +152,24 @@ private slots:
         site.awaitEvent("Swapped in a new frame of 'matrix'");
         site["modes"].publish<float>(Values{-1, 0, 0, -1});
         site.awaitEvent("Went back to the matrix");
+        VERIFY_REFUSED(site.ask("undo"), "nothing to undo");
+        VERIFY_REFUSED(site.set({{"matrix", "stream:cm"}}), "may be made for them");
         QCOMPARE(site.step(Values{1, 2}), (Values{-1, -2}));
         site.ask("open");
         site.awaitEvent("(stream:cm) and 'modes'");
+    }
+
+    void undoingBackToStreamsHoldsNothingBack() {
+        Site& site = *m_site;
+        for (const char* name : {"cm", "modes"}) site.create(name, {2, 2}).publish<float>(Values{1, 0, 0, 1});
+        startLoop("modes = 'stream:modes'\nstale_seconds = 100");
+        site.set({{"matrix", "stream:cm"}});
+        site.ask("close");
+        site.set({{"matrix", "cm.fits"}, {"modes", "cm.fits"}});
+        std::this_thread::sleep_for(100ms);
+        site.ask("undo");
+        site["cm"].publish<float>(Values{2, 0, 0, 2});
+        site.awaitEvent("Swapped in a new frame of 'matrix'");
     }
 
     void anOffsetStreamMadeAnewCountsOnlyOnceItIsWritten() {
@@ -162,16 +199,32 @@ private slots:
     }
 
     void itOpensOnLowFluxBeforeThatFrameIsUsed() {
-        for (const char* light : {"", "normalize = true", "normalize = 'stream:stuck'"}) {
+        constexpr const char* kStuck = "normalize = 'stream:stuck'";
+        for (const auto& [light, type] : {std::pair{"", PixelType::U16},
+                                          {"normalize = true", PixelType::F32},
+                                          {kStuck, PixelType::U16},
+                                          {kStuck, PixelType::F32}}) {
             init();
             m_site->create("stuck", {1}).publish<float>(Values{100});
-            startLoop(std::string{"stale_seconds = 100\n"} + light,
-                      QString{light}.contains("true") ? PixelType::F32 : PixelType::U16);
+            startLoop(std::string{"stale_seconds = 100\n"} + light, type);
             m_site->ask("close");
             const Values held = m_site->step(Values{50, 50});
             QCOMPARE(m_site->step(Values{0, 0}), held);
             verifyOpens("low flux");
         }
+    }
+
+    void aFluxStreamSetWhileClosedIsWatchedAndASumThatIsNoLightIsNot() {
+        m_site->create("flux", {1}).publish<float>(Values{10000});
+        startLoop();
+        m_site->ask("close");
+        m_site->step(Values{1, 1});
+        m_site->set({{"normalize", "stream:flux"}});
+        for (const float value : {5.0F, -5.0F}) m_site->step(Values{value, value});
+        QVERIFY(m_site->status()["closed"].toBool());
+        (*m_site)["flux"].publish<float>(Values{10});
+        m_site->step(Values{1, 1});
+        verifyOpens("low flux");
     }
 
     void closedInTheDarkItOpensBeforeItMovesTheMirror() {
@@ -189,9 +242,13 @@ private slots:
     void aShapeThatTheModesCannotMakeIsAnnouncedOnClosing() {
         m_site->writeImage("tilts.fits", {2, 2}, Values{1, -1, -2, 2});
         m_site->create("out", {2}).publish<float>(Values{400, 600});
-        startLoop("modes = 'tilts.fits'");
+        startLoop("modes = 'tilts.fits'\nstale_seconds = 100");
         m_site->ask("close");
         m_site->awaitEvent("Closing moves the mirror by up to 500");
+        m_site->writeImage("pistons.fits", {2, 2}, Values{1, 1, 2, 2});
+        m_site->step(Values{0, 0});
+        m_site->set({{"modes", "pistons.fits"}, {"matrix", "cm.fits"}});
+        m_site->awaitEvent("'modes' moves the mirror by up to 100");
     }
 
     void nothingIsTakenOrDroppedByAccidentAheadOfAClosedLoop() {
@@ -247,6 +304,15 @@ private slots:
         m_site->awaitState("waiting", "Restart its owner");
         m_site->create("out", {2});
         verifyOpens("output stream was removed");
+    }
+
+    void aMirrorWhoseOwnerCameLateIsLeftToItToo() {
+        startLoop();
+        m_site->create("out", {2});
+        m_site->awaitEvent("made anew");
+        m_site->awaitState("running");
+        std::filesystem::remove(m_site->streams().fileOf("out"));
+        m_site->awaitState("waiting", "Restart its owner");
     }
 
     void itOpensWhenAnotherWriterMovesTheMirror() {

@@ -100,6 +100,17 @@ private slots:
         VERIFY_REFUSED(measureResponse(site.streams(), {"unplugged", "sensor", 1}, {}), "did not follow");
     }
 
+    void aSecondSimulatorLeavesTheFirstsMirrorAlone() {
+        Site site;
+        site.start("[simulator]\nrate_hz = 10");
+        const Stream mirror{site.streams(), "mirror", Stream::Access::Look};
+        site.writeText("second.toml", "[simulator]\nsensor = 'other'");
+        const Outcome second = site.run({"--no-gui", "second.toml", "--seconds", "0"});
+        QCOMPARE(second.status, 2);
+        VERIFY_CONTAINS(second.errors, "another engine's simulator");
+        QVERIFY(!mirror.stale());
+    }
+
     void theDemoCalibratesItselfAndSharpensTheStar() {
 #ifdef KILOLOOP_SANITIZED
         QSKIP("The simulator cannot keep its rate under a sanitizer.");

@@ -2,6 +2,7 @@
 #include "support/site.h"
 #include "support/suite.h"
 #include "tracks/readers.h"
+#include "tracks/toy_collision.h"
 #include "tracks/track_job.h"
 
 namespace kiloloop::test {
@@ -77,6 +78,8 @@ private slots:
         QVERIFY(searcher.trackCount(0) > 9000);
         QCOMPARE(searcher.tracks(0, *busy).size(), searcher.trackCount(0));
         QCOMPARE(searcher.trackCount(1), 0U);
+        const std::atomic<bool> cancelled{true};
+        if (!onGpu()) VERIFY_REFUSED(searcher.start({{}, &cancelled}), "Cancelled");
     }
 
     void scoringFollowsTheSeventyPerCentRule() {
@@ -113,6 +116,9 @@ private slots:
                  "       12 (1) module  2, x      7, y      0, z     70\n       11 (0) module  0, x      6, y      0, "
                  "z     60\n\n");
         VERIFY_CONTAINS(site.run(command).errors, "--force");
+        site.writeText("3.bin", "spoilt");
+        site.run(command + QStringList{"--force"});
+        QVERIFY(!std::filesystem::exists(site.file("out/3.out")));
     }
 
     void mangledEventsAreRefusedOrSearched() {

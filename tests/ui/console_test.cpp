@@ -1,5 +1,6 @@
 #include "operator.h"
 
+#include <QComboBox>
 #include <QDir>
 #include <QMimeData>
 #include <QSlider>
@@ -124,8 +125,15 @@ private slots:
         user.click("Calibrate/Take reference");
         Operator::see([&] { return !user.find<QWidget>("Calibrate/Cancel")->isVisible(); }, "the reference");
         user.type("Calibrate/amplitude", "0.5");
+        user.type("Calibrate/stroke", "0.2");
         user.click("Calibrate/Measure");
+        user.seeNotice("Calibrate", "beyond its stroke");
+        QCOMPARE(site.count("mirror"), 0U);
         user.type("Calibrate/stroke", "2");
+        user.click("Calibrate/Measure");
+        Operator::see([&] { return user.find<QWidget>("Calibrate/Save and load")->isEnabled(); }, "the response");
+        user.find<QComboBox>("Calibrate/sensor")->showPopup(); // A look at the list loses nothing.
+        user.find<QComboBox>("Calibrate/sensor")->hidePopup();
         user.click("Calibrate/Save and load");
         user.pick(site.file());
         user.seeNotice("Calibrate", "Now close the loop");
@@ -133,6 +141,52 @@ private slots:
         user.seeInTable("loops", "closed");
         QCOMPARE(site.status("mirror")["modes"], 4);
         VERIFY_CONTAINS(site.status("mirror")["settings"].toObject()["reference"].toString(), "reference.fits");
+
+        site.ask("set", {{"loop", "mirror"}, {"values", QJsonObject{{"active_modes", 2}}}});
+        Operator::see([&] { return user.find<QLineEdit>("Settings/active_modes")->text() == "2"; }, "the setting");
+        makeFolder(site.file("again"));
+        user.click("Calibrate/Save and load");
+        user.pick(site.file("again"));
+        user.click("Load");
+        user.seeNotice("Calibrate", "Open the loop first");
+    }
+
+    void openEndsTheConsolesOwnPoking() {
+        Site site;
+        site.start("[simulator]\nrate_hz = 20");
+        Operator user{site.session()};
+        user.press("Calibrate");
+        for (const char* stream : {"sensor", "mirror"}) user.type(QString{"Calibrate/"} + stream, stream);
+        for (const char* number : {"amplitude", "stroke"}) user.type(QString{"Calibrate/"} + number, "1");
+        user.click("Calibrate/Measure");
+        Operator::see([&] { return site.count("mirror") > 0; }, "a poke");
+        user.press("Open every loop");
+        user.seeNotice("Calibrate", "Cancelled");
+        QCOMPARE(site.read("mirror"), Values(121));
+    }
+
+    void idleGesturesChangeNoGainAndNoQuestionBlocksOpen() {
+        Site site;
+        furnish(site);
+        site.start(std::string{kControl} + "\ngain = 0.004");
+        Operator user{site.session()};
+        user.press("Close loop");
+        user.press("Modes");
+        auto* block = user.find<QSlider>("block1");
+        Operator::see([&] { return block->isEnabled(); }, "the gains");
+        QWheelEvent notch{{}, {}, {}, {0, -120}, {}, {}, Qt::NoScrollPhase, false};
+        QApplication::sendEvent(block, &notch);
+        user.click("Settings/gainSlider"); // On its handle.
+        QTest::keyClick(user.find<QWidget>("Settings/leak"), Qt::Key_Return);
+
+        user.press("Save configuration");
+        user.pick(site.writeText("old.toml", "old"));
+        user.find<QWidget>("Replace");
+        QVERIFY(QApplication::activeModalWidget() == nullptr);
+        QCOMPARE(readFile(site.file("old.toml"), 99), "old");
+        user.click("Replace");
+        Operator::see([&] { return readFile(site.file("old.toml"), 9999) != "old"; }, "the file");
+        QCOMPARE(site.status()["can_undo"], false);
     }
 
     void jobsRunAndCanBeCancelled() {

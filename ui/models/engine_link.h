@@ -9,6 +9,11 @@
 
 namespace kiloloop::ui {
 
+/// Of a loop's status.
+inline bool isActive(const QJsonValue& loop) {
+    return loop["state"] == "running" || loop["state"] == "waiting";
+}
+
 /// The console's view of an engine, and its way to command it. For the GUI thread, which it never makes wait.
 class EngineLink : public QObject {
     Q_OBJECT
@@ -44,6 +49,8 @@ public:
 signals:
     void statusChanged();
     void eventsChanged();
+    /// The operator wants every mirror left alone, by the console's own jobs too.
+    void openingEveryLoop();
 
 private:
     Errand planPoll();

@@ -128,18 +128,18 @@ void PictureSource::readSlice(const Stream& stream, int slice) {
     const bool newestOfRing = layout.ring && slice < 0;
     m_picture.slices = static_cast<int>(layout.shape[2]);
     m_picture.ring = layout.ring;
-    requireHostMemory(4.0 * static_cast<double>(plane.elements()), "A picture");
-    Image frame{{plane[0], plane[1]}};
+    requireHostMemory(static_cast<double>(plane.elements() * (sizeof(float) + sizeOf(layout.type))), "A picture");
+    RawImage frame{{plane[0], plane[1]}, layout.type};
     // A writer that is never out of the way must not leave the view empty, so in the end a torn frame is shown.
     for (int attempt = 0; attempt < 3; ++attempt) {
         const FramePlace newest =
             stream.newest().value_or(FramePlace{stream.count(), stream.header().cnt1 % layout.depth});
         const std::size_t index = newestOfRing ? newest.slice : std::clamp(slice, 0, m_picture.slices - 1);
-        decodePixels<float>(layout.type, stream.pixels(0) + index * plane.elements() * sizeOf(layout.type),
-                            frame.values);
+        std::memcpy(frame.bytes.data(), stream.pixels(0) + index * frame.bytes.size(), frame.bytes.size());
         if (stream.intact(newest)) break;
     }
-    m_picture.frame = std::make_shared<const Image>(std::move(frame));
+    m_picture.frame = std::make_shared<const Image>(frame.decoded());
+    m_picture.pixels = std::make_shared<const RawImage>(std::move(frame));
 }
 
 bool PictureSource::refresh(const ViewWish& wish) {

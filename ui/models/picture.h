@@ -55,6 +55,8 @@ struct Picture {
 
     /// Two axes. Null where `problem` says why.
     std::shared_ptr<const Image> frame;
+    /// The same, with every digit, for saving.
+    std::shared_ptr<const RawImage> pixels;
     QString problem;
     int slices = 1;
     bool ring = false;

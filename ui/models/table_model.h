@@ -2,10 +2,11 @@
 
 #include <QAbstractTableModel>
 #include <QColor>
-#include <QSortFilterProxyModel>
-#include <QTableView>
 
 namespace kiloloop::ui {
+
+/// Qt takes a tooltip that looks like markup for markup, and other people's names must stay text.
+QString plainTip(const QString& text);
 
 /// Rows of plain text that are replaced whole, yet keep their selection.
 class TableModel : public QAbstractTableModel {
@@ -40,19 +41,6 @@ private:
     std::vector<Column> m_columns;
     int m_accented;
     std::vector<Row> m_rows;
-};
-
-/// A compact view of such a model, with a filter on all of its columns. Columns grow to fit, and never jump back.
-class Table : public QTableView {
-public:
-    explicit Table(std::vector<TableModel::Column> columns, int accented = 0);
-
-    void setRows(const std::vector<TableModel::Row>& rows);
-    void setFilter(const QString& text);
-
-private:
-    TableModel* m_model;
-    QSortFilterProxyModel* m_filter;
 };
 
 } // namespace kiloloop::ui

@@ -1,8 +1,9 @@
-#include "control/configuration.h"
-#include "image/fits.h"
-#include "optics/inversion.h"
+#include "control/calibration_folder.h"
+#include "control/commands.h"
+#include "control/key_value.h"
 #include "optics/response.h"
 #include "ui/panels/panels.h"
+#include "ui/widgets/dialogs.h"
 #include "ui/widgets/image_field.h"
 #include "ui/widgets/job_bar.h"
 #include "ui/widgets/plot.h"
@@ -10,8 +11,6 @@
 
 namespace kiloloop::ui {
 namespace {
-
-constexpr std::size_t kAveragedFrames = 100;
 
 /// From a dark bench to a control loop that is ready to close, a step to a line.
 class CalibrationPanel : public QWidget {
@@ -36,11 +35,11 @@ public:
         form->addRow("2  Light on", rowOf({makeButton("Take reference", "The frame that the loop will drive towards",
                                                       [this] { average(Role::Reference); }),
                                            m_taken}));
-        form->addRow("3  Poke",
-                     rowOf({m_amplitude, makeButton("Measure", "Pokes the mirror, which must be open, and puts it back",
-                                                    [this] { measure(); })}));
+        form->addRow("3  Poke", rowOf({m_amplitude, new QLabel{"within"}, m_stroke,
+                                       makeButton("Measure", "Pokes the mirror, which must be open, and puts it back",
+                                                  [this] { measure(); })}));
         form->addRow("4  Cut", rowOf({m_cut, m_kept}));
-        form->addRow("5  Stroke", rowOf({m_stroke, m_load}));
+        form->addRow("5  Use", rowOf({m_load}));
         Plot::makeLogarithmic(*m_plot->yAxis);
         m_plot->addLine(colour::kSeries[0]);
         m_plot->setToolTip("Click to put the cut there.");
@@ -61,6 +60,7 @@ public:
         connect(m_mirror, &QComboBox::currentTextChanged, this, [this] { startOver(m_images); });
         connect(m_normalize, &QCheckBox::toggled, this, [this] { startOver(withOnlyDark()); });
         connect(&link, &EngineLink::statusChanged, this, &CalibrationPanel::suggest);
+        connect(&link, &EngineLink::openingEveryLoop, this, [this] { m_job->cancel(); });
         startOver({});
     }
 
@@ -78,6 +78,7 @@ private:
     /// A step makes those after it void, and a job that is under way.
     void startOver(LoopSettings images) {
         ++m_round;
+        m_job->cancel();
         m_images = std::move(images);
         m_images.flux = m_normalize->isChecked() ? Flux::Summed : Flux::None;
         m_inversion.reset();
@@ -95,7 +96,8 @@ private:
         m_job->run([=, this, round = m_round, folder = m_link.folder(),
                     sensor = m_sensor->currentText().toStdString()](const Progress& progress) -> Delivery {
             LoopSettings after = before;
-            after[role] = ImageSource::taken(SensorReader{folder, sensor, before, progress}.average(kAveragedFrames));
+            after[role] =
+                ImageSource::taken(SensorReader{folder, sensor, before, progress}.average(kDefaultTakeFrames));
             return [=, this] {
                 if (round == m_round) startOver(after);
             };
@@ -108,7 +110,11 @@ private:
             return m_job->notice().complain("Give the amplitude of the pokes, in the mirror's units.");
         MeasureRequest request{m_mirror->currentText().toStdString(), m_sensor->currentText().toStdString(), amplitude};
         request.calibration = withOnlyDark();
-        m_job->run([this, request, round = m_round, folder = m_link.folder()](const Progress& progress) -> Delivery {
+        if (m_stroke->text().isEmpty())
+            return m_job->notice().complain("Give the stroke: the most that the mirror may move.");
+        m_job->run([this, request, strokeTyped = stroke(), round = m_round,
+                    folder = m_link.folder()](const Progress& progress) mutable -> Delivery {
+            request.stroke = KeyValue{"stroke", strokeTyped, {}}.bounds();
             Response response = measureResponse(folder, request, progress);
             const ImageSource stack = ImageSource::taken(std::move(response.stack));
             const Image everyActuator{Stream{folder, request.mirror, Stream::Access::Look}.layout().frameShape(), 1};
@@ -140,47 +146,63 @@ private:
         m_plot->redraw();
     }
 
+    QJsonValue stroke() const { return parseTypedValue(m_stroke->text().toStdString()); }
+
+    /// Undefined where the mirror has none.
+    QJsonValue mirrorsLoop() const {
+        for (const QJsonValue& loop : m_link.loops()) {
+            if (loop["settings"]["output"] == m_mirror->currentText()) return loop;
+        }
+        return QJsonValue::Undefined;
+    }
+
     void save() {
-        if (m_stroke->text().isEmpty())
-            return m_job->notice().complain("Give the stroke: the most that the mirror may move.");
         pickPath(this, Pick::Folder, "Where to keep the calibration", {}, [this](const Path& parent) {
             const Path folder =
                 parent / QDateTime::currentDateTime().toString("'calibration-'yyyyMMdd-HHmmss").toStdString();
             if (!m_inversion) return;
             m_job->run([=, this, inversion = m_inversion, response = m_response, images = m_images,
-                        cut = m_cut->value()](const Progress&) -> Delivery {
-                const auto fileOf = [&](std::string_view name) { return folder / (std::string{name} + ".fits"); };
-                inversion->save(folder, cut, Overwrite::Refuse);
-                writeFits(fileOf("response"), *response, Overwrite::Refuse);
-                // What was measured without them must be used without them.
-                QJsonObject values{
-                    {"normalize", images.flux == Flux::Summed}, {"normalize_modes", false}, {"alpha", 1}, {"beta", -1}};
-                for (const char* key : {"active_modes", "modal_gains", "mask", "pixel_gain", "dark", "reference"})
-                    values[key] = QJsonValue{};
-                for (const Role role : {Role::Matrix, Role::Modes, Role::Dark, Role::Reference}) {
-                    if (images[role]) writeFits(fileOf(keyOf(role)), *images.image(role), Overwrite::Refuse);
-                    if (std::filesystem::exists(fileOf(keyOf(role))))
-                        values[qt(keyOf(role))] = qt(fileOf(keyOf(role)).string());
-                }
-                return [=, this] { load(values, qt(folder.string())); };
+                        cut = m_cut->value(), round = m_round](const Progress&) -> Delivery {
+                return [=, this, keys = saveCalibrationFolder(folder, *response, *inversion, cut, images)] {
+                    if (round == m_round) offer(keys, qt(folder.string()));
+                };
             });
         });
     }
 
-    void load(QJsonObject values, const QString& folder) {
-        values["stroke"] = parseTypedValue(m_stroke->text().toStdString());
+    void offer(QJsonObject values, const QString& folder) {
+        values["stroke"] = stroke();
         values["kind"] = "control";
         values["input"] = m_sensor->currentText();
         values["output"] = m_mirror->currentText();
-        const std::vector<QJsonValue> loops = m_link.loops();
-        const auto existing = std::ranges::find_if(
-            loops, [&](const QJsonValue& loop) { return loop["settings"]["output"] == m_mirror->currentText(); });
-        const QString name = existing != loops.end() ? (*existing)["name"].toString() : m_mirror->currentText();
-        m_link.send(existing != loops.end() ? "set" : "add", {{"loop", name}, {"values", values}}, this,
+        const QJsonValue loop = mirrorsLoop();
+        if (loop["settings"]["limit"].isString()) values["limit"] = QJsonValue{}; // An image, for the old modes.
+        QStringList dropped = values.keys();
+        dropped.removeIf([&](const QString& key) {
+            const QJsonValue now = loop["settings"][key];
+            return !values[key].isNull() || now.isNull() || now.isUndefined();
+        });
+        if (dropped.isEmpty()) return load(values, folder);
+        m_job->notice().tell(QString{"Saved in %1."}.arg(folder));
+        confirm(
+            this,
+            QString{"The new calibration was made without these settings of loop \"%1\", which loses them: %2."}.arg(
+                loop["name"].toString(), dropped.join(", ")),
+            "Load", [=, this, round = m_round] {
+                if (round == m_round) load(values, folder);
+            });
+    }
+
+    void load(const QJsonObject& values, const QString& folder) {
+        const auto refuse = [=, this](const QString& why) {
+            m_job->notice().complain(QString{"Saved in %1, but not loaded. %2"}.arg(folder, why));
+        };
+        const QJsonValue loop = mirrorsLoop();
+        if (loop["closed"] == true) return refuse("Open the loop first.");
+        const QString name = loop.isObject() ? loop["name"].toString() : m_mirror->currentText();
+        m_link.send(loop.isObject() ? "set" : "add", {{"loop", name}, {"values", values}}, this,
                     [=, this](const EngineLink::Answer& answer) {
-                        if (!answer.refusal.isEmpty())
-                            return m_job->notice().complain(
-                                QString{"Saved in %1, but not loaded. %2"}.arg(folder, answer.refusal));
+                        if (!answer.refusal.isEmpty()) return refuse(answer.refusal);
                         m_link.select(name);
                         m_job->notice().tell(
                             QString{"Saved in %1 and loaded into %2. Now close the loop."}.arg(folder, name));

@@ -40,7 +40,7 @@ QString deviceSection(const std::string& device, const std::string& model, Prope
 QString describeDevices(std::span<const QJsonValue> loops) {
     QString html;
     for (const GpuInfo& gpu : gpuInventory().gpus) {
-        html += deviceSection(fmt::format("gpu{}", gpu.index), gpu.name,
+        html += deviceSection(DeviceId{gpu.index}.name(), gpu.name,
                               {{"Compute capability", fmt::format("{}.{}", gpu.major, gpu.minor)},
                                {"Memory", memoryText(gpuBytesInUse(gpu.index), gpu.memoryBytes)},
                                {"Multiprocessors", std::to_string(gpu.multiprocessors)},

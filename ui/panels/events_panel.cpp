@@ -1,6 +1,6 @@
-#include "ui/models/table_model.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/helpers.h"
+#include "ui/widgets/table.h"
 #include "ui/widgets/theme.h"
 
 #include <QComboBox>

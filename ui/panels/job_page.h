@@ -14,7 +14,7 @@ protected:
     void arrange(std::initializer_list<QWidget*> controls, QBoxLayout* results, const std::function<void()>& run) {
         m_device->addItems({"any free device", "cpu"});
         m_device->setToolTip("A GPU that runs a loop is used only if it is named here");
-        for (const GpuInfo& gpu : gpuInventory().gpus) m_device->addItem(QString{"gpu%1"}.arg(gpu.index));
+        for (const GpuInfo& gpu : gpuInventory().gpus) m_device->addItem(qt(DeviceId{gpu.index}.name()));
         QBoxLayout* header = rowOf(controls);
         header->addWidget(m_device);
         header->addWidget(makeButton("Run", "Start the job", run));

@@ -1,6 +1,7 @@
-#include "ui/models/table_model.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/helpers.h"
+#include "ui/widgets/notice.h"
+#include "ui/widgets/table.h"
 #include "ui/widgets/theme.h"
 
 namespace kiloloop::ui {

@@ -4,7 +4,9 @@
 #include "ui/models/ring_watch.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/helpers.h"
+#include "ui/widgets/notice.h"
 #include "ui/widgets/plot.h"
+#include "ui/widgets/slider.h"
 #include "ui/widgets/theme.h"
 
 namespace kiloloop::ui {
@@ -40,10 +42,8 @@ public:
         sliders->setRowStretch(kBlocks + 1, 1);
         sliders->addWidget(new QLabel{"Gains of blocks of modes"}, 0, 0, 1, 2);
         for (int block = 0; block < kBlocks; ++block) {
-            QSlider* slider = m_sliders[block] = named(QString{"block%1"}.arg(block), new QSlider{Qt::Horizontal},
-                                                       "A factor on the loop's gain, from 0 to 2");
-            slider->setRange(0, 2 * kFullGain);
-            slider->setTracking(false);
+            Slider* slider = m_sliders[block] = named(QString{"block%1"}.arg(block), new Slider{2 * kFullGain},
+                                                      "These modes' mean factor on the loop's gain, from 0 to 2");
             slider->setFixedWidth(80);
             connect(slider, &QSlider::valueChanged, this, [this, block](int value) { setBlock(block, value); });
             sliders->addWidget(m_labels[block] = new QLabel, block + 1, 0);
@@ -90,20 +90,26 @@ private:
         m_gains = gains;
         for (int block = 0; block < kBlocks; ++block) {
             const parallel::Range modes = modesOf(block);
-            double mean = 0;
-            for (auto mode = modes.begin; mode < modes.end; ++mode)
-                mean += gains[mode].toDouble() / static_cast<double>(modes.size());
+            const double mean = meanGain(modes);
             m_labels[block]->setText(
                 modes.size() > 0 ? QString::asprintf("%ld–%ld  ×%.2f", modes.begin, modes.end - 1, mean) : "");
-            const QSignalBlocker notTheUser{m_sliders[block]};
             m_sliders[block]->setEnabled(modes.size() > 0);
-            if (!m_sliders[block]->isSliderDown()) m_sliders[block]->setValue(qRound(mean * kFullGain));
+            m_sliders[block]->present(qRound(mean * kFullGain));
         }
     }
 
+    double meanGain(parallel::Range modes) const {
+        double mean = 0;
+        for (auto mode = modes.begin; mode < modes.end; ++mode)
+            mean += m_gains[mode].toDouble() / static_cast<double>(modes.size());
+        return mean;
+    }
+
+    /// In proportion, so that a mode that was switched off stays off.
     void setBlock(int block, int value) {
+        const double mean = meanGain(modesOf(block));
         for (auto mode = modesOf(block).begin; mode < modesOf(block).end; ++mode)
-            m_gains[mode] = value / double{kFullGain};
+            m_gains[mode] = value / double{kFullGain} * (mean > 0 ? m_gains[mode].toDouble() / mean : 1);
         ++m_pending;
         m_link.send("gains", {{"gains", m_gains}}, this, [this](const EngineLink::Answer& answer) {
             --m_pending;
@@ -149,7 +155,7 @@ private:
     Plot* m_spectrum = named("spectrum", new Plot{"Hz", "power / Hz"});
     QSpinBox* m_mode = new QSpinBox;
     QDoubleSpinBox* m_delay = new QDoubleSpinBox;
-    std::array<QSlider*, kBlocks> m_sliders{};
+    std::array<Slider*, kBlocks> m_sliders{};
     std::array<QLabel*, kBlocks> m_labels{};
     Notice* m_notice = new Notice;
     QJsonArray m_gains;

@@ -5,6 +5,7 @@
 #include "ui/panels/panels.h"
 #include "ui/widgets/helpers.h"
 #include "ui/widgets/image_field.h"
+#include "ui/widgets/notice.h"
 
 #include <QCheckBox>
 #include <QDialog>
@@ -40,7 +41,7 @@ public:
         m_form->addRow("", m_normalize);
         QBoxLayout* devices = rowOf({});
         for (int gpu = -1; gpu < std::ssize(gpuInventory().gpus); ++gpu) {
-            const QString name = gpu < 0 ? "cpu" : QString{"gpu%1"}.arg(gpu);
+            const QString name = qt((gpu < 0 ? DeviceId{} : DeviceId{gpu}).name());
             devices->addWidget(m_devices.emplace_back(named(name, new QCheckBox{name})));
         }
         devices->addWidget(new QLabel{"(with none, the fastest is chosen)"}, 1);

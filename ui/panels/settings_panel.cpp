@@ -3,11 +3,12 @@
 #include "ui/panels/panels.h"
 #include "ui/widgets/helpers.h"
 #include "ui/widgets/image_field.h"
+#include "ui/widgets/notice.h"
+#include "ui/widgets/slider.h"
 
-#include <QEvent>
 #include <QFormLayout>
 #include <QScrollArea>
-#include <QSlider>
+
 #include <QStyle>
 
 namespace kiloloop::ui {
@@ -74,13 +75,13 @@ private:
             build(loop);
         const bool running = loop["state"] == "running";
         for (const auto& [key, field] : m_fields) {
-            field->setEnabled(!needsRestart(key.toStdString()) || !(running || loop["state"] == "waiting"));
+            field->setEnabled(!needsRestart(key.toStdString()) || !isActive(loop));
             const QJsonValue value = loop["settings"][key];
             const QString text = value.isString() || value.isNull() ? value.toString() : qt(compactJson(value));
             if (!edited(field) && field->text() != text) field->setText(text);
         }
-        if (m_gain != nullptr && !m_gain->isSliderDown() && m_pending == 0)
-            m_gain->setValue(qRound(kGainSteps * loop["settings"]["gain"].toDouble()));
+        if (m_gain != nullptr && m_pending == 0)
+            m_gain->present(qRound(kGainSteps * loop["settings"]["gain"].toDouble()));
         m_undo->setEnabled(loop["can_undo"].toBool());
         m_apply->setEnabled(std::ranges::any_of(m_fields, [](const auto& entry) { return edited(entry.second); }));
         for (QPushButton* take : m_takes) take->setEnabled(running && loop["closed"] != true);
@@ -109,7 +110,7 @@ private:
                                  kKeyTips.value(key, "Stop the loop to change this"));
         field->setPlaceholderText(key == "active_modes" ? "all" : key == "telemetry_frames" ? "auto" : "none");
         connect(field, &QLineEdit::returnPressed, this, [this, field] {
-            setEdited(field, field->text() != "taken live"); // So that Enter reads a file again.
+            if (field->text().startsWith('/')) setEdited(field, true); // So that Enter reads a file again.
             apply();
         });
         connect(field, &QLineEdit::textEdited, this, [this, field] {
@@ -118,24 +119,12 @@ private:
         });
         m_fields.emplace_back(key, field);
         if (key != "gain") return form.addRow(key, field);
-        m_gain = named("gainSlider", new QSlider{Qt::Horizontal}, kKeyTips[key]);
-        m_gain->setRange(0, kGainSteps);
+        m_gain = named("gainSlider", new Slider{kGainSteps}, kKeyTips[key]);
         m_gain->setPageStep(5);
-        m_gain->installEventFilter(this);
-        const auto sendGain = [this] {
-            if (!m_gain->isSliderDown())
-                send("set", {{"values", QJsonObject{{"gain", m_gain->sliderPosition() / double{kGainSteps}}}}});
-        };
-        connect(m_gain, &QSlider::actionTriggered, this, sendGain);
-        connect(m_gain, &QSlider::sliderReleased, this, sendGain);
+        connect(m_gain, &Slider::valueChanged, this,
+                [this](int steps) { send("set", {{"values", QJsonObject{{"gain", steps / double{kGainSteps}}}}}); });
         field->setMaximumWidth(56);
         form.addRow(key, rowOf({m_gain, field}));
-    }
-
-    /// Scrolling the panel must not change a gain.
-    bool eventFilter(QObject* /*slider*/, QEvent* event) override {
-        if (event->type() == QEvent::Wheel) event->ignore();
-        return event->type() == QEvent::Wheel;
     }
 
     static bool edited(const QLineEdit* field) { return field->property("edited").toBool(); }
@@ -170,7 +159,7 @@ private:
     QPushButton* m_apply;
     QPushButton* m_undo;
     std::array<QPushButton*, 2> m_takes{};
-    QSlider* m_gain = nullptr;
+    Slider* m_gain = nullptr;
     std::vector<std::pair<QString, QLineEdit*>> m_fields;
     QString m_shown;
     int m_pending = 0;

@@ -1,7 +1,7 @@
 #include "stream/stream_survey.h"
-#include "ui/models/table_model.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/helpers.h"
+#include "ui/widgets/table.h"
 #include "ui/widgets/theme.h"
 
 #include <QLineEdit>

@@ -1,6 +1,8 @@
-#include "ui/models/table_model.h"
 #include "ui/panels/panels.h"
+#include "ui/widgets/dialogs.h"
 #include "ui/widgets/helpers.h"
+#include "ui/widgets/notice.h"
+#include "ui/widgets/table.h"
 #include "ui/widgets/timing_plots.h"
 
 namespace kiloloop::ui {
@@ -57,15 +59,15 @@ private:
                 if (columns > 0)
                     m_stages->present(frames, now, rate > 0 ? 1e6 / rate : 0,
                                       loop["devices"].toVariant().toStringList());
-                if (m_slowest->isVisible() && std::exchange(m_listed, slowest) != slowest) listSlowest();
+                if (m_slowest->isVisible() && std::exchange(m_listed, slowest) != slowest) listSlowest(slowest);
                 if (!csv.empty()) m_notice->attempt([&] { writeFile(exportTo, csv, Overwrite::Allow); });
             };
         };
     }
 
-    void listSlowest() {
+    void listSlowest(const std::vector<TimingRecord>& frames) {
         std::vector<TableModel::Row> rows;
-        for (const TimingRecord& frame : m_listed) {
+        for (const TimingRecord& frame : frames) {
             const double time = frame[timing_record::kUnixSeconds];
             QStringList cells{clockTime(time), QString::number(frame[timing_record::kNumber], 'f', 0),
                               QString::number(frame[timing_record::kLatency], 'f', 1)};
@@ -77,7 +79,7 @@ private:
     }
 
     void askForHistogram() {
-        m_listed.clear(); // Events near them may have come since.
+        m_listed.reset(); // Events near them may have come since.
         if (!m_link.selected().isObject()) return m_histogram->present({}, {});
         if (!m_histogram->isVisible() || !m_link.trouble().isEmpty() || std::exchange(m_asking, true)) return;
         m_link.send("histogram", {}, this, [this](const EngineLink::Answer& answer) {
@@ -105,7 +107,7 @@ private:
     LatencyHistogram* m_histogram = new LatencyHistogram;
     Table* m_slowest = named("slowest", new Table{slowFrameColumns()});
     Notice* m_notice = new Notice;
-    std::vector<TimingRecord> m_listed;
+    std::optional<std::vector<TimingRecord>> m_listed;
     bool m_asking = false;
     bool m_clearing = false;
     Path m_exportTo;

@@ -1,8 +1,9 @@
 #include "tracks/track_job.h"
-#include "ui/models/table_model.h"
 #include "ui/panels/job_page.h"
 #include "ui/panels/panels.h"
+#include "ui/widgets/dialogs.h"
 #include "ui/widgets/plot.h"
+#include "ui/widgets/table.h"
 #include "ui/widgets/theme.h"
 
 namespace kiloloop::ui {
@@ -77,7 +78,7 @@ private:
             std::vector<tracks::FoundEvent> events;
             QString refusal;
             tracks::TrackJob search = chosen;
-            search.refused = [&](const std::string& reason) { refusal = qt(reason); };
+            search.refused = [&](std::size_t /*number*/, const std::string& reason) { refusal = qt(reason); };
             search.found = [&](const tracks::FoundEvent& event) {
                 if (events.size() < kShownEvents) events.push_back(event);
             };

@@ -1,6 +1,7 @@
 #include "ui/widgets/image_field.h"
 
 #include "loop/image_source.h"
+#include "ui/widgets/dialogs.h"
 #include "ui/widgets/helpers.h"
 
 #include <QMenu>
@@ -42,9 +43,12 @@ StreamField::StreamField(const EngineLink& link) : m_link(link) {
 
 void StreamField::showPopup() {
     const QString typed = currentText();
+    QSignalBlocker noChoiceYet{this};
     clear();
     for (const std::string& name : m_link.folder().names()) addItem(qt(name));
+    setCurrentIndex(findText(typed));
     setCurrentText(typed);
+    noChoiceYet.unblock();
     QComboBox::showPopup();
 }
 

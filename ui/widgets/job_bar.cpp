@@ -4,7 +4,7 @@
 
 namespace kiloloop::ui {
 
-JobBar::JobBar() : m_cancel(makeButton("Cancel", "Stop the job", [this] { m_cancelled = true; })) {
+JobBar::JobBar() : m_cancel(makeButton("Cancel", "Stop the job", [this] { cancel(); })) {
     setLayout(rowOf({m_bar, m_cancel, m_notice}));
     connect(&m_timer, &QTimer::timeout, this, [this] { showProgress(true); });
     showProgress(false);

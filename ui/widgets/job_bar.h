@@ -3,6 +3,7 @@
 #include "core/progress.h"
 #include "ui/models/feed.h"
 #include "ui/widgets/helpers.h"
+#include "ui/widgets/notice.h"
 
 #include <QProgressBar>
 
@@ -17,10 +18,11 @@ public:
     using Job = std::function<Delivery(const Progress&)>;
 
     JobBar();
-    ~JobBar() override { m_cancelled = true; }
+    ~JobBar() override { cancel(); }
 
     /// Ignored while another runs.
     void run(Job job);
+    void cancel() { m_cancelled = true; }
     Notice& notice() const { return *m_notice; }
 
 private:

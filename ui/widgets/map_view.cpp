@@ -1,6 +1,8 @@
 #include "ui/widgets/map_view.h"
 
 #include "image/fits.h"
+#include "ui/models/table_model.h"
+#include "ui/widgets/dialogs.h"
 #include "ui/widgets/plot.h"
 #include "ui/widgets/theme.h"
 
@@ -87,7 +89,7 @@ QMenu* MapView::makeMenu() {
 
 void MapView::saveFits() {
     // The frame that was shown when it was asked for.
-    const std::shared_ptr<const Image> frame = m_canvas->picture().frame;
+    const std::shared_ptr<const RawImage> frame = m_canvas->picture().pixels;
     if (!frame) return m_notice->complain("There is no frame to save.");
     pickPath(this, Pick::NewFile, "Save the frame", kFitsFilter, [this, frame](const Path& file) {
         m_notice->attempt([&] { writeFits(file, *frame, Overwrite::Allow); });

@@ -3,6 +3,7 @@
 #include "ui/models/engine_link.h"
 #include "ui/widgets/helpers.h"
 #include "ui/widgets/map_canvas.h"
+#include "ui/widgets/notice.h"
 
 #include <QSpinBox>
 

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <QLabel>
+
+#include <functional>
+
+namespace kiloloop::ui {
+
+/// Says, beside a control, how its last use went. It takes no room while it has nothing to say.
+class Notice : public QLabel {
+public:
+    Notice();
+    void tell(const QString& text);
+    /// Empty clears it.
+    void complain(const QString& text);
+    /// Complains of whatever it throws.
+    void attempt(const std::function<void()>& work);
+
+private:
+    void say(const QString& text, const QColor& colour);
+};
+
+} // namespace kiloloop::ui

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "ui/models/table_model.h"
+
+#include <QSortFilterProxyModel>
+#include <QTableView>
+
+namespace kiloloop::ui {
+
+/// A compact view of a `TableModel`, with a filter on all of its columns. Columns grow to fit, and never jump back.
+class Table : public QTableView {
+public:
+    explicit Table(std::vector<TableModel::Column> columns, int accented = 0);
+
+    void setRows(const std::vector<TableModel::Row>& rows);
+    void setFilter(const QString& text);
+
+private:
+    TableModel* m_model;
+    QSortFilterProxyModel* m_filter;
+};
+
+} // namespace kiloloop::ui
