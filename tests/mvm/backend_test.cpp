@@ -216,8 +216,8 @@ private slots:
 
     void moreThanTwoToThe31Elements() {
         QFETCH_GLOBAL(const Kinds, kinds);
-        if (!qEnvironmentVariableIsSet("KILOLOOP_LARGE_TESTS") || kinds.size() > 1)
-            QSKIP("It needs 20 GB; set KILOLOOP_LARGE_TESTS.");
+        if (kinds.size() > 1) QSKIP("Split among devices, no share is that large.");
+        if (!qEnvironmentVariableIsSet("KILOLOOP_LARGE_TESTS")) QSKIP("It needs 20 GB; set KILOLOOP_LARGE_TESTS.");
         constexpr std::size_t kRows = 2100;
         constexpr std::size_t kColumns = 1 << 20;
         AlignedVector<float> matrix(kRows * kColumns);
