@@ -35,7 +35,7 @@ public:
         form->addRow("2  Light on", rowOf({makeButton("Take reference", "The frame that the loop will drive towards",
                                                       [this] { average(Role::Reference); }),
                                            m_taken}));
-        form->addRow("3  Poke", rowOf({m_amplitude, new QLabel{"within"}, m_stroke,
+        form->addRow("3  Poke", rowOf({m_amplitude, new QLabel{"stroke"}, m_stroke,
                                        makeButton("Measure", "Pokes the mirror, which must be open, and puts it back",
                                                   [this] { measure(); })}));
         form->addRow("4  Cut", rowOf({m_cut, m_kept}));
