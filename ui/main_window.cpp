@@ -19,6 +19,10 @@ namespace {
 
 const QStringList kBottomPanels{"Timing", "Modes", "Calibrate", "Jobs", "Events"};
 
+Path screenshotOf(const QString& panel, const Path& folder) {
+    return folder / (panel.toLower().toStdString() + ".png");
+}
+
 /// Asks for a share of the window. Tabbed docks can be given a size in no other way.
 class Proportioned : public QWidget {
 public:
@@ -183,7 +187,7 @@ void MainWindow::dropEvent(QDropEvent* event) {
 
 std::vector<Path> MainWindow::screenshotsIn(const Path& folder) {
     std::vector<Path> files;
-    for (const QString& name : kBottomPanels) files.push_back(folder / (name.toLower().toStdString() + ".png"));
+    for (const QString& name : kBottomPanels) files.push_back(screenshotOf(name, folder));
     return files;
 }
 
@@ -192,7 +196,7 @@ void MainWindow::saveScreenshots(const Path& folder, Overwrite overwrite) {
         m_docks[name]->raise();
         if (name == "Events") m_docks["Devices"]->raise();
         if (name != kBottomPanels[0]) letEventsPass(700ms);
-        savePicture(*this, screenshotsIn(folder)[kBottomPanels.indexOf(name)], overwrite);
+        savePicture(*this, screenshotOf(name, folder), overwrite);
     }
 }
 

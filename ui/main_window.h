@@ -20,8 +20,9 @@ public:
 
     /// Among the recent configurations.
     static void remember(const QString& file);
-    /// The whole window, once with each panel in front.
+    /// The files that `saveScreenshots` writes.
     static std::vector<Path> screenshotsIn(const Path& folder);
+    /// The whole window, once with each panel in front.
     void saveScreenshots(const Path& folder, Overwrite overwrite);
 
 protected:

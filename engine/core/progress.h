@@ -19,9 +19,13 @@ public:
 
     bool cancelled() const noexcept { return m_cancelled != nullptr && m_cancelled->load(); }
 
+    void throwIfCancelled() const {
+        if (cancelled()) throw Cancelled{};
+    }
+
     /// Throws Cancelled once the user has asked for it.
     void report(double fraction, std::string_view doing) const {
-        if (cancelled()) throw Cancelled{};
+        throwIfCancelled();
         if (m_listener) m_listener(fraction, doing);
     }
 

@@ -59,7 +59,7 @@ public:
         const Instant begun = Clock::now();
         for (const auto& [lane, origin] : m_origins) lane->executor.gpu()->record(lane->executor.queue(), origin);
         for (const Piece& piece : m_pieces) {
-            if (progress.cancelled()) throw Cancelled{};
+            progress.throwIfCancelled();
             const double before = toSeconds(Clock::now() - begun);
             start(piece);
             const double after = toSeconds(Clock::now() - begun);

@@ -71,9 +71,10 @@ void Loop::close() {
                          "Zero the mirror first."};
     }
     const std::scoped_lock lock{m_pathMutex};
-    if (m_path && m_ports == ports)
+    if (m_path && m_ports == ports) {
         warnOfStep("Closing", *m_path->rig()->calibration, m_path->offset().data(), held.values);
-    if (m_path && m_ports == ports && m_timesOpened == timesOpened) m_path->close();
+        if (m_timesOpened == timesOpened) m_path->close();
+    }
     m_reporter.catchUp();
     if (m_guards.closed()) return;
     ports->writer().release();

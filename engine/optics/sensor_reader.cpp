@@ -28,7 +28,7 @@ bool SensorReader::calibrate(FramePlace place) {
 std::span<const float> SensorReader::read(unsigned age) {
     constexpr Duration kPatience = 5s;
     for (Instant deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
-        if (m_progress.cancelled()) throw Cancelled{};
+        m_progress.throwIfCancelled();
         const std::optional<FramePlace> place = m_reader.await(m_seen, 20ms);
         if (!place) continue;
         m_seen = place->number;

@@ -11,7 +11,7 @@ struct LoneThread {
     void forEach(std::uint32_t begin, std::uint32_t end, const Body& body) const {
         constexpr std::uint32_t kBetweenLooks = 4096;
         for (std::uint32_t i = begin; i < end;) {
-            if (progress.cancelled()) throw Cancelled{};
+            progress.throwIfCancelled();
             for (const std::uint32_t pause = std::min(end, i + kBetweenLooks); i < pause; ++i) body(i);
         }
     }
@@ -36,7 +36,7 @@ void searchOnCpu(parallel::Executor& cpu, const BatchView& batch, std::byte* mem
         } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): it is thrown again on the caller's thread.
         }
     });
-    if (progress.cancelled()) throw Cancelled{};
+    progress.throwIfCancelled();
 }
 
 } // namespace kiloloop::tracks

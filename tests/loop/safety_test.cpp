@@ -27,6 +27,13 @@ class SafetyTest : public QObject {
         QCOMPARE(site.count("out"), commands);
     }
 
+    void closeOnMatrixAndModesFromStreams() {
+        for (const char* name : {"cm", "modes"}) m_site->create(name, {2, 2}).publish<float>(Values{1, 0, 0, 1});
+        startLoop("modes = 'stream:modes'\nstale_seconds = 100");
+        m_site->set({{"matrix", "stream:cm"}});
+        m_site->ask("close");
+    }
+
 private slots:
     void initTestCase_data() { addPlainPlacement(); }
     void init() { m_site = std::make_unique<Site>(); }
@@ -144,10 +151,7 @@ private slots:
 
     void aMatrixThatCameJustBeforeItsModesWaitsWithThem() {
         Site& site = *m_site;
-        for (const char* name : {"cm", "modes"}) site.create(name, {2, 2}).publish<float>(Values{1, 0, 0, 1});
-        startLoop("modes = 'stream:modes'\nstale_seconds = 100");
-        site.set({{"matrix", "stream:cm"}});
-        site.ask("close");
+        closeOnMatrixAndModesFromStreams();
         site["cm"].publish<float>(Values{-1, 0, 0, -1});
         site.awaitEvent("Swapped in a new frame of 'matrix'");
         site["modes"].publish<float>(Values{-1, 0, 0, -1});
@@ -161,10 +165,7 @@ private slots:
 
     void undoingBackToStreamsHoldsNothingBack() {
         Site& site = *m_site;
-        for (const char* name : {"cm", "modes"}) site.create(name, {2, 2}).publish<float>(Values{1, 0, 0, 1});
-        startLoop("modes = 'stream:modes'\nstale_seconds = 100");
-        site.set({{"matrix", "stream:cm"}});
-        site.ask("close");
+        closeOnMatrixAndModesFromStreams();
         site.set({{"matrix", "cm.fits"}, {"modes", "cm.fits"}});
         std::this_thread::sleep_for(100ms);
         site.ask("undo");

@@ -8,7 +8,6 @@
 
 #include <QFormLayout>
 #include <QScrollArea>
-
 #include <QStyle>
 
 namespace kiloloop::ui {
