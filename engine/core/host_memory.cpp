@@ -13,6 +13,10 @@
 #include <cstdlib>
 #include <new>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace kiloloop {
 namespace {
 
@@ -29,6 +33,23 @@ std::size_t kibibyteField(const Path& file, std::string_view key) {
 
 std::size_t leftOf(std::size_t limit, std::size_t used) {
     return limit - std::min(limit, used);
+}
+
+// Aligned by hand. glibc's aligned allocation looks for more room than it takes, so the hole that one block leaves is
+// too small for the next of its size, and the heap grows with every swap.
+void* allocateSmall(std::size_t bytes) {
+    auto* block = static_cast<std::uint8_t*>(::operator new(bytes + kCacheLineBytes));
+    const std::size_t skipped = kCacheLineBytes - reinterpret_cast<std::uintptr_t>(block) % kCacheLineBytes;
+    block[skipped - 1] = static_cast<std::uint8_t>(skipped);
+#ifdef __SANITIZE_ADDRESS__
+    ASAN_POISON_MEMORY_REGION(block + skipped + bytes, kCacheLineBytes - skipped);
+#endif
+    return block + skipped;
+}
+
+void freeSmall(void* memory) noexcept {
+    auto* aligned = static_cast<std::uint8_t*>(memory);
+    ::operator delete(aligned - aligned[-1]);
 }
 
 } // namespace
@@ -60,7 +81,7 @@ void requireHostMemory(double bytes, std::string_view what) {
 
 // Large blocks bypass malloc, so that swapping matrices all night leaves no holes in the heap.
 void* allocateAligned(std::size_t bytes) {
-    if (bytes < kLargeBlock) return ::operator new(bytes, std::align_val_t{kCacheLineBytes});
+    if (bytes < kLargeBlock) return allocateSmall(bytes);
     const std::size_t length = roundUp(bytes, kHugePage);
     void* mapped = mmap(nullptr, length + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) throw std::bad_alloc{};
@@ -74,7 +95,7 @@ void* allocateAligned(std::size_t bytes) {
 
 void freeAligned(void* memory, std::size_t bytes) noexcept {
     if (bytes < kLargeBlock) {
-        ::operator delete(memory, std::align_val_t{kCacheLineBytes});
+        freeSmall(memory);
     } else {
         munmap(memory, roundUp(bytes, kHugePage));
     }

@@ -221,6 +221,22 @@ private slots:
         VERIFY_BELOW(growth, 1024);
     }
 
+    // Small enough to come from the heap, where each new event's text lands among the matrices.
+    void memoryIsFlatOverThousandsOfSwaps() {
+        Site& site = *m_site;
+        site.writeImage("cm.fits", {160, 130}, randomValues(std::size_t{160} * 130, 1));
+        site.create("in", {160});
+        site.launch(mainLoop("extract", "matrix = 'cm.fits'"));
+        Usage early;
+        for (int swap = 1; swap <= 2100; ++swap) {
+            site.set({{"matrix", "cm.fits"}, {"alpha", swap / 4000.0}});
+            if (swap == 100) early = usageOf(site.process().processId());
+        }
+        const double growth = usageOf(site.process().processId()).kibibytes - early.kibibytes;
+        qInfo("It grew by %.0f KiB.", growth);
+        VERIFY_BELOW(growth, 2048);
+    }
+
     void aClosedLoopOutlastsRandomFaults() {
         Site& site = *m_site;
         qputenv("QT_QPA_PLATFORM", "offscreen");
