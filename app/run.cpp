@@ -3,11 +3,20 @@
 #include "app/subcommands.h"
 #include "control/session.h"
 
+#include <malloc.h>
+
 namespace kiloloop {
 namespace {
 
+// Left alone, glibc raises this threshold as it goes, until every thread's heap keeps the size of the largest answer
+// that a client ever had from it. Beside a console that is welcome, since its pictures are made anew at each redraw.
+void returnFreedMemoryPromptly() {
+    mallopt(M_TRIM_THRESHOLD, 128 << 10);
+}
+
 int run(const CommandLine& line) {
     const bool headless = line.has("no-gui");
+    if (headless) returnFreedMemoryPromptly();
     std::optional<Path> file;
     std::optional<Configuration> configuration;
     if (!line.words().empty()) configuration = Configuration::read(file.emplace(CommandLine::pathOf(line.words()[0])));
