@@ -42,6 +42,7 @@ std::optional<Closure> FramePath::halted() const noexcept {
 }
 
 void FramePath::betweenFrames(const std::function<void()>& errand) {
+    m_errandDeadline = Clock::now() + kLongestWait;
     m_errand = &errand;
     m_ports->input.interrupt();
     while (m_errand.load() != nullptr) std::this_thread::sleep_for(20us);
@@ -128,7 +129,7 @@ void FramePath::run(const std::stop_token& stop) noexcept {
     while (!stop.stop_requested()) {
         const std::function<void()>* errand = m_errand.load();
         // A frame in bands is finished first, unless the rest of it is slow to come.
-        if (errand != nullptr && (!m_feed.midFrame() || Clock::now() - m_waitingSince > kLongestWait)) {
+        if (errand != nullptr && (!m_feed.midFrame() || Clock::now() > m_errandDeadline)) {
             (*errand)();
             m_errand = nullptr;
         }

@@ -63,6 +63,8 @@ private:
     std::atomic<Closure> m_halt{Closure::Closed};
     const char* m_fault = "";
     std::atomic<const std::function<void()>*> m_errand{nullptr};
+    /// Written before the errand is posted.
+    Instant m_errandDeadline;
     std::jthread m_thread;
 };
 
