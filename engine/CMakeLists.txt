@@ -38,7 +38,10 @@ set_source_files_properties(mvm/cpu/frame_kernels.cpp mvm/cpu/row_kernels.cpp PR
 target_compile_options(kiloloop_mvm PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-O3;-fopenmp-simd;-fno-trapping-math;-ffp-contract=fast>")
 
-kiloloop_layer(loop USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
+kiloloop_layer(mirror USES mvm stream
+    SOURCES loop_switch.cpp)
+
+kiloloop_layer(loop USES mirror LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
     SOURCES averager.cpp calibration.cpp frame_feed.cpp frame_path.cpp guards.cpp image_checks.cpp image_source.cpp
             image_watcher.cpp integrator.cpp live_streams.cpp loop.cpp loop_changes.cpp loop_following.cpp
             loop_mirror.cpp loop_reporter.cpp meter.cpp ports.cpp preview.cpp projector.cpp rig.cpp settings.cpp

@@ -189,7 +189,7 @@ void Engine::take(const std::string& name, Role role, std::size_t frames) const 
     loop(name)->take(role, frames, [&] {
         const Snapshot now = snapshot();
         for (const Member& member : now.members) {
-            if (member.loop->status().closure == Closure::Closed &&
+            if (member.loop->status().openReason == OpenReason::None &&
                 feeds(now.folder, settingsOf(now.members), name, member.loop->settings())) {
                 throw SetupError{fmt::format("This loop feeds loop \"{}\", which is closed.", member.loop->name()),
                                  "Open that first."};

@@ -46,8 +46,8 @@ QJsonObject toJson(const Engine::Member& member) {
     json["settings"] = keys;
     if (member.recorder) json["recording"] = toJson(*member.recorder);
     if (settings.wiring.kind != LoopKind::Control) return json;
-    json["closed"] = status.closure == Closure::Closed;
-    json["opened_because"] = qt(whyOpen(status.closure));
+    json["closed"] = status.openReason == OpenReason::None;
+    json["opened_because"] = qt(whyOpen(status.openReason));
     json["modes"] = jsonCount(status.coefficients);
     return json;
 }

@@ -19,9 +19,9 @@ Timestamp acquisitionOf(const Stream& input, FramePlace place) noexcept {
 
 } // namespace
 
-FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, Guards& guards)
-    : m_rig(std::move(rig)), m_ports(m_rig->ports), m_output(m_ports->writer()), m_meter(meter), m_guards(guards),
-      m_feed(m_ports->input, m_rig->calibration->problem.bands, meter, guards) {
+FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwitch, Guards& guards)
+    : m_rig(std::move(rig)), m_ports(m_rig->ports), m_output(m_ports->writer()), m_meter(meter), m_switch(loopSwitch),
+      m_guards(guards), m_feed(m_ports->input, m_rig->calibration->problem.bands, meter, guards) {
     const Wiring wiring = m_rig->calibration->settings.wiring;
     m_thread = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
     // With a core for each of the team's threads, this one has the first.
@@ -36,9 +36,9 @@ FramePath::~FramePath() {
     m_ports->input.interrupt();
 }
 
-std::optional<Closure> FramePath::halted() const noexcept {
-    const Closure reason = m_halt.load();
-    return reason != Closure::Closed ? std::optional{reason} : std::nullopt;
+std::optional<OpenReason> FramePath::halted() const noexcept {
+    const OpenReason reason = m_halt.load();
+    return reason != OpenReason::None ? std::optional{reason} : std::nullopt;
 }
 
 void FramePath::betweenFrames(const std::function<void()>& errand) {
@@ -78,13 +78,13 @@ void FramePath::projectMirror(Rig& rig) noexcept {
     rig.integrator.project(rig.command, rig.offset.values());
 }
 
-void FramePath::close() {
-    betweenFrames([this] {
+void FramePath::close(Instant askedAt) {
+    betweenFrames([&] {
         if (halted()) return;
         m_rig->offset.refresh();
         projectMirror(*m_rig);
         passOnTerms();
-        m_guards.close(Clock::now());
+        if (m_switch.close(askedAt)) m_guards.arm(Clock::now());
     });
 }
 
@@ -147,19 +147,19 @@ void FramePath::run(const std::stop_token& stop) noexcept {
 }
 
 void FramePath::idle() noexcept {
-    if (m_ports->input.disturbed()) halt(Closure::InputChanged);
+    if (m_ports->input.disturbed()) halt(OpenReason::InputChanged);
     m_guards.noteSilence(Clock::now(), m_rig->calibration->settings.guards);
     m_rig->pass->tend();
 }
 
-void FramePath::halt(Closure reason) noexcept {
-    m_guards.open(reason);
+void FramePath::halt(OpenReason reason) noexcept {
+    m_switch.open(reason);
     m_halt = reason;
 }
 
 void FramePath::process(FrameFeed::Piece piece) noexcept {
     Moments moments{.arrived = Clock::now()};
-    if (m_ports->input.disturbed()) return halt(Closure::InputChanged);
+    if (m_ports->input.disturbed()) return halt(OpenReason::InputChanged);
     Rig& rig = *m_rig;
     Pass& pass = *rig.pass;
     const Stream& input = m_ports->input.stream();
@@ -183,7 +183,7 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
     enter(Stage::Multiply);
     if (!pass.complete()) {
         m_fault = pass.fault();
-        return halt(Closure::DeviceFault);
+        return halt(OpenReason::DeviceFault);
     }
     moments.computed = Clock::now();
 
@@ -206,10 +206,10 @@ void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
         m_guards.noteLight(Flux::Summed, result.light, limits, calibration.expectedLight);
     if (counts.notFinite != 0) return m_feed.reject(Mishap::NotFinite);
 
-    if (m_output.stream().disturbed()) return halt(Closure::OutputChanged);
-    if (!calibration.control() && m_output.intruded()) return halt(Closure::SecondWriter);
-    if (m_guards.closed() && m_output.intruded()) m_guards.open(Closure::SecondWriter);
-    const bool publishes = !calibration.control() || m_guards.closed();
+    if (m_output.stream().disturbed()) return halt(OpenReason::OutputChanged);
+    if (!calibration.control() && m_output.intruded()) return halt(OpenReason::SecondWriter);
+    if (m_switch.closed() && m_output.intruded()) m_switch.open(OpenReason::SecondWriter);
+    const bool publishes = !calibration.control() || m_switch.closed();
     if (publishes) m_output.publish<float>(rig.command, origin);
     moments.published = Clock::now();
     m_meter.frames.add();

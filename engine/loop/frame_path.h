@@ -11,21 +11,21 @@ namespace kiloloop {
 /// logs: it counts what goes wrong, and halts if it cannot go on.
 class FramePath {
 public:
-    FramePath(std::shared_ptr<Rig> rig, Meter& meter, Guards& guards);
+    FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwitch, Guards& guards);
     ~FramePath();
 
     /// Why it has given up processing frames, if it has. Any thread.
-    std::optional<Closure> halted() const noexcept;
+    std::optional<OpenReason> halted() const noexcept;
 
     /// Once it has halted for a device's fault.
-    std::string fault() const { return halted() == Closure::DeviceFault ? m_fault : ""; }
+    std::string fault() const { return halted() == OpenReason::DeviceFault ? m_fault : ""; }
 
     /// The one in force, for the caller of `swapRig`.
     const std::shared_ptr<Rig>& rig() const { return m_rig; }
 
     /// These happen between two frames, and return when they have. One caller at a time.
     void swapRig(std::shared_ptr<Rig> rig);
-    void close();
+    void close(Instant askedAt);
     void zero();
     std::vector<float> offset();
     /// Null for none.
@@ -47,7 +47,7 @@ private:
     void account(const FrameOrigin& origin, const Moments& moments) noexcept;
     void passOnTerms() noexcept;
 
-    void halt(Closure reason) noexcept;
+    void halt(OpenReason reason) noexcept;
     void projectMirror(Rig& rig) noexcept;
     void enter(Stage stage) noexcept { m_meter.stage.store(stage, std::memory_order_relaxed); }
 
@@ -55,12 +55,13 @@ private:
     std::shared_ptr<Ports> m_ports;
     StreamWriter& m_output;
     Meter& m_meter;
+    LoopSwitch& m_switch;
     Guards& m_guards;
     FrameFeed m_feed;
     Averager* m_averager = nullptr;
     Instant m_waitingSince = Clock::now();
-    /// `Closed` while all is well.
-    std::atomic<Closure> m_halt{Closure::Closed};
+    /// `None` while all is well.
+    std::atomic<OpenReason> m_halt{OpenReason::None};
     const char* m_fault = "";
     std::atomic<const std::function<void()>*> m_errand{nullptr};
     /// Written before the errand is posted.

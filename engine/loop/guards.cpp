@@ -4,35 +4,11 @@
 
 namespace kiloloop {
 
-std::string_view whyOpen(Closure closure) {
-    switch (closure) {
-    case Closure::Closed:
-    case Closure::NeverClosed: break;
-    case Closure::Asked: return "the operator asked";
-    case Closure::Stopped: return "the loop was stopped";
-    case Closure::LowFlux: return "low flux on the sensor";
-    case Closure::Saturated: return "lasting saturation of the mirror";
-    case Closure::RejectedFrames: return "a run of rejected frames";
-    case Closure::StaleInput: return "stale input: frames stopped coming";
-    case Closure::InputChanged: return "the input stream was removed or re-created";
-    case Closure::OutputChanged: return "the output stream was removed or re-created";
-    case Closure::SecondWriter: return "another writer moved the mirror";
-    case Closure::DeviceFault: return "a device fault";
-    }
-    return {};
-}
-
-void Guards::open(Closure reason) noexcept {
-    Closure expected = Closure::Closed;
-    m_closure.compare_exchange_strong(expected, reason);
-}
-
-void Guards::close(Instant now) noexcept {
+void Guards::arm(Instant now) noexcept {
     m_closedAt = now;
     for (LightWatch& watch : m_lights) watch = {watch.last, watch.last, true};
     m_rejected = 0;
     m_saturated = 0;
-    m_closure = Closure::Closed;
 }
 
 void Guards::noteArrival(Instant now) noexcept {
@@ -45,7 +21,8 @@ void Guards::noteSilence(Instant now, const GuardLimits& limits) noexcept {
     const auto known = std::span{m_intervals}.first(m_arrivals < 2 ? 0 : std::min(m_arrivals, m_intervals.size()));
     const Duration period = known.empty() ? 0ns : std::ranges::min(known);
     const Duration silence = now - std::max(m_lastArrival, m_closedAt);
-    if (toSeconds(silence) > limits.staleSeconds && silence > kStalePeriods * period) open(Closure::StaleInput);
+    if (toSeconds(silence) > limits.staleSeconds && silence > kStalePeriods * period)
+        m_switch.open(OpenReason::StaleInput);
 }
 
 void Guards::noteLight(Flux measure, double light, const GuardLimits& limits, ExpectedLight expected) noexcept {
@@ -62,7 +39,7 @@ void Guards::noteLight(Flux measure, double light, const GuardLimits& limits, Ex
         if (!expected.certain && std::abs(watch.atClosing - given) > kAgreement * given) watch = {.last = light};
         usual = std::max(watch.atClosing, expected.amount);
     }
-    if (limits.lowFlux > 0 && usual > 0 && light < limits.lowFlux * usual) open(Closure::LowFlux);
+    if (limits.lowFlux > 0 && usual > 0 && light < limits.lowFlux * usual) m_switch.open(OpenReason::LowFlux);
 }
 
 void Guards::forgetLight(Flux measure) noexcept {
@@ -70,7 +47,7 @@ void Guards::forgetLight(Flux measure) noexcept {
 }
 
 void Guards::noteRejection() noexcept {
-    if (++m_rejected >= kRejectedFrames) open(Closure::RejectedFrames);
+    if (++m_rejected >= kRejectedFrames) m_switch.open(OpenReason::RejectedFrames);
 }
 
 void Guards::noteCommand(std::size_t clipped, std::size_t actuators, const GuardLimits& limits) noexcept {
@@ -78,7 +55,7 @@ void Guards::noteCommand(std::size_t clipped, std::size_t actuators, const Guard
     const bool saturated =
         clipped > 0 && static_cast<double>(clipped) >= limits.saturatedFraction * static_cast<double>(actuators);
     m_saturated = saturated ? m_saturated + 1 : 0;
-    if (m_saturated >= kSaturatedFrames) open(Closure::Saturated);
+    if (m_saturated >= kSaturatedFrames) m_switch.open(OpenReason::Saturated);
 }
 
 } // namespace kiloloop

@@ -1,27 +1,9 @@
 #pragma once
 
 #include "loop/settings.h"
+#include "mirror/loop_switch.h"
 
 namespace kiloloop {
-
-/// Whether a control loop drives its mirror and, if it does not, why.
-enum class Closure : std::uint8_t {
-    Closed,
-    NeverClosed,
-    Asked,
-    Stopped,
-    LowFlux,
-    Saturated,
-    RejectedFrames,
-    StaleInput,
-    InputChanged,
-    OutputChanged,
-    SecondWriter,
-    DeviceFault
-};
-
-/// Empty for the first two.
-std::string_view whyOpen(Closure closure);
 
 /// What a calibration knows of the sum of a frame's pixels.
 struct ExpectedLight {
@@ -31,20 +13,17 @@ struct ExpectedLight {
     bool certain = true;
 };
 
-/// Decides when a closed loop must open. Nothing here ever closes it, but `close`.
+/// Decides when a closed loop must open. For the frame thread.
 class Guards {
 public:
     static constexpr unsigned kSaturatedFrames = 100;
     static constexpr unsigned kRejectedFrames = 20;
     static constexpr int kStalePeriods = 20;
 
-    /// These three are for any thread. The first reason to open is the one that stays.
-    Closure closure() const noexcept { return m_closure.load(); }
-    bool closed() const noexcept { return closure() == Closure::Closed; }
-    void open(Closure reason) noexcept;
+    explicit Guards(LoopSwitch& loopSwitch) : m_switch(loopSwitch) {}
 
-    /// The rest are for the frame thread.
-    void close(Instant now) noexcept;
+    /// On closing.
+    void arm(Instant now) noexcept;
     void noteArrival(Instant now) noexcept;
     void noteSilence(Instant now, const GuardLimits& limits) noexcept;
     /// Before the frame's command may be published. Each measure is watched by itself: a stream that gives the flux
@@ -64,7 +43,7 @@ private:
 
     LightWatch& watchOf(Flux measure) noexcept { return m_lights[measure == Flux::Given ? 1 : 0]; }
 
-    std::atomic<Closure> m_closure{Closure::NeverClosed};
+    LoopSwitch& m_switch;
     Instant m_lastArrival;
     Instant m_closedAt;
     /// The shortest of them is the frame period, whatever pauses lie among them.

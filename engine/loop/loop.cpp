@@ -67,11 +67,11 @@ void Loop::start() {
 
 void Loop::stop() {
     m_wanted = false;
-    m_guards.open(Closure::Stopped);
+    m_switch.requestOpen(OpenReason::Stopped);
     {
         const Ticker impatience{"kl-stop", kPatienceWithDevice, [this] { m_abandoned = true; }};
         const std::scoped_lock lock{m_pathMutex};
-        detach(Closure::Stopped);
+        detach(OpenReason::Stopped);
         m_reporter.catchUp();
         if (m_reporter.status().state != LoopState::Stopped)
             m_reporter.setState(LoopState::Stopped, "Stopped as asked.");
@@ -142,7 +142,7 @@ void Loop::attach() {
     if (!m_wanted) return;
     if (m_lastOffset) m_rig->offset.follow(*m_lastOffset);
     try {
-        m_path.emplace(m_rig, m_meter, m_guards);
+        m_path.emplace(m_rig, m_meter, m_switch, m_guards);
     } catch (const Error&) {
         ports->letGo();
         throw;
@@ -165,8 +165,8 @@ void Loop::warnOfRivals(const Workers& workers) const {
     }
 }
 
-void Loop::detach(Closure reason) {
-    m_guards.open(reason);
+void Loop::detach(OpenReason reason) {
+    m_switch.open(reason);
     const std::shared_ptr<const Rig> rig = m_path ? m_path->rig() : nullptr;
     m_path.reset();
     if (rig) m_lastOffset = rig->offset;
@@ -184,15 +184,15 @@ void Loop::releaseDevices() {
 void Loop::watchPath() {
     const std::unique_lock lock{m_pathMutex, std::try_to_lock};
     if (!lock || !m_path) return;
-    std::optional<Closure> trouble = m_path->halted();
-    if (!trouble && m_ports->input.stream().stale()) trouble = Closure::InputChanged;
-    if (!trouble && m_ports->writer().stream().stale()) trouble = Closure::OutputChanged;
+    std::optional<OpenReason> trouble = m_path->halted();
+    if (!trouble && m_ports->input.stream().stale()) trouble = OpenReason::InputChanged;
+    if (!trouble && m_ports->writer().stream().stale()) trouble = OpenReason::OutputChanged;
     if (!trouble) return;
     const std::string fault = m_path->fault();
     const std::string stream =
-        (trouble == Closure::InputChanged ? m_ports->input.stream() : m_ports->writer().stream()).name();
+        (trouble == OpenReason::InputChanged ? m_ports->input.stream() : m_ports->writer().stream()).name();
     detach(*trouble);
-    if (trouble == Closure::DeviceFault) {
+    if (trouble == OpenReason::DeviceFault) {
         m_wanted = false;
         m_reporter.setState(LoopState::Failed,
                             fmt::format("A device failed: {}. Start the loop again; after a CUDA error, "
@@ -200,7 +200,7 @@ void Loop::watchPath() {
                                         fault));
     } else {
         m_reporter.setState(LoopState::Waiting,
-                            fmt::format(fmt::runtime(trouble == Closure::SecondWriter
+                            fmt::format(fmt::runtime(trouble == OpenReason::SecondWriter
                                                          ? "Another program wrote to stream \"{}\"."
                                                          : "Stream \"{}\" was removed, truncated or made anew."),
                                         stream));

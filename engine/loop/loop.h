@@ -45,7 +45,8 @@ public:
     void take(Role role, std::size_t frames, const std::function<void()>& vet);
     void clearTimes();
 
-    void close();
+    /// Refused if the loop has been opened or stopped since `askedAt`.
+    void close(Instant askedAt = Clock::now());
     void open();
     void zero();
 
@@ -57,7 +58,7 @@ private:
     void checkWhatIsThere(const LoopSettings& settings, const std::optional<InputFormat>& input) const;
     void warnOfRivals(const Workers& workers) const;
     /// With `m_pathMutex` held.
-    void detach(Closure reason);
+    void detach(OpenReason reason);
     void releaseDevices();
     void supervise();
     void watchPath();
@@ -85,13 +86,12 @@ private:
     const LoopContext m_context;
     const std::string m_name;
     Meter m_meter;
-    Guards m_guards;
-    LoopReporter m_reporter{m_name, m_context.events, m_meter, m_guards};
+    LoopSwitch m_switch;
+    Guards m_guards{m_switch};
+    LoopReporter m_reporter{m_name, m_context.events, m_meter, m_switch};
     std::atomic<bool> m_wanted{false};
     /// Ends a wait for a stalled device.
     std::atomic<bool> m_abandoned{false};
-
-    std::atomic<unsigned> m_timesOpened{0};
 
     // Where several locks are held, they are taken in this order.
     std::mutex m_taking;

@@ -60,7 +60,7 @@ void Loop::requireWholeBasis(const LoopSettings& next) const {
 }
 
 void Loop::apply(LoopSettings settings, const std::function<void()>& vetIfClosed) {
-    if (m_guards.closed()) vetIfClosed();
+    if (m_switch.closed()) vetIfClosed();
     settings.requireCoherent();
     const bool rewired = settings.wiring != m_settings.wiring;
     if (rewired && m_wanted) throw SetupError{"That change needs a restart.", "Stop the loop first."};
@@ -82,12 +82,12 @@ void Loop::apply(LoopSettings settings, const std::function<void()>& vetIfClosed
     if (ports && m_workers) {
         requireFittingOutput(ports->writer().stream(), *calibration);
         auto rig = std::make_shared<Rig>(calibration, ports, *m_workers, m_context.style, m_rig.get());
-        if (m_guards.closed() && calibration->problem.modes != m_calibration->problem.modes) {
+        if (m_switch.closed() && calibration->problem.modes != m_calibration->problem.modes) {
             warnOfStep("The change of 'modes'", *calibration, rig->offset.values(),
                        copyNewestFrame(ports->writer().stream()).image.decoded().values);
         }
         const std::scoped_lock lock{m_pathMutex}; // Released before the old rig is freed.
-        if (m_guards.closed()) vetIfClosed();     // It may have been closed meanwhile.
+        if (m_switch.closed()) vetIfClosed();     // It may have been closed meanwhile.
         if (m_path) m_path->swapRig(rig);
         m_rig.swap(rig);
     }
@@ -129,7 +129,7 @@ void Loop::dropUndo() {
 }
 
 void Loop::take(Role role, std::size_t frames, const std::function<void()>& vet) {
-    if (m_guards.closed()) throw SetupError{kNoTakeWhileClosed, "Open it first."};
+    if (m_switch.closed()) throw SetupError{kNoTakeWhileClosed, "Open it first."};
     vet();
     const std::shared_ptr<Ports> ports = runningPorts();
     if (!ports) throw SetupError{"The loop is not running, so it sees no frames.", "Start it, and its camera."};
@@ -142,7 +142,7 @@ void Loop::take(Role role, std::size_t frames, const std::function<void()>& vet)
         if (m_path && m_ports == ports) m_path->average(offered);
     };
     offer(&averager);
-    const auto over = [&] { return averager.done() || runningPorts() != ports || m_guards.closed(); };
+    const auto over = [&] { return averager.done() || runningPorts() != ports || m_switch.closed(); };
     for (std::size_t seen = 0; !over(); seen = averager.frames()) {
         if (!pollUntil([&] { return averager.frames() != seen || over(); }, kPatienceWithFrames, 1ms)) break;
     }

@@ -35,7 +35,7 @@ bool Loop::takeNewFrames(std::vector<Role> roles) {
                                                       fmt::join(names, " and "), describe(error)));
         return false;
     }
-    if (matrix.image != m_settings[Role::Matrix].image && m_guards.closed() &&
+    if (matrix.image != m_settings[Role::Matrix].image && m_switch.closed() &&
         m_settings[Role::Modes].kind == ImageSource::Kind::Stream) {
         m_replacedMatrix = matrix;
         m_matrixReplacedAt = Clock::now();
@@ -58,7 +58,7 @@ void Loop::holdBackBasis() {
 void Loop::followStreams() {
     const ImageWatcher::News news = m_watcher.look(m_settings);
     const bool wasHeldBack =
-        std::exchange(m_heldBack, std::ranges::count(news.untaken, Role::Modes) != 0 && m_guards.closed());
+        std::exchange(m_heldBack, std::ranges::count(news.untaken, Role::Modes) != 0 && m_switch.closed());
     if (Clock::now() - m_matrixReplacedAt > kLongestPairing) m_replacedMatrix = {};
     // An image that was refused alone may fit together with the next; if not, it must not hold that one up.
     if ((!news.fresh.empty() || (wasHeldBack && !m_heldBack)) && !takeNewFrames(news.untaken) &&

@@ -54,11 +54,11 @@ void Loop::warnOfStep(std::string_view action, const Calibration& calibration, c
                                action, step));
 }
 
-void Loop::close() {
+void Loop::close(Instant askedAt) {
     requireControl();
-    const unsigned timesOpened = m_timesOpened;
+
     const std::scoped_lock driving{m_driving};
-    if (m_guards.closed()) return;
+    if (m_switch.closed()) return;
     const std::shared_ptr<Ports> ports = runningPorts();
     if (!ports)
         throw SetupError{fmt::format("The loop is {}, so it cannot be closed.", nameOf(status().state)),
@@ -73,23 +73,22 @@ void Loop::close() {
     const std::scoped_lock lock{m_pathMutex};
     if (m_path && m_ports == ports) {
         warnOfStep("Closing", *m_path->rig()->calibration, m_path->offset().data(), held.values);
-        if (m_timesOpened == timesOpened) m_path->close();
+        m_path->close(askedAt);
     }
     m_reporter.catchUp();
-    if (m_guards.closed()) return;
+    if (m_switch.closed()) return;
     ports->writer().release();
-    const std::string_view why = whyOpen(m_guards.closure());
+    const std::string_view why = whyOpen(m_switch.reason());
     throw Error{
         fmt::format("The loop did not stay closed: {}.", why.empty() ? "it was opened or stopped meanwhile" : why)};
 }
 
 void Loop::open() {
     requireControl();
-    ++m_timesOpened;
-    m_guards.open(Closure::Asked);
+    m_switch.requestOpen(OpenReason::Asked);
     {
         const std::scoped_lock lock{m_pathMutex};
-        m_guards.open(Closure::Asked); // A `close` may have been ahead of us.
+
         if (m_path) m_path->awaitFrameEnd();
     }
     releaseIdleMirror();
@@ -100,11 +99,11 @@ void Loop::zero() {
     requireControl();
     const std::scoped_lock driving{m_driving};
     if (const std::shared_ptr<Ports> ports = runningPorts()) {
-        if (!m_guards.closed()) ports->writer().drive();
+        if (!m_switch.closed()) ports->writer().drive();
         const std::scoped_lock lock{m_pathMutex};
         if (!m_path || m_ports != ports) throw Error{"The loop's streams changed meanwhile.", "Try again."};
         m_path->zero();
-        if (!m_guards.closed()) ports->writer().release();
+        if (!m_switch.closed()) ports->writer().release();
     } else {
         zeroUnattached();
     }
@@ -131,7 +130,7 @@ void Loop::zeroUnattached() {
 void Loop::releaseIdleMirror() {
     const std::unique_lock driving{m_driving, std::try_to_lock};
     const std::unique_lock lock{m_pathMutex, std::try_to_lock};
-    if (driving && lock && m_ports && m_ports->sharesOutput && !m_guards.closed()) m_ports->writer().release();
+    if (driving && lock && m_ports && m_ports->sharesOutput && !m_switch.closed()) m_ports->writer().release();
 }
 
 } // namespace kiloloop

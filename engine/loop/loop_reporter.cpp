@@ -56,12 +56,12 @@ void LoopReporter::catchUp() {
         if (count > m_reported[kind]) news.push_back({Severity::Warning, kMishapTexts[kind], count - m_reported[kind]});
         m_reported[kind] = count;
     }
-    if (const Closure closure = m_guards.closure(); std::exchange(m_status.closure, closure) != closure) {
-        const bool meant = closure == Closure::Closed || closure == Closure::Asked || closure == Closure::Stopped;
+    if (const OpenReason reason = m_switch.reason(); std::exchange(m_status.openReason, reason) != reason) {
+        const bool meant = reason == OpenReason::None || reason == OpenReason::Asked || reason == OpenReason::Stopped;
         news.push_back({meant ? Severity::Info : Severity::Fault,
-                        closure == Closure::Closed
+                        reason == OpenReason::None
                             ? "Closed the loop."
-                            : fmt::format("Opened the loop, holding the mirror: {}.", whyOpen(closure))});
+                            : fmt::format("Opened the loop, holding the mirror: {}.", whyOpen(reason))});
     }
     const Stage stage = m_meter.stage.load();
     const std::uint64_t progress = m_meter.frames.value() + m_meter.rejected();
@@ -79,7 +79,7 @@ void LoopReporter::catchUp() {
 LoopStatus LoopReporter::status() const {
     const std::scoped_lock lock{m_mutex};
     LoopStatus status = m_status;
-    status.closure = m_guards.closure();
+    status.openReason = m_switch.reason();
     if (m_stalledIn && status.state == LoopState::Running) {
         status.detail = fmt::format("Stalled in stage {}.", kStageNames[static_cast<std::size_t>(*m_stalledIn)]);
     }

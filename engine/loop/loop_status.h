@@ -1,7 +1,8 @@
 #pragma once
 
-#include "loop/guards.h"
+#include "device/device_id.h"
 #include "loop/meter.h"
+#include "mirror/loop_switch.h"
 
 namespace kiloloop {
 
@@ -21,7 +22,7 @@ struct LoopStatus {
     /// 0 until it is known.
     std::size_t coefficients = 0;
     double rateHz = 0;
-    Closure closure = Closure::NeverClosed;
+    OpenReason openReason = OpenReason::NeverClosed;
     bool canUndo = false;
 };
 

@@ -41,13 +41,14 @@ private slots:
                                                StreamStyle{}, nullptr);
         rig->pass = std::make_shared<FailingPass>();
         const auto meter = std::make_unique<Meter>();
-        Guards guards;
-        FramePath path{rig, *meter, guards};
-        path.close();
+        LoopSwitch loopSwitch;
+        Guards guards{loopSwitch};
+        FramePath path{rig, *meter, loopSwitch, guards};
+        path.close(Clock::now());
         site["in"].publish<float>(Values{1, 1});
         await([&] { return path.halted().has_value(); }, "the halt");
         QCOMPARE(path.fault(), "it caught fire");
-        QCOMPARE(guards.closure(), Closure::DeviceFault);
+        QCOMPARE(loopSwitch.reason(), OpenReason::DeviceFault);
         QCOMPARE(site.count("out"), 0U);
     }
 

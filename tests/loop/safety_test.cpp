@@ -326,14 +326,16 @@ private slots:
     }
 
     void aSlowCameraIsNotStale() {
-        Guards guards;
+        LoopSwitch loopSwitch;
+        Guards guards{loopSwitch};
         const Instant start = Clock::now();
-        guards.close(start);
+        QVERIFY(loopSwitch.close(start));
+        guards.arm(start);
         for (const Duration at : {0s, 1s, 2s}) guards.noteArrival(start + at);
         guards.noteSilence(start + 21s, {});
-        QVERIFY(guards.closed());
+        QVERIFY(loopSwitch.closed());
         guards.noteSilence(start + 23s, {});
-        QCOMPARE(guards.closure(), Closure::StaleInput);
+        QCOMPARE(loopSwitch.reason(), OpenReason::StaleInput);
     }
 };
 

@@ -1,0 +1,43 @@
+#include "mirror/loop_switch.h"
+
+namespace kiloloop {
+
+std::string_view whyOpen(OpenReason reason) {
+    switch (reason) {
+    case OpenReason::None:
+    case OpenReason::NeverClosed: break;
+    case OpenReason::Asked: return "the operator asked";
+    case OpenReason::Stopped: return "the loop was stopped";
+    case OpenReason::LowFlux: return "low flux on the sensor";
+    case OpenReason::Saturated: return "lasting saturation of the mirror";
+    case OpenReason::RejectedFrames: return "a run of rejected frames";
+    case OpenReason::StaleInput: return "stale input: frames stopped coming";
+    case OpenReason::InputChanged: return "the input stream was removed or re-created";
+    case OpenReason::OutputChanged: return "the output stream was removed or re-created";
+    case OpenReason::SecondWriter: return "another writer moved the mirror";
+    case OpenReason::DeviceFault: return "a device fault";
+    }
+    return {};
+}
+
+void LoopSwitch::open(OpenReason reason) noexcept {
+    OpenReason closed = OpenReason::None;
+    m_reason.compare_exchange_strong(closed, reason);
+}
+
+void LoopSwitch::requestOpen(OpenReason reason) noexcept {
+    const Instant now = Clock::now();
+    for (Instant last = m_lastOpenRequest; last < now && !m_lastOpenRequest.compare_exchange_weak(last, now);) {
+    }
+    open(reason);
+}
+
+bool LoopSwitch::close(Instant askedAt) noexcept {
+    if (openRequestedSince(askedAt)) return false;
+    m_reason = OpenReason::None;
+    // A request that came between the test and the store found nothing to open.
+    if (openRequestedSince(askedAt)) open(OpenReason::Asked);
+    return closed();
+}
+
+} // namespace kiloloop
