@@ -17,7 +17,9 @@ EngineHost::EngineHost(const CommandLine& line, const std::string& name,
     if (m_report) requireWritable(*m_report, m_overwrite);
     if (configuration) m_engine.add(*configuration);
     if (!configuration) m_engine.startDemo();
-    m_server.emplace(m_name, [this](std::string_view request) { return answerLine(m_engine, request); });
+    m_server.emplace(m_name, [this](std::string_view request, const RequestTiming& timing) {
+        return answerLine(m_engine, request, timing);
+    });
     m_engine.events().add(Severity::Info, "engine",
                           fmt::format("Ready as \"{}\", with streams in {}.", name, m_engine.snapshot().folder.path()));
     m_begun = Clock::now();

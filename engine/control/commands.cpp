@@ -14,7 +14,8 @@ namespace {
 
 class Request {
 public:
-    Request(Engine& target, const QJsonObject& fields) : engine(target), m_fields(fields) {}
+    Request(Engine& target, const QJsonObject& fields, const RequestTiming& when)
+        : engine(target), timing(when), m_fields(fields) {}
 
     bool has(const char* field) const { return m_fields.contains(field); }
     KeyValue operator[](const char* field) const {
@@ -31,6 +32,7 @@ public:
     std::shared_ptr<Loop> loop() const { return engine.loop(name()); }
 
     Engine& engine;
+    const RequestTiming& timing;
     QJsonObject answer;
 
 private:
@@ -52,6 +54,16 @@ void tellHistogram(Request& request) {
     request.answer["bins"] = jsonArray(request.loop()->meter().latency.bins(), [](const Histogram::Bin& bin) {
         return QJsonArray{bin.microseconds, jsonCount(bin.count)};
     });
+}
+
+void openLoop(Request& request) {
+    request.timing.stampUnread();
+    request.loop()->open();
+}
+
+void stopLoop(Request& request) {
+    request.timing.stampUnread();
+    request.loop()->stop();
 }
 
 void take(Request& request) {
@@ -102,13 +114,13 @@ constexpr std::array<Command, 20> kCommands{{
     {"histogram", tellHistogram},
     {"reset", [](Request& r) { r.loop()->clearTimes(); }},
     {"start", [](Request& r) { r.loop()->start(); }},
-    {"stop", [](Request& r) { r.loop()->stop(); }},
+    {"stop", stopLoop},
     {"set", [](Request& r) { r.engine.set(r.name(), r.object("values"), r.base()); }},
     {"gains", modalGains},
     {"undo", [](Request& r) { r.engine.undo(r.name()); }},
     {"take", take},
-    {"close", [](Request& r) { r.loop()->close(); }},
-    {"open", [](Request& r) { r.loop()->open(); }},
+    {"close", [](Request& r) { r.loop()->close(r.timing.askedAt); }},
+    {"open", openLoop},
     {"zero", [](Request& r) { r.loop()->zero(); }},
     {"add", add},
     {"load", [](Request& r) { r.engine.open(Configuration::read(r.path("file"), r.engine.snapshot().style)); }},
@@ -121,8 +133,8 @@ constexpr std::array<Command, 20> kCommands{{
 
 } // namespace
 
-QJsonObject runCommand(Engine& engine, const QJsonObject& fields) {
-    Request request{engine, fields};
+QJsonObject runCommand(Engine& engine, const QJsonObject& fields, const RequestTiming& timing) {
+    Request request{engine, fields, timing};
     std::array<std::string_view, kCommands.size()> names;
     std::ranges::transform(kCommands, names.begin(), &Command::name);
     const Command& command = kCommands[request["command"].choice(names)];
@@ -139,7 +151,7 @@ QJsonObject runCommand(Engine& engine, const QJsonObject& fields) {
     return request.answer;
 }
 
-std::string answerLine(Engine& engine, std::string_view line) {
+std::string answerLine(Engine& engine, std::string_view line, const RequestTiming& timing) {
     QJsonObject answer;
     try {
         QJsonParseError syntax{};
@@ -149,7 +161,7 @@ std::string answerLine(Engine& engine, std::string_view line) {
             throw SetupError{fmt::format("A request must be one JSON object on one line ({}).",
                                          request.isArray() ? "this is an array" : syntax.errorString().toStdString())};
         }
-        answer = runCommand(engine, request.object());
+        answer = runCommand(engine, request.object(), timing);
         answer["ok"] = true;
     } catch (const std::exception& refusal) {
         answer = {{"ok", false}, {"error", qt(describe(refusal))}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "control/engine.h"
+#include "control/request_timing.h"
 
 namespace kiloloop {
 
@@ -9,9 +10,9 @@ inline constexpr unsigned kMostTakeFrames = 1'000'000;
 
 /// The one table of commands, for the console, `ctl` and the socket. Returns the answer's fields, or throws the
 /// refusal.
-QJsonObject runCommand(Engine& engine, const QJsonObject& request);
+QJsonObject runCommand(Engine& engine, const QJsonObject& request, const RequestTiming& timing = {});
 
 /// One line of the socket's protocol, without its newline. Never throws.
-std::string answerLine(Engine& engine, std::string_view line);
+std::string answerLine(Engine& engine, std::string_view line, const RequestTiming& timing = {});
 
 } // namespace kiloloop

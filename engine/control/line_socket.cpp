@@ -18,22 +18,29 @@ bool sendLine(int socket, std::string line) {
     return true;
 }
 
-LineReader::Outcome LineReader::read(std::string& line) {
+bool LineReader::needsBytes() const {
+    return !m_hasLine && !m_ended && m_buffer.size() <= m_longest;
+}
+
+void LineReader::receive() {
     std::array<char, 65536> piece{};
-    for (std::size_t searched = 0;;) {
-        const std::size_t end = m_buffer.find('\n', searched);
-        if (std::min(end, m_buffer.size()) > m_longest) return Outcome::TooLong;
-        if (end != std::string::npos) {
-            line = m_buffer.substr(0, end);
-            m_buffer.erase(0, end + 1);
-            return Outcome::Line;
-        }
-        searched = m_buffer.size();
-        const ssize_t got = recv(m_socket, piece.data(), piece.size(), 0);
-        if (got > 0) m_buffer.append(piece.data(), static_cast<std::size_t>(got));
-        if (got == 0 && !m_buffer.empty()) m_buffer += '\n'; // The last line need not end in one.
-        if ((got == 0 && m_buffer.empty()) || (got < 0 && errno != EINTR)) return Outcome::Ended;
-    }
+    const ssize_t got = recv(m_socket, piece.data(), piece.size(), 0);
+    m_ended = got == 0 || (got < 0 && errno != EINTR);
+    const std::size_t searched = m_buffer.size();
+    if (got > 0) m_buffer.append(piece.data(), static_cast<std::size_t>(got));
+    if (got == 0 && !m_buffer.empty()) m_buffer += '\n'; // The last line need not end in one.
+    m_hasLine = m_buffer.find('\n', searched) != std::string::npos;
+}
+
+LineReader::Outcome LineReader::read(std::string& line) {
+    while (needsBytes()) receive();
+    const std::size_t end = m_buffer.find('\n');
+    if (std::min(end, m_buffer.size()) > m_longest) return Outcome::TooLong;
+    if (!m_hasLine) return Outcome::Ended;
+    line = m_buffer.substr(0, end);
+    m_buffer.erase(0, end + 1);
+    m_hasLine = m_buffer.find('\n') != std::string::npos;
+    return Outcome::Line;
 }
 
 } // namespace kiloloop

@@ -1,12 +1,12 @@
 #include "control/server.h"
 
-#include "control/line_socket.h"
 #include "core/error.h"
 #include "core/text.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -16,6 +16,11 @@ namespace kiloloop {
 namespace {
 
 constexpr timeval kPatienceWithReader{.tv_sec = 2};
+
+bool hasUnreadBytes(const FileDescriptor& socket) {
+    int bytes = 0;
+    return ioctl(socket.get(), FIONREAD, &bytes) == 0 && bytes > 0;
+}
 
 } // namespace
 
@@ -53,6 +58,8 @@ Server::Server(const EngineName& name, Answerer answer)
 Server::~Server() {
     unlink(m_file.c_str());
     m_doorman = {};
+    const std::scoped_lock lock{m_mutex};
+    m_closing = true;
     for (const Client& client : m_clients)
         shutdown(client.socket.get(), SHUT_RD); // An answer on its way still arrives.
 }
@@ -61,20 +68,27 @@ void Server::admitClients(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
         pollfd waiting{.fd = m_listener.get(), .events = POLLIN};
         poll(&waiting, 1, 50);
+        std::unique_lock lock{m_mutex};
         m_clients.remove_if([](const Client& client) { return client.gone.load(); });
-        FileDescriptor socket{accept4(m_listener.get(), nullptr, nullptr, SOCK_CLOEXEC)};
-        if (!socket && errno != EAGAIN) std::this_thread::sleep_for(10ms); // Out of descriptors: do not spin.
-        if (!socket) continue;
-        if (m_clients.size() >= kMostClients) makeRoom();
-        setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &kPatienceWithReader, sizeof kPatienceWithReader);
-        Client& client = m_clients.emplace_back();
-        client.socket = std::move(socket);
-        try {
-            client.thread = std::jthread{[this, &client] { serve(client); }};
-        } catch (const std::system_error&) {
-            client.gone = true;
-        }
+        const bool outOfDescriptors = !admitOne() && errno != EAGAIN;
+        lock.unlock();
+        if (outOfDescriptors) std::this_thread::sleep_for(10ms);
     }
+}
+
+bool Server::admitOne() {
+    FileDescriptor socket{accept4(m_listener.get(), nullptr, nullptr, SOCK_CLOEXEC)};
+    if (!socket) return false;
+    if (m_clients.size() >= kMostClients) makeRoom();
+    setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &kPatienceWithReader, sizeof kPatienceWithReader);
+    Client& client = m_clients.emplace_back();
+    client.socket = std::move(socket);
+    try {
+        client.thread = std::jthread{[this, &client] { serve(client); }};
+    } catch (const std::system_error&) {
+        client.gone = true;
+    }
+    return true;
 }
 
 // The one that has been silent longest goes, so that idle clients can never lock an operator out.
@@ -84,14 +98,46 @@ void Server::makeRoom() {
     if (idlest->idleSince.exchange(Instant::max()) != Instant::max()) shutdown(idlest->socket.get(), SHUT_RDWR);
 }
 
+void Server::stampUnread() {
+    const std::scoped_lock lock{m_mutex};
+    if (m_closing) return;
+    for (std::size_t admitted = 0; admitted < kMostClients && admitOne();) ++admitted;
+    for (Client& client : m_clients) {
+        if (!client.unreadSince && hasUnreadBytes(client.socket)) client.unreadSince = Clock::now();
+    }
+}
+
+Instant Server::receive(Client& client, LineReader& reader) {
+    for (pollfd waiting{.fd = client.socket.get(), .events = POLLIN}; poll(&waiting, 1, -1) <= 0;) {
+    }
+    const std::scoped_lock lock{m_mutex};
+    reader.receive();
+    const Instant sentBy = client.unreadSince.value_or(Clock::now());
+    if (!hasUnreadBytes(client.socket)) client.unreadSince.reset();
+    return sentBy;
+}
+
 void Server::serve(Client& client) {
     LineReader reader{client.socket.get(), kLongestRequest};
     std::string line;
     LineReader::Outcome outcome{};
-    while ((outcome = reader.read(line)) == LineReader::Outcome::Line) {
+    bool opened = false;
+    RequestTiming timing{.stampUnread = [&] {
+        opened = true;
+        stampUnread();
+    }};
+    for (;;) {
+        while (reader.needsBytes()) timing.askedAt = receive(client, reader);
+        if (outcome = reader.read(line); outcome != LineReader::Outcome::Line) break;
         client.idleSince = Instant::max();
-        std::string answer = m_answer(line);
+        std::string answer = m_answer(line, timing);
         client.idleSince = Clock::now();
+        // What this client sent after its own `open` is later than that, however early it arrived.
+        if (std::exchange(opened, false)) {
+            const std::scoped_lock lock{m_mutex};
+            client.unreadSince.reset();
+            timing.askedAt = Clock::now();
+        }
         if (!sendLine(client.socket.get(), std::move(answer))) break;
     }
     if (outcome == LineReader::Outcome::TooLong) {

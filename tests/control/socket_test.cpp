@@ -16,7 +16,9 @@ class SocketTest : public QObject {
         Site site;
         Engine& engine = site.engine();
         EngineName name{"default"};
-        Server server{name, [this](std::string_view line) { return answerLine(engine, line); }};
+        Server server{name, [this](std::string_view line, const RequestTiming& timing) {
+                          return answerLine(engine, line, timing);
+                      }};
 
         FileDescriptor connection() const {
             FileDescriptor client{socket(AF_UNIX, SOCK_STREAM, 0)};
