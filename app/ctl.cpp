@@ -55,6 +55,7 @@ QJsonObject requestFrom(const CommandLine& line) {
         {"command", qt(name)}, {"cwd", qt(std::filesystem::current_path().string())}, {"force", line.has("force")}};
     std::span<const std::string> rest = std::span{line.words()}.subspan(1);
     for (const char* field : verb->fields) {
+        if (rest.empty() && name == "open") break;
         if (rest.empty()) line.refuse(fmt::format("'{}' lacks its {}.", name, field));
         request[field] = qt(rest.front());
         rest = rest.subspan(1);
@@ -96,7 +97,8 @@ Subcommand ctlSubcommand() {
              "  set LOOP KEY=VALUE...          Change those keys together, between two frames\n"
              "  undo LOOP                      Go back to the settings before the last change\n"
              "  take LOOP dark|reference [N]   Average the next N frames (default 100)\n"
-             "  close|open|zero LOOP           Drive the mirror; hold it; flatten it\n"
+             "  close|zero LOOP                Drive the mirror; flatten it\n"
+             "  open [LOOP]                    Hold the mirror; with no LOOP, every mirror\n"
              "  record LOOP DIR|off            Record the loop's telemetry\n"
              "  reset LOOP                     Clear its timing statistics\n"
              "  add FILE, save FILE            Add FILE's loops; save the running configuration\n"

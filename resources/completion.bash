@@ -15,7 +15,7 @@ _kiloloop() {
     elif ((${#before[@]} == 0)); then
         words=$(kiloloop --help | sed -n '/^Commands/,$s/^  \([a-z0-9]*\) .*/\1/p')
     elif [[ ${before[*]} == ctl ]]; then
-        words=$(kiloloop ctl --help | sed -nE 's/^  ([a-z].{0,29}).*/\1/p' | sed 's/LOOP.*//; s/FILE//g' | tr '|,' '  ')
+        words=$(kiloloop ctl --help | sed -nE 's/^  ([a-z].{0,29}).*/\1/p' | sed 's/\[*LOOP.*//; s/FILE//g' | tr '|,' '  ')
     elif [[ ${#before[@]} == 2 && ${before[0]} == ctl && ${before[1]} != add && ${before[1]} != save ]]; then
         words=$(kiloloop ctl status --name "$engine" 2>/dev/null |
             sed -nE 's/^([[:alnum:]_.-]+): (running|waiting|stopped|failed).*/\1/p')

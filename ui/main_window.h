@@ -43,7 +43,7 @@ private:
     QAction* addCommand(QMenu* menu, const QString& text, const QKeySequence& keys, const QString& tip,
                         const std::function<void()>& act, const std::function<bool(const QJsonValue&)>& when = {});
     void send(const QString& command, const QJsonObject& fields = {});
-    void sendToEach(const QString& command, const char* kind = nullptr);
+    void sendToEach(const QString& command);
     void openFile(const QString& file);
 
     EngineLink m_link;

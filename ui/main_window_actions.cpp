@@ -40,10 +40,8 @@ void MainWindow::send(const QString& command, const QJsonObject& fields) {
     });
 }
 
-void MainWindow::sendToEach(const QString& command, const char* kind) {
-    for (const QJsonValue& loop : m_link.loops()) {
-        if (kind == nullptr || loop["kind"] == kind) send(command, {{"loop", loop["name"]}});
-    }
+void MainWindow::sendToEach(const QString& command) {
+    for (const QJsonValue& loop : m_link.loops()) send(command, {{"loop", loop["name"]}});
 }
 
 void MainWindow::remember(const QString& file) {
@@ -128,7 +126,7 @@ void MainWindow::makeLoopMenu() {
     QAction* open =
         inBar(addCommand(menu, "&Open every loop", Qt::Key_F12, "Hold every mirror where it is, and end any poking",
                          [this] {
-                             sendToEach("open", "control");
+                             send("open", {{"loop", QJsonValue::Null}});
                              emit m_link.openingEveryLoop();
                          }),
               "OPEN LOOP");

@@ -58,7 +58,8 @@ void tellHistogram(Request& request) {
 
 void openLoop(Request& request) {
     request.timing.stampUnread();
-    request.loop()->open();
+    if (request.has("loop") && !request["loop"].json().isNull()) return request.loop()->open();
+    request.engine.openAll();
 }
 
 void stopLoop(Request& request) {

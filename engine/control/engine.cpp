@@ -264,6 +264,14 @@ void Engine::endDemoLocked() {
     m_demoFolder.reset();
 }
 
+void Engine::openAll() const {
+    std::vector<Member> members = snapshot().members;
+    std::erase_if(members, [](const Member& member) { return !member.loop->drivesMirror(); });
+    // All at once: a stalled device delays only the wait for its own loop's frame.
+    for (const Member& member : members) member.loop->requestOpen(OpenReason::Asked);
+    for (const Member& member : members) member.loop->open();
+}
+
 void Engine::stopAll() const {
     for (const Member& member : snapshot().members) member.loop->stop();
 }

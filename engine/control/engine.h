@@ -47,6 +47,7 @@ public:
     void startDemo();
     void endDemo();
 
+    void openAll() const;
     void stopAll() const;
     void requestQuit() { m_quitRequested = true; }
     bool quitRequested() const { return m_quitRequested; }

@@ -15,7 +15,8 @@ constexpr Duration kPatienceWithDevice = 60ms;
 } // namespace
 
 Loop::Loop(LoopContext context, LoopSettings settings)
-    : m_context(std::move(context)), m_name(settings.wiring.name), m_settings(std::move(settings)) {
+    : m_context(std::move(context)), m_name(settings.wiring.name), m_kind(settings.wiring.kind),
+      m_settings(std::move(settings)) {
     m_settings.requireCoherent();
     requireTunable(m_settings.wiring.cores, m_settings.wiring.priority);
     const std::optional<InputFormat> input = lookAtInput(m_context.folder, m_settings.wiring);

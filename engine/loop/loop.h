@@ -23,6 +23,7 @@ public:
     ~Loop();
 
     const std::string& name() const { return m_name; }
+    bool drivesMirror() const { return m_kind == LoopKind::Control; }
     LoopSettings settings() const;
     LoopStatus status() const { return m_reporter.status(); }
     /// Null while a stream that it needs has never been there.
@@ -47,7 +48,10 @@ public:
 
     /// Refused if the loop has been opened or stopped since `askedAt`.
     void close(Instant askedAt = Clock::now());
+    /// Returns once the frame in hand is done, after which nothing more is written to the mirror.
     void open();
+    /// Returns at once.
+    void requestOpen(OpenReason reason) { m_switch.requestOpen(reason); }
     void zero();
 
 private:
@@ -85,6 +89,7 @@ private:
 
     const LoopContext m_context;
     const std::string m_name;
+    const LoopKind m_kind;
     Meter m_meter;
     LoopSwitch m_switch;
     Guards m_guards{m_switch};

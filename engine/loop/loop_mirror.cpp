@@ -39,8 +39,8 @@ double largestStep(const Calibration& calibration, const float* offset, std::spa
 } // namespace
 
 void Loop::requireControl() const {
-    if (const LoopKind kind = settings().wiring.kind; kind != LoopKind::Control) {
-        throw SetupError{fmt::format("Only a control loop drives a mirror, and this is of kind {}.", nameOf(kind))};
+    if (!drivesMirror()) {
+        throw SetupError{fmt::format("Only a control loop drives a mirror, and this is of kind {}.", nameOf(m_kind))};
     }
 }
 
