@@ -73,6 +73,7 @@ int ctl(const CommandLine& line) {
     const QJsonObject request = requestFrom(line);
     const std::unique_ptr<Session> session = attachedSession(line.engineName());
     const QJsonObject answer = session->ask(request);
+    for (const auto& warning : answer["warnings"].toArray()) tell("kiloloop: warning: " + textOf(warning));
     if (line.has("json")) {
         printJson(answer);
     } else if (request["command"] == "status") {

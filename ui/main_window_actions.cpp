@@ -36,7 +36,7 @@ QAction* MainWindow::addCommand(QMenu* menu, const QString& text, const QKeySequ
 void MainWindow::send(const QString& command, const QJsonObject& fields) {
     m_notice->tell({});
     m_link.send(command, fields, this, [this](const EngineLink::Answer& answer) {
-        if (!answer.refusal.isEmpty()) m_notice->complain(answer.refusal);
+        if (!answer.complaint().isEmpty()) m_notice->complain(answer.complaint());
     });
 }
 

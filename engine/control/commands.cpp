@@ -139,6 +139,7 @@ QJsonObject runCommand(Engine& engine, const QJsonObject& fields, const RequestT
     std::array<std::string_view, kCommands.size()> names;
     std::ranges::transform(kCommands, names.begin(), &Command::name);
     const Command& command = kCommands[request["command"].choice(names)];
+    const WarningCollector collector;
     try {
         command.run(request);
     } catch (const std::exception& refusal) {
@@ -148,6 +149,11 @@ QJsonObject runCommand(Engine& engine, const QJsonObject& fields, const RequestT
                                 fmt::format("Refused '{}'. {}", command.name, describe(refusal).substr(0, 2000)));
         }
         throw;
+    }
+    if (!collector.warnings().empty()) {
+        request.answer["warnings"] = jsonArray(collector.warnings(), [](const Event& warning) {
+            return qt(fmt::format("{}: {}", warning.source, warning.text));
+        });
     }
     return request.answer;
 }

@@ -9,8 +9,20 @@
 #include <array>
 #include <cmath>
 #include <iterator>
+#include <utility>
 
 namespace kiloloop {
+namespace {
+
+thread_local std::vector<Event>* collectedWarnings = nullptr;
+
+} // namespace
+
+WarningCollector::WarningCollector() : m_outer(std::exchange(collectedWarnings, &m_warnings)) {}
+
+WarningCollector::~WarningCollector() {
+    collectedWarnings = m_outer;
+}
 
 std::string_view nameOf(Severity severity) {
     constexpr std::array<std::string_view, 3> kNames{"info", "warning", "fault"};
@@ -52,6 +64,7 @@ void EventLog::add(Severity severity, const std::string& source, const std::stri
     event->revision = m_revision;
     const Event told = *event;
     lock.unlock(); // A listener stuck on a full pipe must not hold up readers.
+    if (severity == Severity::Warning && collectedWarnings != nullptr) collectedWarnings->push_back(told);
     if (worthTelling && m_listener) m_listener(told);
 }
 

@@ -29,6 +29,21 @@ struct Event {
 /// One line, with the local time.
 std::string formatEvent(const Event& event);
 
+/// Collects the warnings that this thread logs while it lives, so that a command can answer with its own.
+class WarningCollector {
+public:
+    WarningCollector();
+    WarningCollector(const WarningCollector&) = delete;
+    WarningCollector& operator=(const WarningCollector&) = delete;
+    ~WarningCollector();
+
+    const std::vector<Event>& warnings() const { return m_warnings; }
+
+private:
+    std::vector<Event> m_warnings;
+    std::vector<Event>* m_outer;
+};
+
 /// The newest events, with repeats folded into a count. Any thread but a loop's own.
 class EventLog {
 public:

@@ -73,6 +73,7 @@ void LoopReporter::catchUp() {
     }
     m_stalledIn = stalled ? std::optional{stage} : std::nullopt;
     lock.unlock();
+    const WarningCollector notTheCallers; // These come from the frames, whichever command happens to report them.
     for (const Told& told : news) m_events.add(told.severity, m_name, told.text, told.count);
 }
 

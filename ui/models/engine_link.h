@@ -23,6 +23,9 @@ public:
         QJsonValue fields;
         /// Empty if it was done.
         QString refusal;
+
+        /// The refusal, or else the warnings; empty if there are neither.
+        QString complaint() const { return refusal + fields["warnings"].toVariant().toStringList().join(' '); }
     };
     using Reply = std::function<void(const Answer&)>;
 

@@ -204,6 +204,9 @@ private:
                     [=, this](const EngineLink::Answer& answer) {
                         if (!answer.refusal.isEmpty()) return refuse(answer.refusal);
                         m_link.select(name);
+                        if (!answer.complaint().isEmpty())
+                            return m_job->notice().complain(
+                                QString{"Saved in %1 and loaded. %2"}.arg(folder, answer.complaint()));
                         m_job->notice().tell(
                             QString{"Saved in %1 and loaded into %2. Now close the loop."}.arg(folder, name));
                     });

@@ -113,7 +113,7 @@ private:
         ++m_pending;
         m_link.send("gains", {{"gains", m_gains}}, this, [this](const EngineLink::Answer& answer) {
             --m_pending;
-            m_refusal = answer.refusal;
+            m_refusal = answer.complaint();
         });
     }
 

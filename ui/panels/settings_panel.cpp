@@ -148,7 +148,7 @@ private:
         m_notice->tell(command == "take" ? "Averaging…" : "");
         m_link.send(command, fields, this, [this](const EngineLink::Answer& answer) {
             --m_pending;
-            m_notice->complain(answer.refusal);
+            m_notice->complain(answer.complaint());
         });
     }
 
