@@ -127,6 +127,7 @@ void Loop::attach() {
     const bool created = ports->openOutput(*m_calibration, m_context.style);
     const std::uint64_t inode = ports->writer().stream().inode();
     if (created) m_createdInode = inode;
+    if (created && drivesMirror()) warnOfCreatedMirror();
     m_mirrorHasOwner = m_calibration->control() && inode != m_createdInode;
     if (!m_workers) {
         const Workers& workers = m_workers.emplace(*m_calibration, ports->source, m_abandoned);
@@ -151,6 +152,14 @@ void Loop::attach() {
     m_ports = ports;
     m_reporter.setState(LoopState::Running,
                         fmt::format("From \"{}\" to \"{}\".", m_settings.wiring.input, m_settings.wiring.output));
+}
+
+void Loop::warnOfCreatedMirror() const {
+    m_reporter.say(
+        Severity::Warning,
+        fmt::format("There was no stream \"{}\", so the loop has created it, and perhaps no mirror reads it. "
+                    "Check 'output'.",
+                    settings().wiring.output));
 }
 
 void Loop::warnOfRivals(const Workers& workers) const {

@@ -60,6 +60,7 @@ private:
     void calibrateFor(const InputFormat& input);
     /// For settings of which a stream is still missing.
     void checkWhatIsThere(const LoopSettings& settings, const std::optional<InputFormat>& input) const;
+    void warnOfCreatedMirror() const;
     void warnOfRivals(const Workers& workers) const;
     /// With `m_pathMutex` held.
     void detach(OpenReason reason);
