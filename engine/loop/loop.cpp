@@ -28,6 +28,7 @@ Loop::Loop(LoopContext context, LoopSettings settings)
     } catch (const NotReady&) {
         checkWhatIsThere(m_settings, input);
     }
+    claimStroke(m_settings);
     m_supervisor.emplace("kl-supervisor", kWatchPeriod, [this] { supervise(); });
     m_sentry.emplace("kl-sentry", kWatchPeriod, [this] {
         watchPath();

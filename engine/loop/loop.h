@@ -4,6 +4,7 @@
 #include "loop/frame_path.h"
 #include "loop/image_watcher.h"
 #include "loop/loop_reporter.h"
+#include "mirror/stroke_claim.h"
 
 namespace kiloloop {
 
@@ -74,6 +75,7 @@ private:
     void adopt(const LoopSettings& settings, std::shared_ptr<const Calibration> calibration);
     std::optional<InputFormat> idleInput(const Wiring& wiring) const;
     void requireWholeBasis(const LoopSettings& next) const;
+    void claimStroke(const LoopSettings& settings);
     void dropUndo();
     void apply(LoopSettings settings, const std::function<void()>& vetIfClosed);
     void replaceSettings(LoopSettings settings, const std::string& what, const std::function<void()>& vetIfClosed);
@@ -113,6 +115,7 @@ private:
     ImageSource m_replacedMatrix;
     Instant m_matrixReplacedAt;
     std::optional<LoopSettings> m_previous;
+    std::unique_ptr<StrokeClaim> m_strokeClaim;
     std::optional<Workers> m_workers;
     /// Outlives its path, so that attaching again finds the matrix on the device.
     std::shared_ptr<Rig> m_rig;

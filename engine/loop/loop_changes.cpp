@@ -46,6 +46,13 @@ std::optional<InputFormat> Loop::idleInput(const Wiring& wiring) const {
     }
 }
 
+void Loop::claimStroke(const LoopSettings& settings) {
+    if (!settings.stroke) return m_strokeClaim.reset();
+    const ClaimedStroke claimed{m_name, settings.wiring.output, *settings.stroke};
+    if (!m_strokeClaim || m_strokeClaim->claimed() != claimed)
+        m_strokeClaim = std::make_unique<StrokeClaim>(m_context.folder, claimed);
+}
+
 void Loop::requireWholeBasis(const LoopSettings& next) const {
     const auto replaced = [&](Role role) {
         return next.image(role) != m_settings.image(role) || next[role].kind != m_settings[role].kind;
@@ -99,6 +106,7 @@ void Loop::replaceSettings(LoopSettings settings, const std::string& what, const
     LoopSettings previous = m_settings;
     apply(std::move(settings), vetIfClosed);
     m_previous = std::move(previous);
+    claimStroke(m_settings);
     m_reporter.update([](LoopStatus& status) { status.canUndo = true; });
     m_reporter.say(Severity::Info, what);
 }

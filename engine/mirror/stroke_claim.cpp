@@ -1,0 +1,71 @@
+#include "mirror/stroke_claim.h"
+
+#include "core/clock.h"
+#include "core/error.h"
+#include "core/text.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <atomic>
+#include <fstream>
+#include <optional>
+
+namespace kiloloop {
+namespace {
+
+constexpr std::string_view kClaimPrefix = ".kiloloop-stroke-";
+
+std::optional<ClaimedStroke> readLiveClaim(const Path& file) {
+    const FileDescriptor probe{open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    if (!probe) return {};
+    if (flock(probe.get(), LOCK_SH | LOCK_NB) == 0) {
+        unlink(file.c_str());
+        return {};
+    }
+    std::array<std::string, 4> lines;
+    std::ifstream text{file};
+    for (std::string& line : lines) std::getline(text, line);
+    if (!text) return {};
+    return ClaimedStroke{
+        lines[0], lines[1], {std::strtof(lines[2].c_str(), nullptr), std::strtof(lines[3].c_str(), nullptr)}};
+}
+
+} // namespace
+
+StrokeClaim::StrokeClaim(const StreamFolder& folder, ClaimedStroke claimed) : m_claimed(std::move(claimed)) {
+    static std::atomic<unsigned> serial{0};
+    // The time tells apart processes of one number in different containers.
+    m_file = Path{folder.path()} /
+             fmt::format("{}{}-{}-{}", kClaimPrefix, getpid(), Clock::now().time_since_epoch().count(), serial++);
+    // It takes its name once it is locked, or a reader might remove it.
+    StagedFile staged{m_file, Overwrite::Allow};
+    m_lock = FileDescriptor{open(staged.path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+    const std::string text = fmt::format("{}\n{}\n{:a}\n{:a}\n", m_claimed.loop, m_claimed.stream, m_claimed.stroke.low,
+                                         m_claimed.stroke.high);
+    if (!m_lock || fchmod(m_lock.get(), 0644) != 0 || flock(m_lock.get(), LOCK_EX | LOCK_NB) != 0 ||
+        write(m_lock.get(), text.data(), text.size()) != std::ssize(text)) {
+        throw SetupError{fmt::format("Cannot note the loop's stroke in {}: {}.", folder.path(), systemMessage(errno)),
+                         "Check the folder's permissions and free space."};
+    }
+    staged.commit();
+}
+
+StrokeClaim::~StrokeClaim() {
+    unlink(m_file.c_str());
+}
+
+std::vector<ClaimedStroke> claimsOn(const StreamFolder& folder, const std::string& stream) {
+    const Path wanted = folder.resolvedFileOf(stream);
+    std::vector<ClaimedStroke> claims;
+    for (const auto& entry : std::filesystem::directory_iterator{folder.path()}) {
+        if (!entry.path().filename().string().starts_with(kClaimPrefix)) continue;
+        const std::optional<ClaimedStroke> claim = readLiveClaim(entry.path());
+        if (claim && folder.resolvedFileOf(claim->stream) == wanted) claims.push_back(*claim);
+    }
+    return claims;
+}
+
+} // namespace kiloloop
