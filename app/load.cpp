@@ -1,7 +1,7 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
 #include "image/fits.h"
-#include "stream/stream_images.h"
+#include "mirror/mirror.h"
 
 namespace kiloloop {
 namespace {
@@ -12,7 +12,7 @@ int load(const CommandLine& line) {
     const FitsImageInfo info =
         inspectFits(CommandLine::pathOf(line.words()[0]), hdu ? std::optional{static_cast<int>(*hdu)} : std::nullopt);
     if (!info.note.empty()) tell(info.note);
-    publishImage(StreamFolder::standard(), line.words()[1], readFits<double>(info), {}, line.overwrite());
+    loadImage(StreamFolder::standard(), line.words()[1], readFits<double>(info), line.overwrite());
     return 0;
 }
 

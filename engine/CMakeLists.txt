@@ -39,7 +39,7 @@ target_compile_options(kiloloop_mvm PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-O3;-fopenmp-simd;-fno-trapping-math;-ffp-contract=fast>")
 
 kiloloop_layer(mirror USES mvm stream
-    SOURCES loop_switch.cpp stroke_claim.cpp)
+    SOURCES loop_switch.cpp mirror.cpp stroke_claim.cpp)
 
 kiloloop_layer(loop USES mirror LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
     SOURCES averager.cpp calibration.cpp frame_feed.cpp frame_path.cpp guards.cpp image_checks.cpp image_source.cpp

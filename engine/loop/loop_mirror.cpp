@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "mirror/mirror.h"
 #include "mvm/cpu/frame_kernels.h"
 #include "parallel/mat_vec.h"
 #include "stream/stream_images.h"
@@ -113,18 +114,16 @@ void Loop::zero() {
 // It needs only the mirror and the offset, since whatever else is missing may be why the mirror must be zeroed.
 void Loop::zeroUnattached() {
     const LoopSettings now = settings();
-    StreamWriter writer{m_context.folder, now.wiring.output};
-    requireUnrounded(writer.stream(), "the command");
-    const Shape shape = writer.stream().layout().frameShape();
-    if (const std::shared_ptr<const Calibration> known = calibration()) requireFittingOutput(writer.stream(), *known);
-    writer.drive();
+    Mirror mirror{m_context.folder, now.wiring.output};
+    const Shape shape = mirror.stream().layout().frameShape();
+    if (const std::shared_ptr<const Calibration> known = calibration()) requireFittingOutput(mirror.stream(), *known);
     const std::scoped_lock lock{m_pathMutex};
     LiveOffset offset{m_context.folder, now, shape, m_lastOffset ? &*m_lastOffset : nullptr};
     if (m_lastOffset) offset.follow(*m_lastOffset);
     offset.refresh();
     std::vector<float> command(shape.elements());
     gate(command.data(), offset.values(), now.stroke.value_or(Bounds{}), command);
-    writer.publish<float>(command);
+    mirror.write(std::vector<double>(command.begin(), command.end()), "The offset");
 }
 
 void Loop::releaseIdleMirror() {

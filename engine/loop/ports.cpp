@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "mirror/mirror.h"
 
 namespace kiloloop {
 
@@ -36,14 +37,6 @@ bool Ports::openOutput(const Calibration& calibration, const StreamStyle& style)
 void Ports::letGo() noexcept {
     input.giveBackSemaphore();
     output->unreserve();
-}
-
-void requireUnrounded(const Stream& output, std::string_view what) {
-    if (const PixelType type = output.layout().type; type != PixelType::F32 && type != PixelType::F64) {
-        throw SetupError{
-            fmt::format("Stream \"{}\" holds {}, which would round {}.", output.name(), nameOf(type), what),
-            "Use a stream of f32 or f64."};
-    }
 }
 
 void requireFittingOutput(const Stream& output, const Calibration& calibration) {

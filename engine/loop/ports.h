@@ -26,9 +26,6 @@ struct Ports {
     bool sharesOutput;
 };
 
-/// Throws unless the stream holds f32 or f64. `what` would be written to it.
-void requireUnrounded(const Stream& output, std::string_view what);
-
 /// Throws unless the stream can take the calibration's results.
 void requireFittingOutput(const Stream& output, const Calibration& calibration);
 

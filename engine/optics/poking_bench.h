@@ -1,7 +1,7 @@
 #pragma once
 
+#include "mirror/mirror.h"
 #include "optics/sensor_reader.h"
-#include "stream/stream_writer.h"
 
 namespace kiloloop {
 
@@ -31,7 +31,7 @@ public:
 
 private:
     double m_amplitude;
-    StreamWriter m_mirror;
+    Mirror m_mirror;
     BasicImage<double> m_rest;
     bool m_moved = false;
 };

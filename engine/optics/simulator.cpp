@@ -10,7 +10,7 @@
 namespace kiloloop {
 namespace {
 
-enum Place : std::uint8_t { Sensor, Mirror, Phase, Star, Strehl };
+enum Place : std::uint8_t { SensorStream, MirrorStream, Phase, Star, Strehl };
 
 constexpr std::string_view kRole = "simulator";
 constexpr Duration kTruthPeriod = 33ms;
@@ -47,13 +47,13 @@ void Simulator::openStreams() {
         std::unique_ptr<StreamWriter>& stream = m_streams[place];
         if (stream && !stream->stream().stale()) continue;
         StreamPlan plan{.frame = {1}, .role = std::string{kRole}};
-        if (place == Sensor) plan = {m_plant->sensorShape(), m_plant->sensorType(), 0, plan.role};
-        if (place == Mirror) plan.frame = m_plant->mirrorShape();
+        if (place == SensorStream) plan = {m_plant->sensorShape(), m_plant->sensorType(), 0, plan.role};
+        if (place == MirrorStream) plan.frame = m_plant->mirrorShape();
         if (place == Phase) plan.frame = m_plant->truth()->phase.shape;
         if (place == Star) plan.frame = m_plant->truth()->star.shape;
         stream.reset();
         // The mirror starts flat, and is some loop's to reserve.
-        stream = (place == Mirror ? remakeOwnStream : openOwnStream)(m_folder, names[place], plan, m_style);
+        stream = (place == MirrorStream ? remakeOwnStream : openOwnStream)(m_folder, names[place], plan, m_style);
     }
 }
 
@@ -86,11 +86,11 @@ void Simulator::run(const std::stop_token& stop) {
 void Simulator::step(std::uint64_t frame) {
     const std::size_t depth = m_commands.size();
     std::vector<float>& newest = m_commands[frame % depth];
-    std::ranges::copy(copyNewestFrame(m_streams[Mirror]->stream()).image.decoded().values, newest.begin());
+    std::ranges::copy(copyNewestFrame(m_streams[MirrorStream]->stream()).image.decoded().values, newest.begin());
     std::ranges::replace_if(newest, [](float value) { return !std::isfinite(value); }, 0);
     const Plant::Quality quality = m_plant->expose({frame, m_turbulence, static_cast<float>(m_settings.noise)},
                                                    m_commands[(frame + 1) % depth], m_frame);
-    m_streams[Sensor]->publish<float>(m_frame);
+    m_streams[SensorStream]->publish<float>(m_frame);
     showTruth(quality);
 
     const std::scoped_lock lock{m_mutex};
