@@ -38,17 +38,19 @@ set_source_files_properties(mvm/cpu/frame_kernels.cpp mvm/cpu/row_kernels.cpp PR
 target_compile_options(kiloloop_mvm PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-O3;-fopenmp-simd;-fno-trapping-math;-ffp-contract=fast>")
 
-kiloloop_layer(mirror USES mvm stream
+kiloloop_layer(controller USES mvm LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
+    SOURCES basis.cpp integrator.cpp mode_shapes.cpp)
+target_compile_options(kiloloop_controller PRIVATE -fopenmp-simd)
+
+kiloloop_layer(mirror USES controller stream
     SOURCES loop_switch.cpp mirror.cpp stroke_claim.cpp)
 
-kiloloop_layer(loop USES mirror LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
+kiloloop_layer(loop USES mirror
     SOURCES averager.cpp calibration.cpp frame_feed.cpp frame_path.cpp guards.cpp image_checks.cpp image_source.cpp
-            image_watcher.cpp integrator.cpp live_streams.cpp loop.cpp loop_changes.cpp loop_following.cpp
-            loop_mirror.cpp loop_reporter.cpp meter.cpp ports.cpp preview.cpp projector.cpp rig.cpp settings.cpp
+            image_watcher.cpp live_streams.cpp loop.cpp loop_changes.cpp loop_following.cpp
+            loop_mirror.cpp loop_reporter.cpp meter.cpp ports.cpp preview.cpp rig.cpp settings.cpp
             stack.cpp telemetry.cpp workers.cpp
     PORTABLE slopes_pass.cu)
-target_compile_options(kiloloop_loop PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>)
-
 kiloloop_layer(optics USES loop LINKS PkgConfig::Lapacke PkgConfig::KissFft
     SOURCES fourier.cpp inversion.cpp linear_plant.cpp poking_bench.cpp response.cpp sensor_reader.cpp
             simulator.cpp spectrum.cpp telescope.cpp turbulence.cpp)

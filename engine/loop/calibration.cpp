@@ -141,6 +141,7 @@ void Calibration::arrangeMatrix(const std::optional<InputFormat>& input, const C
 
 void Calibration::arrangeControl(const Calibration* before) {
     const std::size_t count = problem.matrix->rows();
+    std::shared_ptr<const ModeShapes> shapes;
     if (const Image* modes = settings.image(Role::Modes)) {
         const std::optional<Stack> stack = Stack::ofCount(modes->shape, count);
         if (!stack) {
@@ -150,11 +151,15 @@ void Calibration::arrangeControl(const Calibration* before) {
         outputShape = stack->image;
         const bool same = before != nullptr && before->settings.image(Role::Modes) == modes &&
                           before->modeTerms.size() == count && before->settings.precision == settings.precision;
-        problem.modes = same ? before->problem.modes
-                             : makeMatrix(settings, Role::Modes,
-                                          {.rows = outputShape.elements(), .columns = count, .byColumns = true});
-        projector = same ? before->projector : std::make_shared<const Projector>(*problem.modes);
+        shapes =
+            same ? before->basis->modes()
+                 : std::make_shared<const ModeShapes>(makeMatrix(
+                       settings, Role::Modes, {.rows = outputShape.elements(), .columns = count, .byColumns = true}));
+        problem.modes = shapes->matrix();
     }
+    const bool sameBasis =
+        before != nullptr && before->basis->matrix() == problem.matrix && before->basis->modes() == shapes;
+    basis = sameBasis ? before->basis : std::make_shared<const Basis>(problem.matrix, shapes);
     if (settings.activeModes > count) {
         throw SetupError{fmt::format("'active_modes' is {}, but 'matrix' gives {} coefficients.",
                                      settings.activeModes.value_or(0), count),

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "controller/basis.h"
 #include "loop/guards.h"
-#include "loop/projector.h"
 #include "loop/settings.h"
 
 namespace kiloloop {
@@ -31,9 +31,9 @@ struct Calibration {
     Problem problem;
     Bounds stroke;
 
-    /// For `control`: each mode's gain and limit.
+    /// For `control`: each mode's gain and limit, and the basis, whose halves `problem` points to.
     std::vector<ModeTerms> modeTerms;
-    std::shared_ptr<const Projector> projector;
+    std::shared_ptr<const Basis> basis;
     ExpectedLight expectedLight;
 
     /// For `slopes`: 1 for each subaperture in use, and what is added to each slope.

@@ -75,7 +75,7 @@ void FramePath::projectMirror(Rig& rig) noexcept {
     const Stream& mirror = m_output.stream();
     const std::size_t slice = mirror.newest().value_or(FramePlace{}).slice;
     decodePixels<float>(mirror.layout().type, mirror.pixels(slice), rig.command);
-    rig.integrator.project(rig.command, rig.offset.values());
+    rig.integrator.project(rig.command, rig.offset.values(), rig.calibration->stroke);
 }
 
 void FramePath::close(Instant askedAt) {

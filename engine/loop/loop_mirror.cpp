@@ -16,8 +16,8 @@ namespace {
 
 /// The most that an actuator moves when the loop takes over that shape, which its modes and limits may not allow.
 double largestStep(const Calibration& calibration, const float* offset, std::span<const float> held) {
-    Integrator integrator{calibration};
-    integrator.project(held, offset);
+    Integrator integrator{calibration.basis, calibration.modeTerms, 0};
+    integrator.project(held, offset, calibration.stroke);
     const std::span<const float> coefficients = integrator.coefficients();
     std::vector<float> shape(coefficients.begin(), coefficients.end());
     shape.resize(held.size());

@@ -24,6 +24,7 @@ Rig::Rig(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attac
                 {calibration->outputShape, calibration->modeTerms.size(), workers.devices().size(),
                  calibration->settings.wiring.telemetryFrames},
                 style, before != nullptr ? &before->telemetry : nullptr),
-      integrator(*calibration), command(calibration->outputShape.elements()) {}
+      integrator(calibration->basis, calibration->modeTerms, calibration->settings.leak),
+      command(calibration->outputShape.elements()) {}
 
 } // namespace kiloloop

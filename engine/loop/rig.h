@@ -1,6 +1,6 @@
 #pragma once
 
-#include "loop/integrator.h"
+#include "controller/integrator.h"
 #include "loop/live_streams.h"
 #include "loop/ports.h"
 #include "loop/telemetry.h"

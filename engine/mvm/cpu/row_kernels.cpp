@@ -86,6 +86,11 @@ void multiplyRows(const RowWork& work) noexcept {
     HWY_DYNAMIC_DISPATCH(multiplyRows)(work);
 }
 
+void multiply(const Matrix& matrix, const float* vector, std::span<float> product) noexcept {
+    multiplyRows({.matrix = &matrix, .vector = {vector, matrix.columns()}, .sums = product});
+    for (std::size_t row = 0; row < product.size(); ++row) product[row] *= matrix.rowScales()[row];
+}
+
 std::string_view vectorInstructions() {
     return HWY_DYNAMIC_DISPATCH(targetName)();
 }

@@ -21,6 +21,9 @@ struct RowWork {
 
 void multiplyRows(const RowWork& work) noexcept;
 
+/// The whole product, with the rows' scales, on the calling thread. `vector` may be read as in `RowWork`.
+void multiply(const Matrix& matrix, const float* vector, std::span<float> product) noexcept;
+
 /// The instruction set chosen for this processor, such as "AVX3".
 std::string_view vectorInstructions();
 

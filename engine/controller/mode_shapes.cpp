@@ -1,9 +1,12 @@
-#include "loop/projector.h"
+#include "controller/mode_shapes.h"
 
 #include "core/error.h"
 
 #include <cblas.h>
 #include <lapacke.h>
+
+#include <algorithm>
+#include <cmath>
 
 namespace kiloloop {
 namespace {
@@ -13,7 +16,9 @@ constexpr double kRidge = 1e-9;
 
 } // namespace
 
-Projector::Projector(const Matrix& modes) {
+ModeShapes::ModeShapes(std::shared_ptr<const Matrix> given)
+    : m_shapes(std::move(given)), m_peaks(m_shapes->columns()), m_reach(m_shapes->rows()) {
+    const Matrix& modes = *m_shapes;
     const std::size_t count = modes.columns();
     requireHostMemory(8.0 * static_cast<double>(count) * static_cast<double>(count + 2 * modes.rows()),
                       "Inverting 'modes'");
@@ -22,6 +27,9 @@ Projector::Projector(const Matrix& modes) {
     for (std::size_t actuator = 0; actuator < modes.rows(); ++actuator) {
         for (std::size_t mode = 0; mode < count; ++mode) {
             shapes[actuator * count + mode] = modes.stored(actuator, mode) * modes.rowScales()[actuator];
+            const auto size = static_cast<float>(std::abs(shapes[actuator * count + mode]));
+            m_peaks[mode] = std::max(m_peaks[mode], size);
+            m_reach[actuator] = std::max(m_reach[actuator], size);
         }
     }
     const auto n = static_cast<int>(count);
@@ -38,7 +46,7 @@ Projector::Projector(const Matrix& modes) {
     m_inverse.assign(shapes.begin(), shapes.end());
 }
 
-void Projector::addActuator(std::size_t actuator, float movement, std::span<float> coefficients) const noexcept {
+void ModeShapes::addActuator(std::size_t actuator, float movement, std::span<float> coefficients) const noexcept {
     const float* row = &m_inverse[actuator * coefficients.size()];
 #pragma omp simd
     for (std::size_t mode = 0; mode < coefficients.size(); ++mode) coefficients[mode] += movement * row[mode];

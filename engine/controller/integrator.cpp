@@ -1,14 +1,14 @@
-#include "loop/integrator.h"
+#include "controller/integrator.h"
 
 #include <algorithm>
 
 namespace kiloloop {
 
-Integrator::Integrator(const Calibration& calibration)
-    : m_calibration(calibration), m_coefficients(calibration.modeTerms.size()), m_terms(calibration.modeTerms) {}
+Integrator::Integrator(std::shared_ptr<const Basis> basis, std::vector<ModeTerms> terms, double leak)
+    : m_basis(std::move(basis)), m_leak(leak), m_coefficients(terms.size()), m_terms(std::move(terms)) {}
 
 std::span<const ModeTerms> Integrator::terms() noexcept {
-    const double kept = 1 - m_calibration.settings.leak;
+    const double kept = 1 - m_leak;
     for (std::size_t mode = 0; mode < m_terms.size(); ++mode)
         m_terms[mode].held = static_cast<float>(kept * m_coefficients[mode]);
     return m_terms;
@@ -24,7 +24,7 @@ void Integrator::clear() noexcept {
 
 void Integrator::addActuator(std::size_t actuator, float movement) noexcept {
     if (movement == 0) return;
-    if (m_calibration.projector) return m_calibration.projector->addActuator(actuator, movement, m_coefficients);
+    if (m_basis->modes()) return m_basis->modes()->addActuator(actuator, movement, m_coefficients);
     m_coefficients[actuator] += movement;
 }
 
@@ -33,11 +33,10 @@ void Integrator::applyLimits() noexcept {
         m_coefficients[mode] = m_terms[mode].limit.clip(m_coefficients[mode]);
 }
 
-void Integrator::project(std::span<const float> mirror, const float* offset) noexcept {
+void Integrator::project(std::span<const float> mirror, const float* offset, Bounds stroke) noexcept {
     clear();
     for (std::size_t actuator = 0; actuator < mirror.size(); ++actuator) {
-        if (std::isfinite(mirror[actuator]))
-            addActuator(actuator, m_calibration.stroke.clip(mirror[actuator]) - offset[actuator]);
+        if (std::isfinite(mirror[actuator])) addActuator(actuator, stroke.clip(mirror[actuator]) - offset[actuator]);
     }
     applyLimits();
 }
@@ -46,8 +45,8 @@ void Integrator::unwind(std::span<const float> wanted, const float* offset, std:
     for (std::size_t actuator = 0; actuator < given.size(); ++actuator) {
         const float excess = given[actuator] - (wanted[actuator] + offset[actuator]);
         // Set rather than corrected where it can be: a huge value less a huge excess would leave only rounding.
-        if (excess != 0 && !m_calibration.projector) m_coefficients[actuator] = given[actuator] - offset[actuator];
-        if (m_calibration.projector) addActuator(actuator, excess);
+        if (excess != 0 && !m_basis->modes()) m_coefficients[actuator] = given[actuator] - offset[actuator];
+        if (m_basis->modes()) addActuator(actuator, excess);
     }
     applyLimits();
 }

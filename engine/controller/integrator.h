@@ -1,6 +1,7 @@
 #pragma once
 
-#include "loop/calibration.h"
+#include "controller/basis.h"
+#include "law/controller.h"
 
 namespace kiloloop {
 
@@ -8,7 +9,8 @@ namespace kiloloop {
 /// on every backend. All but the constructor are for the frame path.
 class Integrator {
 public:
-    explicit Integrator(const Calibration& calibration);
+    /// `terms` gives each mode's gain and limit.
+    Integrator(std::shared_ptr<const Basis> basis, std::vector<ModeTerms> terms, double leak);
 
     std::span<const float> coefficients() const noexcept { return m_coefficients; }
     /// For the next frame.
@@ -17,7 +19,7 @@ public:
     void assign(std::span<const float> coefficients) noexcept;
     void clear() noexcept;
     /// Takes the coefficients that come nearest to what the mirror holds.
-    void project(std::span<const float> mirror, const float* offset) noexcept;
+    void project(std::span<const float> mirror, const float* offset, Bounds stroke) noexcept;
     /// Takes back what the stroke cut off `wanted + offset`, so that the coefficients describe the real mirror.
     void unwind(std::span<const float> wanted, const float* offset, std::span<const float> given) noexcept;
 
@@ -25,7 +27,8 @@ private:
     void addActuator(std::size_t actuator, float movement) noexcept;
     void applyLimits() noexcept;
 
-    const Calibration& m_calibration;
+    std::shared_ptr<const Basis> m_basis;
+    double m_leak;
     std::vector<float> m_coefficients;
     std::vector<ModeTerms> m_terms;
 };
