@@ -43,12 +43,13 @@ kiloloop_layer(controller USES mvm LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
 target_compile_options(kiloloop_controller PRIVATE -fopenmp-simd)
 
 kiloloop_layer(mirror USES controller stream
-    SOURCES loop_switch.cpp mirror.cpp stroke_claim.cpp)
+    SOURCES loop_switch.cpp mirror.cpp mirror_drive.cpp stroke_claim.cpp)
+target_compile_options(kiloloop_mirror PRIVATE -O3 -fno-trapping-math)
 
 kiloloop_layer(loop USES mirror
     SOURCES averager.cpp calibration.cpp frame_feed.cpp frame_path.cpp guards.cpp image_checks.cpp image_source.cpp
             image_watcher.cpp live_streams.cpp loop.cpp loop_changes.cpp loop_following.cpp
-            loop_mirror.cpp loop_reporter.cpp meter.cpp ports.cpp preview.cpp rig.cpp settings.cpp
+            loop_mirror.cpp loop_reporter.cpp meter.cpp mirror_control.cpp ports.cpp preview.cpp rig.cpp settings.cpp
             stack.cpp telemetry.cpp workers.cpp
     PORTABLE slopes_pass.cu)
 kiloloop_layer(optics USES loop LINKS PkgConfig::Lapacke PkgConfig::KissFft

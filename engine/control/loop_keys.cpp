@@ -124,6 +124,16 @@ void readLimit(Settings& s, const KeyValue& value) {
     s.limit = isImage ? std::nullopt : std::optional{value.bounds()};
 }
 
+void readMaxStep(Settings& s, const KeyValue& value) {
+    if (value.is("auto")) return s.maxStep.reset();
+    s.maxStep = value.is("none") ? HUGE_VAL : value.number(1 / kLargestFactor, kLargestFactor);
+}
+
+QJsonValue writeMaxStep(const Settings& s) {
+    if (!s.maxStep) return {};
+    return std::isinf(*s.maxStep) ? QJsonValue{"none"} : QJsonValue{*s.maxStep};
+}
+
 void readDevices(Settings& s, const KeyValue& value) {
     std::vector<DeviceId> devices;
     for (const KeyValue& item : value.list(kMostDevices)) {
@@ -175,6 +185,7 @@ const std::vector<Key>& allKeys() {
              s.stroke = value.is("none") ? std::nullopt : std::optional{value.bounds()};
          },
          [](const Settings& s) { return writeBounds(s.stroke); }},
+        {"max_step", kControl, readMaxStep, writeMaxStep},
         xy("grid", FIELD(lenslets.grid), 1),
         whole("pitch", kSlopes, FIELD(lenslets.pitch), 2, kLongestSensorSide),
         xy("origin", FIELD(lenslets.origin), 0),

@@ -1,11 +1,19 @@
 #include "controller/integrator.h"
 
+#include "mvm/cpu/frame_kernels.h"
+
 #include <algorithm>
+#include <utility>
 
 namespace kiloloop {
 
 Integrator::Integrator(std::shared_ptr<const Basis> basis, std::vector<ModeTerms> terms, double leak)
-    : m_basis(std::move(basis)), m_leak(leak), m_coefficients(terms.size()), m_terms(std::move(terms)) {}
+    : m_basis(std::move(basis)), m_leak(leak), m_terms(std::move(terms)),
+      m_coefficients(m_terms.size() + kVectorOverread) {
+    if (std::ranges::all_of(m_terms, [](const ModeTerms& mode) { return mode.limit == Bounds{}; })) return;
+    for (std::size_t mode = 0; mode < m_terms.size(); ++mode)
+        m_stepPerResidual.push_back(m_terms[mode].gain * m_basis->peak(mode));
+}
 
 std::span<const ModeTerms> Integrator::terms() noexcept {
     const double kept = 1 - m_leak;
@@ -14,39 +22,50 @@ std::span<const ModeTerms> Integrator::terms() noexcept {
     return m_terms;
 }
 
-void Integrator::assign(std::span<const float> coefficients) noexcept {
-    std::ranges::copy(coefficients, m_coefficients.begin());
+bool Integrator::limitHidesStep(std::span<const float> residual, float step) const noexcept {
+    unsigned beyond = 0;
+#pragma omp simd reduction(| : beyond)
+    for (std::size_t mode = 0; mode < m_stepPerResidual.size(); ++mode)
+        beyond |= std::abs(m_stepPerResidual[mode] * residual[mode]) > step ? 1 : 0;
+    return beyond != 0;
+}
+
+void Integrator::advance(std::span<const float> next, float share) noexcept {
+    for (std::size_t mode = 0; mode < next.size(); ++mode)
+        m_coefficients[mode] = std::lerp(m_coefficients[mode], next[mode], share);
 }
 
 void Integrator::clear() noexcept {
     std::ranges::fill(m_coefficients, 0);
 }
 
-void Integrator::addActuator(std::size_t actuator, float movement) noexcept {
-    if (movement == 0) return;
-    if (m_basis->modes()) return m_basis->modes()->addActuator(actuator, movement, m_coefficients);
-    m_coefficients[actuator] += movement;
-}
-
-void Integrator::applyLimits() noexcept {
-    for (std::size_t mode = 0; mode < m_terms.size(); ++mode)
-        m_coefficients[mode] = m_terms[mode].limit.clip(m_coefficients[mode]);
-}
-
-void Integrator::project(std::span<const float> mirror, const float* offset, Bounds stroke) noexcept {
-    clear();
-    for (std::size_t actuator = 0; actuator < mirror.size(); ++actuator) {
-        if (std::isfinite(mirror[actuator])) addActuator(actuator, stroke.clip(mirror[actuator]) - offset[actuator]);
+void Integrator::project(std::span<const float> shape) noexcept {
+    if (!m_basis->modes()) {
+        std::ranges::copy(shape, m_coefficients.begin());
+        return;
     }
-    applyLimits();
+    clear();
+    for (std::size_t actuator = 0; actuator < shape.size(); ++actuator) {
+        if (shape[actuator] != 0) m_basis->modes()->addActuator(actuator, shape[actuator], state());
+    }
 }
 
-void Integrator::unwind(std::span<const float> wanted, const float* offset, std::span<const float> given) noexcept {
-    for (std::size_t actuator = 0; actuator < given.size(); ++actuator) {
-        const float excess = given[actuator] - (wanted[actuator] + offset[actuator]);
+bool Integrator::applyLimits() noexcept {
+    bool changed = false;
+    for (std::size_t mode = 0; mode < m_terms.size(); ++mode) {
+        const float allowed = m_terms[mode].limit.clip(m_coefficients[mode]);
+        changed |= std::exchange(m_coefficients[mode], allowed) != allowed;
+    }
+    return changed;
+}
+
+void Integrator::unwind(std::span<const float> excess, std::span<const float> command,
+                        std::span<const float> base) noexcept {
+    for (std::size_t actuator = 0; actuator < command.size(); ++actuator) {
+        if (excess[actuator] == 0 || m_basis->movable()[actuator] == 0) continue;
         // Set rather than corrected where it can be: a huge value less a huge excess would leave only rounding.
-        if (excess != 0 && !m_basis->modes()) m_coefficients[actuator] = given[actuator] - offset[actuator];
-        if (m_basis->modes()) addActuator(actuator, excess);
+        if (!m_basis->modes()) m_coefficients[actuator] = command[actuator] - base[actuator];
+        if (m_basis->modes()) m_basis->modes()->addActuator(actuator, -excess[actuator], state());
     }
     applyLimits();
 }

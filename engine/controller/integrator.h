@@ -12,25 +12,35 @@ public:
     /// `terms` gives each mode's gain and limit.
     Integrator(std::shared_ptr<const Basis> basis, std::vector<ModeTerms> terms, double leak);
 
-    std::span<const float> coefficients() const noexcept { return m_coefficients; }
+    std::span<const float> coefficients() const noexcept { return {m_coefficients.data(), m_terms.size()}; }
     /// For the next frame.
     std::span<const ModeTerms> terms() noexcept;
+    /// What the coefficients add to the mirror.
+    void shape(std::span<float> result) const noexcept { m_basis->expand(m_coefficients.data(), result); }
+    /// Whether this residual asks one mode alone to move an actuator further than that, which its `limit` would hide.
+    [[nodiscard]] bool limitHidesStep(std::span<const float> residual, float step) const noexcept;
 
-    void assign(std::span<const float> coefficients) noexcept;
+    /// Goes that share of the way to `next`.
+    void advance(std::span<const float> next, float share = 1) noexcept;
     void clear() noexcept;
-    /// Takes the coefficients that come nearest to what the mirror holds.
-    void project(std::span<const float> mirror, const float* offset, Bounds stroke) noexcept;
-    /// Takes back what the stroke cut off `wanted + offset`, so that the coefficients describe the real mirror.
-    void unwind(std::span<const float> wanted, const float* offset, std::span<const float> given) noexcept;
+    /// Takes the coefficients that come nearest to this shape, whatever their limits.
+    void project(std::span<const float> shape) noexcept;
+    /// Says whether that changed any.
+    bool applyLimits() noexcept;
+    /// Takes back the `excess` that the stroke cut off, so that the coefficients describe the real mirror. `base` is
+    /// the part of the command that is not theirs.
+    void unwind(std::span<const float> excess, std::span<const float> command, std::span<const float> base) noexcept;
 
 private:
-    void addActuator(std::size_t actuator, float movement) noexcept;
-    void applyLimits() noexcept;
+    std::span<float> state() noexcept { return {m_coefficients.data(), m_terms.size()}; }
 
     std::shared_ptr<const Basis> m_basis;
     double m_leak;
-    std::vector<float> m_coefficients;
     std::vector<ModeTerms> m_terms;
+    /// Longer than the modes are many, for vector code to read.
+    AlignedVector<float> m_coefficients;
+    /// For each mode, the most that a residual of 1 moves an actuator in a frame. Empty where no mode has a limit.
+    std::vector<float> m_stepPerResidual;
 };
 
 } // namespace kiloloop

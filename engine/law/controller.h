@@ -15,6 +15,7 @@ struct Bounds {
         const float raised = value < low ? low : value;
         return raised > high ? high : raised;
     }
+    double range() const { return static_cast<double>(high) - low; }
     bool operator==(const Bounds&) const = default;
 };
 

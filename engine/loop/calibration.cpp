@@ -99,6 +99,12 @@ Calibration::Calibration(LoopSettings chosen, const std::optional<InputFormat>& 
     checkedImage(settings, Role::Offset, outputShape, "the output");
 }
 
+DriveLimits Calibration::driveLimits() const noexcept {
+    DriveLimits limits{stroke};
+    limits.maxStep = settings.maxStep ? static_cast<float>(*settings.maxStep) : limits.defaultMaxStep();
+    return limits;
+}
+
 void Calibration::arrangeMatrix(const std::optional<InputFormat>& input, const Calibration* before) {
     const Shape& shape = settings.image(Role::Matrix)->shape;
     const Shape frame = input ? input->shape : guessInput(settings);

@@ -3,6 +3,7 @@
 #include "controller/basis.h"
 #include "loop/guards.h"
 #include "loop/settings.h"
+#include "mirror/mirror_drive.h"
 
 namespace kiloloop {
 
@@ -23,6 +24,7 @@ struct Calibration {
     Calibration(LoopSettings settings, const std::optional<InputFormat>& input, const Calibration* before);
 
     bool control() const noexcept { return settings.wiring.kind == LoopKind::Control; }
+    DriveLimits driveLimits() const noexcept;
 
     LoopSettings settings;
     Shape pixelShape;

@@ -23,6 +23,7 @@ FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwi
     : m_rig(std::move(rig)), m_ports(m_rig->ports), m_output(m_ports->writer()), m_meter(meter), m_switch(loopSwitch),
       m_guards(guards), m_feed(m_ports->input, m_rig->calibration->problem.bands, meter, guards) {
     const Wiring wiring = m_rig->calibration->settings.wiring;
+    if (m_rig->calibration->control()) m_control.emplace(m_output, meter, loopSwitch, guards);
     m_thread = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
     // With a core for each of the team's threads, this one has the first.
     const std::span<const int> cores = wiring.cores;
@@ -57,8 +58,7 @@ void FramePath::swapRig(std::shared_ptr<Rig> rig) {
         rig->offset.follow(m_rig->offset);
         const Calibration& next = *rig->calibration;
         const Calibration& last = *m_rig->calibration;
-        if (next.problem.modes == last.problem.modes) rig->integrator.assign(m_rig->integrator.coefficients());
-        if (next.problem.modes != last.problem.modes) projectMirror(*rig);
+        if (m_control) m_control->carryOver(*m_rig, *rig);
         if (next.settings.fluxStream != last.settings.fluxStream) m_guards.forgetLight(Flux::Given);
         if (!last.problem.reportsLight) m_guards.forgetLight(Flux::Summed);
         m_rig.swap(rig); // The caller frees the old one.
@@ -67,38 +67,20 @@ void FramePath::swapRig(std::shared_ptr<Rig> rig) {
             m_rig->pass->enter();
             m_feed.rewind();
         }
-        passOnTerms();
+        m_rig->passOnTerms();
     });
 }
 
-void FramePath::projectMirror(Rig& rig) noexcept {
-    const Stream& mirror = m_output.stream();
-    const std::size_t slice = mirror.newest().value_or(FramePlace{}).slice;
-    decodePixels<float>(mirror.layout().type, mirror.pixels(slice), rig.command);
-    rig.integrator.project(rig.command, rig.offset.values(), rig.calibration->stroke);
-}
-
-void FramePath::close(Instant askedAt) {
+MirrorControl::CloseResult FramePath::close(Instant askedAt) {
+    MirrorControl::CloseResult result;
     betweenFrames([&] {
-        if (halted()) return;
-        m_rig->offset.refresh();
-        projectMirror(*m_rig);
-        passOnTerms();
-        if (m_switch.close(askedAt)) m_guards.arm(Clock::now());
+        if (!halted()) result = m_control->close(*m_rig, askedAt);
     });
+    return result;
 }
 
 void FramePath::zero() {
-    betweenFrames([this] {
-        Rig& rig = *m_rig;
-        rig.integrator.clear();
-        passOnTerms();
-        rig.offset.refresh();
-        std::ranges::fill(rig.command, 0);
-        gate(rig.command.data(), rig.offset.values(), rig.calibration->stroke, rig.command);
-        m_output.publish<float>(rig.command);
-        rig.telemetry.append(Ring::Out, rig.command, {});
-    });
+    betweenFrames([this] { m_control->zero(*m_rig); });
 }
 
 std::vector<float> FramePath::offset() {
@@ -118,14 +100,10 @@ void FramePath::clearTimes() {
     betweenFrames([this] { m_meter.clearTimes(); });
 }
 
-void FramePath::passOnTerms() noexcept {
-    if (m_rig->calibration->control()) m_rig->pass->setTerms(m_rig->integrator.terms());
-}
-
 void FramePath::run(const std::stop_token& stop) noexcept {
     sharpenSleeps();
     m_rig->pass->enter();
-    passOnTerms();
+    m_rig->passOnTerms();
     while (!stop.stop_requested()) {
         const std::function<void()>* errand = m_errand.load();
         // A frame in bands is finished first, unless the rest of it is slow to come.
@@ -177,6 +155,7 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
     if (last && !rig.offset.refresh()) m_meter[Mishap::BadOffset].add();
     if (last) m_guards.noteArrival(moments.arrived);
     if (last) m_guards.noteLight(Flux::Given, arrival.flux, rig.calibration->settings.guards);
+    if (last && m_control) m_control->prepare(rig);
     if (last) m_output.prepare();
     pass.awaitInput();
     const bool whole = input.intact(piece.place) && !m_ports->input.disturbed();
@@ -199,33 +178,28 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
 void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
     Rig& rig = *m_rig;
     const Calibration& calibration = *rig.calibration;
-    const GuardLimits& limits = calibration.settings.guards;
-    const PassResult& result = rig.pass->result();
-    const GateCounts counts = gate(result.values.data(), rig.offset.values(), calibration.stroke, rig.command);
     if (calibration.problem.reportsLight)
-        m_guards.noteLight(Flux::Summed, result.light, limits, calibration.expectedLight);
-    if (counts.notFinite != 0) return m_feed.reject(Mishap::NotFinite);
-
+        m_guards.noteLight(Flux::Summed, rig.pass->result().light, calibration.settings.guards,
+                           calibration.expectedLight);
     if (m_output.stream().disturbed()) return halt(OpenReason::OutputChanged);
-    if (!calibration.control() && m_output.intruded()) return halt(OpenReason::SecondWriter);
-    if (m_switch.closed() && m_output.intruded()) m_switch.open(OpenReason::SecondWriter);
-    const bool publishes = !calibration.control() || m_switch.closed();
-    if (publishes) m_output.publish<float>(rig.command, origin);
+    if (!m_control && m_output.intruded()) return halt(OpenReason::SecondWriter);
+    if (const std::optional<Mishap> mishap = m_control ? m_control->command(rig, origin) : publish(origin))
+        return m_feed.reject(*mishap);
     moments.published = Clock::now();
     m_meter.frames.add();
 
-    if (publishes) rig.telemetry.append(Ring::Out, rig.command, origin);
-    if (calibration.control()) {
-        if (publishes) {
-            rig.integrator.assign(result.applied);
-            if (counts.clipped != 0) rig.integrator.unwind(result.values, rig.offset.values(), rig.command);
-            m_guards.noteCommand(counts.clipped, rig.command.size(), limits);
-            passOnTerms();
-        }
-        rig.telemetry.append(Ring::Residual, result.residual, origin);
-        rig.telemetry.append(Ring::Applied, rig.integrator.coefficients(), origin);
-    }
+    if (m_control) m_control->finishFrame(rig, origin);
+    if (!m_control) rig.telemetry.append(Ring::Out, rig.command, origin);
     account(origin, moments);
+}
+
+std::optional<Mishap> FramePath::publish(const FrameOrigin& origin) noexcept {
+    Rig& rig = *m_rig;
+    if (gate(rig.pass->result().values.data(), rig.offset.values(), rig.calibration->stroke, rig.command).notFinite !=
+        0)
+        return Mishap::NotFinite;
+    m_output.publish<float>(rig.command, origin);
+    return {};
 }
 
 void FramePath::account(const FrameOrigin& origin, const Moments& moments) noexcept {

@@ -2,8 +2,7 @@
 
 #include "loop/averager.h"
 #include "loop/frame_feed.h"
-#include "loop/guards.h"
-#include "loop/rig.h"
+#include "loop/mirror_control.h"
 
 namespace kiloloop {
 
@@ -25,7 +24,7 @@ public:
 
     /// These happen between two frames, and return when they have. One caller at a time.
     void swapRig(std::shared_ptr<Rig> rig);
-    void close(Instant askedAt);
+    MirrorControl::CloseResult close(Instant askedAt);
     void zero();
     std::vector<float> offset();
     /// Null for none.
@@ -45,10 +44,9 @@ private:
     void process(FrameFeed::Piece piece) noexcept;
     void deliver(const FrameOrigin& origin, Moments& moments) noexcept;
     void account(const FrameOrigin& origin, const Moments& moments) noexcept;
-    void passOnTerms() noexcept;
-
+    /// For a loop of any kind but `control`.
+    [[nodiscard]] std::optional<Mishap> publish(const FrameOrigin& origin) noexcept;
     void halt(OpenReason reason) noexcept;
-    void projectMirror(Rig& rig) noexcept;
     void enter(Stage stage) noexcept { m_meter.stage.store(stage, std::memory_order_relaxed); }
 
     std::shared_ptr<Rig> m_rig;
@@ -58,6 +56,8 @@ private:
     LoopSwitch& m_switch;
     Guards& m_guards;
     FrameFeed m_feed;
+    /// For a control loop.
+    std::optional<MirrorControl> m_control;
     Averager* m_averager = nullptr;
     Instant m_waitingSince = Clock::now();
     /// `None` while all is well.

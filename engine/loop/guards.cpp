@@ -50,10 +50,9 @@ void Guards::noteRejection() noexcept {
     if (++m_rejected >= kRejectedFrames) m_switch.open(OpenReason::RejectedFrames);
 }
 
-void Guards::noteCommand(std::size_t clipped, std::size_t actuators, const GuardLimits& limits) noexcept {
+void Guards::noteCommand(double clipped, const GuardLimits& limits) noexcept {
     m_rejected = 0;
-    const bool saturated =
-        clipped > 0 && static_cast<double>(clipped) >= limits.saturatedFraction * static_cast<double>(actuators);
+    const bool saturated = clipped > 0 && clipped >= limits.saturatedFraction;
     m_saturated = saturated ? m_saturated + 1 : 0;
     if (m_saturated >= kSaturatedFrames) m_switch.open(OpenReason::Saturated);
 }

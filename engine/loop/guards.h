@@ -32,7 +32,7 @@ public:
     /// For a measure that has come to mean something else. Its next value counts as that at closing.
     void forgetLight(Flux measure) noexcept;
     void noteRejection() noexcept;
-    void noteCommand(std::size_t clipped, std::size_t actuators, const GuardLimits& limits) noexcept;
+    void noteCommand(double clipped, const GuardLimits& limits) noexcept;
 
 private:
     struct LightWatch {

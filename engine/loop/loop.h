@@ -86,8 +86,6 @@ private:
     // In loop_mirror.cpp.
     void requireControl() const;
     void zeroUnattached();
-    void warnOfStep(std::string_view action, const Calibration& calibration, const float* offset,
-                    std::span<const float> held);
     void releaseIdleMirror();
 
     const LoopContext m_context;

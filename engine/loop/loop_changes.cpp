@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "loop/preview.h"
-#include "stream/stream_images.h"
 
 namespace kiloloop {
 namespace {
@@ -89,10 +88,6 @@ void Loop::apply(LoopSettings settings, const std::function<void()>& vetIfClosed
     if (ports && m_workers) {
         requireFittingOutput(ports->writer().stream(), *calibration);
         auto rig = std::make_shared<Rig>(calibration, ports, *m_workers, m_context.style, m_rig.get());
-        if (m_switch.closed() && calibration->problem.modes != m_calibration->problem.modes) {
-            warnOfStep("The change of 'modes'", *calibration, rig->offset.values(),
-                       copyNewestFrame(ports->writer().stream()).image.decoded().values);
-        }
         const std::scoped_lock lock{m_pathMutex}; // Released before the old rig is freed.
         if (m_switch.closed()) vetIfClosed();     // It may have been closed meanwhile.
         if (m_path) m_path->swapRig(rig);

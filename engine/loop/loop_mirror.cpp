@@ -4,7 +4,6 @@
 #include "core/text.h"
 #include "mirror/mirror.h"
 #include "mvm/cpu/frame_kernels.h"
-#include "parallel/mat_vec.h"
 #include "stream/stream_images.h"
 
 #include <algorithm>
@@ -14,27 +13,17 @@
 namespace kiloloop {
 namespace {
 
-/// The most that an actuator moves when the loop takes over that shape, which its modes and limits may not allow.
-double largestStep(const Calibration& calibration, const float* offset, std::span<const float> held) {
-    Integrator integrator{calibration.basis, calibration.modeTerms, 0};
-    integrator.project(held, offset, calibration.stroke);
-    const std::span<const float> coefficients = integrator.coefficients();
-    std::vector<float> shape(coefficients.begin(), coefficients.end());
-    shape.resize(held.size());
-    if (const Image* modes = calibration.settings.image(Role::Modes)) {
-        using parallel::Index;
-        parallel::Executor cpu;
-        parallel::matVec<float>(
-            cpu, parallel::upTo(held.size()), parallel::upTo(coefficients.size()),
-            [&](Index actuator, Index mode) {
-                return modes->values[mode * held.size() + actuator] * coefficients[mode];
-            },
-            parallel::Sum{}, [&](Index actuator, float sum) { shape[actuator] = sum; });
+/// An empty cell may hold 0 whatever the stroke.
+void requireWithinStroke(const Stream& mirror, const Calibration& calibration) {
+    const Image held = copyNewestFrame(mirror).image.decoded();
+    for (std::size_t cell = 0; cell < held.values.size(); ++cell) {
+        const float value = held.values[cell];
+        if (calibration.stroke.clip(value) == value && std::isfinite(value)) continue;
+        if (value == 0 && calibration.basis->movable()[cell] == 0) continue;
+        throw SetupError{fmt::format("Stream \"{}\" holds {:g} in element {}, beyond the stroke of {:g} to {:g}.",
+                                     mirror.name(), value, cell, calibration.stroke.low, calibration.stroke.high),
+                         "Zero the mirror first, or correct 'stroke'."};
     }
-    gate(shape.data(), offset, calibration.stroke, shape);
-    double step = 0;
-    for (std::size_t i = 0; i < held.size(); ++i) step = std::max<double>(step, std::abs(shape[i] - held[i]));
-    return step;
 }
 
 } // namespace
@@ -43,16 +32,6 @@ void Loop::requireControl() const {
     if (!drivesMirror()) {
         throw SetupError{fmt::format("Only a control loop drives a mirror, and this is of kind {}.", nameOf(m_kind))};
     }
-}
-
-void Loop::warnOfStep(std::string_view action, const Calibration& calibration, const float* offset,
-                      std::span<const float> held) {
-    const double step = largestStep(calibration, offset, held);
-    if (step <= (double{calibration.stroke.high} - calibration.stroke.low) / 100) return;
-    m_reporter.say(Severity::Warning,
-                   fmt::format("{} moves the mirror by up to {:.3g}, since the loop cannot make the shape that it "
-                               "holds. Give a flat or a bias as 'offset'.",
-                               action, step));
 }
 
 void Loop::close(Instant askedAt) {
@@ -66,15 +45,18 @@ void Loop::close(Instant askedAt) {
                          status().detail};
     m_reporter.catchUp();
     ports->writer().drive();
-    const Image held = copyNewestFrame(ports->writer().stream()).image.decoded();
-    if (!std::ranges::all_of(held.values, [](float value) { return std::isfinite(value); })) {
-        throw SetupError{fmt::format("Stream \"{}\" holds NaN or an infinity.", ports->writer().stream().name()),
-                         "Zero the mirror first."};
-    }
     const std::scoped_lock lock{m_pathMutex};
     if (m_path && m_ports == ports) {
-        warnOfStep("Closing", *m_path->rig()->calibration, m_path->offset().data(), held.values);
-        m_path->close(askedAt);
+        const Calibration& calibration = *m_path->rig()->calibration;
+        requireWithinStroke(ports->writer().stream(), calibration);
+        const MirrorControl::CloseResult result = m_path->close(askedAt);
+        if (result.kept > calibration.stroke.range() / 100) {
+            m_reporter.say(
+                Severity::Warning,
+                fmt::format("The mirror differs from the offset by up to {:.3g} in a way that the modes cannot "
+                            "make. That stays until 'zero'.",
+                            result.kept));
+        }
     }
     m_reporter.catchUp();
     if (m_switch.closed()) return;

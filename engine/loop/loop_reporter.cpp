@@ -11,8 +11,10 @@ constexpr Duration kRateWindow = 1s;
 constexpr std::array<const char*, kMishapKinds> kMishapTexts{
     "Rejected a frame that was overwritten while it was read.",
     "Rejected a frame that gave no finite result: it has NaN or an infinity, or too little light.",
+    "Rejected a frame that asked for a step of more than ten times 'max_step'.",
     "Missed a frame: the next came before the loop was ready for it.",
-    "Refused a frame of 'offset' that is not finite; the last good one stays."};
+    "Refused a frame of 'offset' that is not finite; the last good one stays.",
+    "Scaled a step down to 'max_step'."};
 
 } // namespace
 

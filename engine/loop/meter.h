@@ -22,8 +22,8 @@ struct FrameTiming {
 };
 
 /// What can happen on any frame, and is therefore counted, to be reported later.
-enum class Mishap : std::uint8_t { Torn, NotFinite, Missed, BadOffset };
-inline constexpr std::size_t kMishapKinds = 4;
+enum class Mishap : std::uint8_t { Torn, NotFinite, WildStep, Missed, BadOffset, LargeStep };
+inline constexpr std::size_t kMishapKinds = 6;
 
 /// A loop's counts and times. Its frame thread writes, and any thread reads.
 struct Meter {
@@ -31,7 +31,9 @@ struct Meter {
     void clearTimes() noexcept;
     Counter& operator[](Mishap mishap) noexcept { return mishaps[static_cast<std::size_t>(mishap)]; }
     std::uint64_t count(Mishap mishap) const noexcept { return mishaps[static_cast<std::size_t>(mishap)].value(); }
-    std::uint64_t rejected() const noexcept { return count(Mishap::Torn) + count(Mishap::NotFinite); }
+    std::uint64_t rejected() const noexcept {
+        return count(Mishap::Torn) + count(Mishap::NotFinite) + count(Mishap::WildStep);
+    }
 
     Counter frames;
     std::array<Counter, kMishapKinds> mishaps;

@@ -27,4 +27,8 @@ Rig::Rig(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attac
       integrator(calibration->basis, calibration->modeTerms, calibration->settings.leak),
       command(calibration->outputShape.elements()) {}
 
+void Rig::passOnTerms() noexcept {
+    if (calibration->control()) pass->setTerms(integrator.terms());
+}
+
 } // namespace kiloloop

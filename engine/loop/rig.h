@@ -15,6 +15,9 @@ struct Rig {
     Rig(std::shared_ptr<const Calibration> calibration, std::shared_ptr<Ports> ports, const Workers& workers,
         const StreamStyle& style, const Rig* before);
 
+    /// Gives the devices the controller's state for the next frame, if there is a controller.
+    void passOnTerms() noexcept;
+
     std::shared_ptr<const Calibration> calibration;
     std::shared_ptr<Ports> ports;
     LiveFlux flux;

@@ -68,6 +68,8 @@ struct LoopSettings {
     Precision precision = Precision::F32;
     std::optional<Bounds> stroke;
     std::optional<Bounds> limit;
+    /// Nothing for the default, which follows the stroke; infinite for none.
+    std::optional<double> maxStep;
     std::optional<unsigned> activeModes;
     double gain = 0.3;
     double leak = 0.01;

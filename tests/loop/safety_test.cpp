@@ -240,18 +240,6 @@ private slots:
         QCOMPARE(m_site->step(Values{49, 52}), (Values{1, -2}));
     }
 
-    void aShapeThatTheModesCannotMakeIsAnnouncedOnClosing() {
-        m_site->writeImage("tilts.fits", {2, 2}, Values{1, -1, -2, 2});
-        m_site->create("out", {2}).publish<float>(Values{400, 600});
-        startLoop("modes = 'tilts.fits'\nstale_seconds = 100");
-        m_site->ask("close");
-        m_site->awaitEvent("Closing moves the mirror by up to 500");
-        m_site->writeImage("pistons.fits", {2, 2}, Values{1, 1, 2, 2});
-        m_site->step(Values{0, 0});
-        m_site->set({{"modes", "pistons.fits"}, {"matrix", "cm.fits"}});
-        m_site->awaitEvent("'modes' moves the mirror by up to 100");
-    }
-
     void nothingIsTakenOrDroppedByAccidentAheadOfAClosedLoop() {
         startLoop();
         m_site->create("camera", {2});

@@ -24,6 +24,7 @@ const QMap<QString, QString> kKeyTips{
     {"modal_gains", "A factor on the gain for each mode"},
     {"limit", "On each coefficient: a number for ± that, [low, high], or an image"},
     {"stroke", "On each output, in its own units: a number for ± that, or [low, high]"},
+    {"max_step", "The most that the controller moves an actuator in a frame; auto is a tenth of the stroke's range"},
     {"grid", "Subapertures: [x, y]"},
     {"pitch", "Pixels across a subaperture"},
     {"origin", "The grid's first pixel: [x, y]"},
@@ -107,7 +108,9 @@ private:
         const bool isImage = std::ranges::count(kRoleKeys, key.toStdString()) != 0;
         QLineEdit* field = named(key, isImage ? new ImageField{m_link} : new QLineEdit,
                                  kKeyTips.value(key, "Stop the loop to change this"));
-        field->setPlaceholderText(key == "active_modes" ? "all" : key == "telemetry_frames" ? "auto" : "none");
+        field->setPlaceholderText(key == "active_modes"                            ? "all"
+                                  : key == "telemetry_frames" || key == "max_step" ? "auto"
+                                                                                   : "none");
         connect(field, &QLineEdit::returnPressed, this, [this, field] {
             if (field->text().startsWith('/')) setEdited(field, true); // So that Enter reads a file again.
             apply();

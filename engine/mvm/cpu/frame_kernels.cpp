@@ -47,17 +47,27 @@ void addTo(std::span<float> sums, const float* terms) {
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += terms[i];
 }
 
-GateCounts gate(const float* values, const float* offset, Bounds stroke, std::span<float> output) {
+template <bool Stepping>
+GateCounts gateEach(const float* values, const float* offset, Bounds stroke, const float* from, float maxStep,
+                    std::span<float> output) {
     std::uint32_t notFinite = 0;
-    std::uint32_t clipped = 0;
+    std::uint32_t largeSteps = 0;
     for (std::size_t i = 0; i < output.size(); ++i) {
         const float wanted = values[i] + offset[i];
-        const float given = stroke.clip(wanted);
         notFinite += std::abs(wanted) <= std::numeric_limits<float>::max() ? 0 : 1;
-        clipped += given != wanted ? 1 : 0;
-        output[i] = given;
+        if constexpr (Stepping) largeSteps += std::abs(wanted - from[i]) > maxStep ? 1 : 0;
+        output[i] = stroke.clip(wanted);
     }
-    return {notFinite, clipped};
+    return {notFinite, largeSteps};
+}
+
+GateCounts gate(const float* values, const float* offset, Bounds stroke, std::span<float> output) {
+    return gateEach<false>(values, offset, stroke, nullptr, 0, output);
+}
+
+GateCounts gateStep(const float* values, const float* offset, Bounds stroke, const float* from, float maxStep,
+                    std::span<float> output) {
+    return gateEach<true>(values, offset, stroke, from, maxStep, output);
 }
 
 } // namespace kiloloop::HWY_NAMESPACE
@@ -71,6 +81,7 @@ HWY_EXPORT(scaleLight);
 HWY_EXPORT(multiplyEach);
 HWY_EXPORT(addTo);
 HWY_EXPORT(gate);
+HWY_EXPORT(gateStep);
 
 double gatherLight(PixelType type, const void* pixels, const float* dark, const float* weight,
                    std::span<float> light) noexcept {
@@ -91,6 +102,11 @@ void addTo(std::span<float> sums, const float* terms) noexcept {
 
 GateCounts gate(const float* values, const float* offset, Bounds stroke, std::span<float> output) noexcept {
     return HWY_DYNAMIC_DISPATCH(gate)(values, offset, stroke, output);
+}
+
+GateCounts gateStep(const float* values, const float* offset, Bounds stroke, const float* from, float maxStep,
+                    std::span<float> output) noexcept {
+    return HWY_DYNAMIC_DISPATCH(gateStep)(values, offset, stroke, from, maxStep, output);
 }
 
 } // namespace kiloloop

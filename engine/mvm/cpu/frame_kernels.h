@@ -19,11 +19,14 @@ void addTo(std::span<float> sums, const float* terms) noexcept;
 
 struct GateCounts {
     std::size_t notFinite = 0;
-    /// Values that the stroke changed.
-    std::size_t clipped = 0;
+    /// Values that, before the stroke, lie further than `maxStep` from where they were.
+    std::size_t largeSteps = 0;
 };
 
 /// The last step before any output: adds the offset, tests for finiteness, and only then clips.
 GateCounts gate(const float* values, const float* offset, Bounds stroke, std::span<float> output) noexcept;
+/// The same for a mirror that is at `from`.
+GateCounts gateStep(const float* values, const float* offset, Bounds stroke, const float* from, float maxStep,
+                    std::span<float> output) noexcept;
 
 } // namespace kiloloop

@@ -1,0 +1,134 @@
+#include "mirror/mirror_drive.h"
+
+#include "mvm/cpu/frame_kernels.h"
+
+#include <algorithm>
+
+namespace kiloloop {
+namespace {
+
+/// A value that has leaked to less is dropped, before it becomes a subnormal number, which is slow.
+constexpr float kLeakedAway = 1e-20F;
+
+} // namespace
+
+MirrorDrive::MirrorDrive(StreamWriter& output)
+    : m_output(output), m_command(output.stream().layout().frameShape().elements()), m_position(m_command),
+      m_positionOffset(m_command), m_excess(m_command), m_kept(m_command), m_leftover(m_command), m_base(m_command),
+      m_from(m_command) {}
+
+std::span<const float> MirrorDrive::readMirror() noexcept {
+    const Stream& mirror = m_output.stream();
+    decodePixels<float>(mirror.layout().type, mirror.pixels(mirror.newest().value_or(FramePlace{}).slice), m_command);
+    return m_command;
+}
+
+float MirrorDrive::takeOver(const float* offset, Integrator& integrator) noexcept {
+    readMirror();
+    std::ranges::replace_if(m_command, [](float value) { return !std::isfinite(value); }, 0);
+    m_ownPosition = m_ownPosition && m_command == m_position;
+    std::ranges::copy(m_command, m_position.begin());
+    std::copy_n(offset, m_position.size(), m_positionOffset.begin());
+    std::ranges::fill(m_excess, 0);
+    if (!m_ownPosition) {
+        for (std::size_t i = 0; i < m_kept.size(); ++i) m_kept[i] = m_position[i] - offset[i];
+        integrator.project(m_kept);
+        integrator.shape(m_base);
+        for (std::size_t i = 0; i < m_kept.size(); ++i) m_kept[i] -= m_base[i];
+    }
+    changeModes(integrator);
+    return std::abs(std::ranges::max(m_kept, {}, [](float value) { return std::abs(value); }));
+}
+
+void MirrorDrive::changeModes(Integrator& integrator) noexcept {
+    for (std::size_t i = 0; i < m_kept.size(); ++i) m_leftover[i] = m_position[i] - m_positionOffset[i] - m_kept[i];
+    integrator.project(m_leftover);
+    integrator.applyLimits();
+    integrator.shape(m_base);
+    for (std::size_t i = 0; i < m_kept.size(); ++i) m_leftover[i] -= m_base[i];
+}
+
+void MirrorDrive::prepare(const float* offset, float leak) noexcept {
+    m_offset = offset;
+    m_leak = leak;
+    for (std::size_t i = 0; i < m_base.size(); ++i) m_base[i] = offset[i] + (m_kept[i] + (1 - leak) * m_leftover[i]);
+    for (std::size_t i = 0; i < m_from.size(); ++i) m_from[i] = m_position[i] + (offset[i] - m_positionOffset[i]);
+}
+
+MirrorDrive::Step MirrorDrive::limit(std::span<const float> shape, const DriveLimits& limits) noexcept {
+    const GateCounts counts =
+        gateStep(shape.data(), m_base.data(), limits.stroke, m_from.data(), limits.maxStep, m_command);
+    if (counts.notFinite != 0) return {Verdict::NotFinite};
+    return counts.largeSteps == 0 ? Step{} : scaleDown(shape, limits);
+}
+
+float MirrorDrive::wanted(std::span<const float> shape, float share, std::size_t cell) const noexcept {
+    const float whole = shape[cell] + m_base[cell];
+    return share == 1 ? whole : m_from[cell] + share * (whole - m_from[cell]);
+}
+
+MirrorDrive::Step MirrorDrive::scaleDown(std::span<const float> shape, const DriveLimits& limits) noexcept {
+    float largest = 0;
+    for (std::size_t i = 0; i < shape.size(); ++i) {
+        const float whole = wanted(shape, 1, i);
+        // Asking again for what the stroke cut off last time is no new step.
+        const auto [low, high] = std::minmax({m_from[i], m_from[i] + m_excess[i]});
+        if (std::abs(whole - std::clamp(whole, low, high)) > DriveLimits::kWildSteps * limits.maxStep)
+            return {Verdict::Wild};
+        if (std::abs(m_command[i] - limits.stroke.clip(m_from[i])) > limits.maxStep)
+            largest = std::max(largest, std::abs(whole - m_from[i]));
+    }
+    if (largest == 0) return {};
+    const float share = limits.maxStep / largest;
+    for (std::size_t i = 0; i < shape.size(); ++i) m_command[i] = limits.stroke.clip(wanted(shape, share, i));
+    return {.share = share};
+}
+
+double MirrorDrive::settle(std::span<const float> shape, std::span<const float> coefficients, float share,
+                           const Basis& basis, Integrator& integrator) noexcept {
+    const std::span<const std::uint8_t> movable = basis.movable();
+    unsigned actuators = 0;
+    unsigned clipped = 0;
+    for (std::size_t i = 0; i < shape.size(); ++i) {
+        m_excess[i] = wanted(shape, share, i) - m_command[i];
+        actuators += movable[i];
+        clipped += m_excess[i] != 0 ? movable[i] : 0;
+    }
+    const float remaining = 1 - share * m_leak;
+    for (float& value : m_leftover) value = std::abs(value) > kLeakedAway ? remaining * value : 0;
+    std::copy_n(m_offset, m_position.size(), m_positionOffset.begin());
+    notePublished();
+    integrator.advance(coefficients, share);
+    if (clipped == 0) return 0;
+    integrator.unwind(m_excess, m_command, m_base);
+    return static_cast<double>(clipped) / actuators;
+}
+
+void MirrorDrive::notePublished() noexcept {
+    std::ranges::copy(m_command, m_position.begin());
+    m_ownPosition = true;
+}
+
+void MirrorDrive::zero(const float* offset, Bounds stroke) noexcept {
+    std::ranges::fill(m_kept, 0);
+    std::ranges::fill(m_leftover, 0);
+    gate(m_kept.data(), offset, stroke, m_command);
+    publish({});
+    for (std::size_t i = 0; i < m_excess.size(); ++i) m_excess[i] = offset[i] - m_command[i];
+    std::copy_n(offset, m_position.size(), m_positionOffset.begin());
+    notePublished();
+}
+
+bool MirrorDrive::stepTowards(std::span<const float> target, const DriveLimits& limits) noexcept {
+    float distance = 0;
+    for (std::size_t i = 0; i < target.size(); ++i) distance = std::max(distance, std::abs(target[i] - m_position[i]));
+    const float step = std::min(limits.maxStep, limits.defaultMaxStep());
+    const float share = distance > step && step > 0 ? step / distance : 1;
+    for (std::size_t i = 0; i < target.size(); ++i)
+        m_command[i] = limits.stroke.clip(std::lerp(m_position[i], target[i], share));
+    publish({});
+    notePublished();
+    return share == 1;
+}
+
+} // namespace kiloloop
