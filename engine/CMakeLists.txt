@@ -38,11 +38,14 @@ set_source_files_properties(mvm/cpu/frame_kernels.cpp mvm/cpu/row_kernels.cpp PR
 target_compile_options(kiloloop_mvm PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-O3;-fopenmp-simd;-fno-trapping-math;-ffp-contract=fast>")
 
+kiloloop_layer(sensor USES mvm stream
+    SOURCES pixel_photometer.cpp spot_photometer.cpp)
+
 kiloloop_layer(controller USES mvm LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
     SOURCES basis.cpp integrator.cpp mode_shapes.cpp)
 target_compile_options(kiloloop_controller PRIVATE -fopenmp-simd)
 
-kiloloop_layer(mirror USES controller stream
+kiloloop_layer(mirror USES controller sensor
     SOURCES loop_switch.cpp mirror.cpp mirror_drive.cpp stroke_claim.cpp)
 target_compile_options(kiloloop_mirror PRIVATE -O3 -fno-trapping-math)
 

@@ -47,6 +47,43 @@ void addTo(std::span<float> sums, const float* terms) {
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += terms[i];
 }
 
+PixelSums sumPixels(std::span<const float> light, const float* selection, float ceiling) {
+    constexpr std::size_t kChunk = 1024; // Short enough for sums in float to keep the noise under a large bias.
+    PixelSums total;
+    const auto add = [&](std::size_t first, std::size_t end, std::size_t toNext) HWY_ATTR {
+        float sum = 0;
+        float squares = 0;
+        float negativeSquares = 0;
+        float neighbours = 0;
+        float selected = 0;
+        float peak = total.peak;
+        const float* pixels = light.data();
+#pragma omp simd reduction(+ : sum, squares, negativeSquares, neighbours, selected) reduction(max : peak)
+        for (std::size_t i = first; i < end; ++i) {
+            const float size = std::abs(pixels[i]);
+            const float value = size > ceiling ? 0 : pixels[i];
+            const float next = std::abs(pixels[i + toNext]) > ceiling ? 0 : pixels[i + toNext];
+            const float negative = value < 0 ? value : 0;
+            sum += value;
+            squares += value * value;
+            negativeSquares += negative * negative;
+            neighbours += value * next;
+            selected += value * selection[i];
+            peak = size > peak ? size : peak;
+        }
+        total = {total.sum + sum,
+                 total.squares + squares,
+                 total.negativeSquares + negativeSquares,
+                 total.neighbours + (toNext != 0 ? neighbours : 0),
+                 total.selected + selected,
+                 peak};
+    };
+    const std::size_t last = light.size() - 1;
+    for (std::size_t first = 0; first < last; first += kChunk) add(first, std::min(first + kChunk, last), 1);
+    add(last, last + 1, 0);
+    return total;
+}
+
 template <bool Stepping>
 GateCounts gateEach(const float* values, const float* offset, Bounds stroke, const float* from, float maxStep,
                     std::span<float> output) {
@@ -80,6 +117,7 @@ HWY_EXPORT(gatherLight);
 HWY_EXPORT(scaleLight);
 HWY_EXPORT(multiplyEach);
 HWY_EXPORT(addTo);
+HWY_EXPORT(sumPixels);
 HWY_EXPORT(gate);
 HWY_EXPORT(gateStep);
 
@@ -98,6 +136,10 @@ void multiplyEach(const float* left, const float* right, std::span<float> result
 
 void addTo(std::span<float> sums, const float* terms) noexcept {
     HWY_DYNAMIC_DISPATCH(addTo)(sums, terms);
+}
+
+PixelSums sumPixels(std::span<const float> light, const float* selection, float ceiling) noexcept {
+    return HWY_DYNAMIC_DISPATCH(sumPixels)(light, selection, ceiling);
 }
 
 GateCounts gate(const float* values, const float* offset, Bounds stroke, std::span<float> output) noexcept {

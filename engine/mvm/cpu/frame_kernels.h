@@ -17,6 +17,21 @@ void scaleLight(const float* light, PixelScale scale, const float* reference, st
 void multiplyEach(const float* left, const float* right, std::span<float> result) noexcept;
 void addTo(std::span<float> sums, const float* terms) noexcept;
 
+struct PixelSums {
+    double sum = 0;
+    double squares = 0;
+    double negativeSquares = 0;
+    /// Of each pixel times the next.
+    double neighbours = 0;
+    /// Of each pixel times its entry in `selection`.
+    double selected = 0;
+    /// The largest magnitude.
+    float peak = 0;
+};
+
+/// Pixels whose magnitude is above `ceiling` count as 0.
+PixelSums sumPixels(std::span<const float> light, const float* selection, float ceiling) noexcept;
+
 struct GateCounts {
     std::size_t notFinite = 0;
     /// Values that, before the stroke, lie further than `maxStep` from where they were.
