@@ -12,7 +12,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kSuffix = ".im.shm";
-constexpr std::size_t kLongestName = 79;
 constexpr int kMostLinks = 40;
 constexpr std::string_view kSharedMemory = "/dev/shm";
 
@@ -27,10 +26,11 @@ std::string makeTemporaryFolder() {
 } // namespace
 
 void requireStreamName(std::string_view name) {
-    if (name.empty() || name.size() > kLongestName || name.find('/') != std::string_view::npos ||
+    if (name.empty() || name.size() > kMaxStreamName || name.find('/') != std::string_view::npos ||
         printable(name) != name || name.ends_with(kSuffix)) {
-        throw SetupError{fmt::format("\"{}\" cannot be a stream's name.", printable(name.substr(0, 2 * kLongestName))),
-                         fmt::format("Use 1 to {} bytes, with no '/' and without \"{}\".", kLongestName, kSuffix)};
+        throw SetupError{
+            fmt::format("\"{}\" cannot be a stream's name.", printable(name.substr(0, 2 * kMaxStreamName))),
+            fmt::format("Use 1 to {} bytes, with no '/' and without \"{}\".", kMaxStreamName, kSuffix)};
     }
 }
 

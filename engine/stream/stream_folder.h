@@ -7,6 +7,8 @@
 
 namespace kiloloop {
 
+inline constexpr std::size_t kMaxStreamName = 79;
+
 /// Throws unless milk could use this as a stream's name.
 void requireStreamName(std::string_view name);
 
