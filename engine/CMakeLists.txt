@@ -46,7 +46,8 @@ kiloloop_layer(controller USES mvm LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
 target_compile_options(kiloloop_controller PRIVATE -fopenmp-simd)
 
 kiloloop_layer(mirror USES controller sensor
-    SOURCES light_interlock.cpp loop_switch.cpp mirror.cpp mirror_drive.cpp stroke_claim.cpp)
+    SOURCES divergence_interlock.cpp light_interlock.cpp loop_switch.cpp mirror.cpp mirror_drive.cpp mode_monitor.cpp
+ stroke_claim.cpp)
 target_compile_options(kiloloop_mirror PRIVATE -O3 -fno-trapping-math)
 
 kiloloop_layer(loop USES mirror

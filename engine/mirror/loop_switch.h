@@ -15,6 +15,7 @@ enum class OpenReason : std::uint8_t {
     Stopped,
     LowFlux,
     Saturated,
+    Diverged,
     RejectedFrames,
     StaleInput,
     InputChanged,

@@ -1,0 +1,101 @@
+#include "mirror/divergence_interlock.h"
+
+#include <utility>
+
+namespace kiloloop {
+namespace {
+
+/// Heavy seeing meets the limits too, but its residual is then a smaller share of the command than this, in rms.
+constexpr double kDivergedResidual = 0.4;
+/// A power this many times the lowest of the last thousand frames is no longer the same state of affairs.
+constexpr double kGrown = 3;
+
+double powerOf(const ControlActivity& activity) {
+    return activity.residual + 10 * activity.change;
+}
+
+} // namespace
+
+void DivergenceInterlock::Block::add(const Block& other, double weight) noexcept {
+    for (const auto figure : {&Block::power, &Block::residual, &Block::command, &Block::saturation,
+                              &Block::saturatedFrames, &Block::limitedFrames, &Block::violentFrames}) {
+        this->*figure += weight * other.*figure;
+    }
+}
+
+void DivergenceInterlock::observeOpen(const ControlActivity& activity) noexcept {
+    m_recentPower.add(powerOf(activity));
+}
+
+void DivergenceInterlock::restart(std::span<const float> command) noexcept {
+    m_ended = 0;
+    m_current = {.power = m_recentPower.median()};
+    m_lastActivity = {};
+    endBlock(command);
+}
+
+void DivergenceInterlock::endBlock(std::span<const float> command) noexcept {
+    ++m_ended;
+    m_blocks[slotOf(0)] = std::exchange(m_current, {});
+    m_currentFrames = 0;
+    std::ranges::copy(command, &m_commands[slotOf(0) * m_actuators]);
+}
+
+double DivergenceInterlock::lowest(double Block::* figure) const noexcept {
+    return std::ranges::min(std::span{m_blocks}.first(blocksKept()), {}, figure).*figure;
+}
+
+std::optional<OpenReason> DivergenceInterlock::judge(const Frame& frame, std::span<const float> command,
+                                                     double saturatedFraction) noexcept {
+    const ControlActivity& activity = m_lastActivity = frame.activity;
+    // With no frame before closing, the first one after it shows the open loop.
+    if (m_ended == 1 && m_blocks[0].power == 0) m_blocks[0].power = powerOf(activity);
+    m_recentPower.add(powerOf(activity));
+    const double saturation = std::max(frame.clipped, activity.atLimit);
+    m_current.add({powerOf(activity), activity.residual, activity.command, saturation, saturation > 0 ? 1.0 : 0.0,
+                   activity.limited ? 1.0 : 0.0, frame.violent ? 1.0 : 0.0},
+                  1.0 / kBlockFrames);
+    const bool blockEnds = ++m_currentFrames == kBlockFrames;
+    if (blockEnds) endBlock(command);
+    if (saturatedFraction > 1) return {};
+    if (activity.divergingFor != 0) return OpenReason::Diverged;
+    return blockEnds ? judgeWindow(saturatedFraction) : std::nullopt;
+}
+
+std::optional<OpenReason> DivergenceInterlock::judgeWindow(double saturatedFraction) const noexcept {
+    constexpr std::size_t kWindowBlocks = kWindowFrames / kBlockFrames;
+    constexpr double kRounding = 1e-9;
+    if (m_ended <= kWindowBlocks) return {};
+    Block window;
+    for (std::size_t age = 0; age < kWindowBlocks; ++age) window.add(m_blocks[slotOf(age)], 1.0 / kWindowBlocks);
+    // A mean, since an oscillation would reset a count of frames in a row.
+    if (window.saturatedFrames > 0.5 && window.saturation + kRounding >= saturatedFraction)
+        return OpenReason::Saturated;
+
+    if (window.power <= kGrown * lowest(&Block::power)) return {};
+    if (window.violentFrames > 0.35) return OpenReason::Diverged;
+    // A small `max_step` takes long over a large error, but that error is then falling.
+    const bool falling = m_blocks[slotOf(0)].residual < 0.95 * m_blocks[slotOf(1)].residual;
+    const bool large = window.residual > kDivergedResidual * kDivergedResidual * window.command;
+    return window.limitedFrames > 0.5 && large && !falling ? std::optional{OpenReason::Diverged} : std::nullopt;
+}
+
+bool DivergenceInterlock::wasDiverging() const noexcept {
+    const double limitedFrames = kBlockFrames * (m_current.limitedFrames + m_blocks[slotOf(0)].limitedFrames);
+    return limitedFrames > 1.5 && m_recentPower.median() > kGrown * lowest(&Block::power) &&
+           m_lastActivity.residual > kDivergedResidual * kDivergedResidual * m_lastActivity.command;
+}
+
+std::span<const float> DivergenceInterlock::lastGoodCommand(double saturatedFraction) const noexcept {
+    const double quiet = kGrown * lowest(&Block::power);
+    const double unsaturated = lowest(&Block::saturation) + saturatedFraction / 4;
+    std::size_t age = 0;
+    for (; age + 1 < blocksKept(); ++age) {
+        const Block& block = m_blocks[slotOf(age)];
+        const bool earlyEnough = m_currentFrames + age * kBlockFrames >= m_lastActivity.divergingFor;
+        if (earlyEnough && block.power <= quiet && block.saturation <= unsaturated) break;
+    }
+    return std::span{m_commands}.subspan(slotOf(age) * m_actuators, m_actuators);
+}
+
+} // namespace kiloloop
