@@ -39,7 +39,7 @@ target_compile_options(kiloloop_mvm PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-O3;-fopenmp-simd;-fno-trapping-math;-ffp-contract=fast>")
 
 kiloloop_layer(sensor USES mvm stream
-    SOURCES light_stream.cpp pixel_photometer.cpp spot_photometer.cpp)
+    SOURCES light_stream.cpp pixel_photometer.cpp repeat_detector.cpp spot_photometer.cpp)
 
 kiloloop_layer(controller USES mvm LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
     SOURCES basis.cpp integrator.cpp mode_shapes.cpp)

@@ -1,0 +1,40 @@
+#include "sensor/repeat_detector.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+namespace kiloloop {
+namespace {
+
+constexpr unsigned kChangesThatShowNoise = 8;
+
+std::size_t fingerprintOf(std::span<const float> frame) {
+    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(frame.data()), frame.size_bytes()});
+}
+
+} // namespace
+
+void RepeatDetector::observe(std::span<const float> frame, double change) noexcept {
+    const std::size_t fingerprint = fingerprintOf(frame);
+    if (std::exchange(m_fingerprint, fingerprint) == fingerprint) {
+        ++m_repeats;
+        return;
+    }
+    if (m_repeats > 1 && !stoppedAbruptly()) m_changes = 0;
+    m_repeats = 0;
+    m_changes = std::min(m_changes + 1, kChangesThatShowNoise);
+    m_lastChange = change;
+    // Bounded, so that the noise after one wild frame still counts as noise.
+    m_usualChange += ((m_usualChange > 0 ? std::min(change, 100 * m_usualChange) : change) - m_usualChange) / 32;
+}
+
+bool RepeatDetector::continuesRun(std::span<const float> frame) const noexcept {
+    return m_repeats > 0 && fingerprintOf(frame) == m_fingerprint;
+}
+
+bool RepeatDetector::stoppedAbruptly() const noexcept {
+    return m_changes == kChangesThatShowNoise && m_lastChange > 1e-3 * m_usualChange;
+}
+
+} // namespace kiloloop

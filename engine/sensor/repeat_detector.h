@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace kiloloop {
+
+/// Notices frames that repeat to the last bit, which a camera with noise sends only when it has frozen.
+/// Fit for the frame path.
+class RepeatDetector {
+public:
+    /// `change` is the sum of squares of the frame's difference from the one before.
+    void observe(std::span<const float> frame, double change) noexcept;
+    /// Whether this frame would go on with a run of repeats. It costs nothing unless the last frame was a repeat.
+    [[nodiscard]] bool continuesRun(std::span<const float> frame) const noexcept;
+
+    /// Frames in a row that were the same as the one before.
+    unsigned repeats() const noexcept { return m_repeats; }
+    /// Whether the frames had noise up to that run. A noiseless simulation comes to rest gradually instead.
+    bool stoppedAbruptly() const noexcept;
+
+private:
+    std::size_t m_fingerprint = 0;
+    unsigned m_repeats = 0;
+    unsigned m_changes = 0;
+    double m_lastChange = 0;
+    double m_usualChange = 0;
+};
+
+} // namespace kiloloop
