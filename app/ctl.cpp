@@ -106,7 +106,9 @@ Subcommand ctlSubcommand() {
              "  quit                           End the engine",
              1,
              SIZE_MAX,
-             {CommandLine::kName, CommandLine::kJson, CommandLine::kForce}},
+             {CommandLine::kName,
+              CommandLine::kJson,
+              {"force", nullptr, "Override a refusal that is a judgement; with save, replace the file"}}},
             ctl};
 }
 

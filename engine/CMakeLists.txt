@@ -46,13 +46,13 @@ kiloloop_layer(controller USES mvm LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
 target_compile_options(kiloloop_controller PRIVATE -fopenmp-simd)
 
 kiloloop_layer(mirror USES controller sensor
-    SOURCES divergence_interlock.cpp light_interlock.cpp loop_switch.cpp mirror.cpp mirror_drive.cpp mode_monitor.cpp
+    SOURCES divergence_interlock.cpp interlocks.cpp light_interlock.cpp loop_switch.cpp mirror.cpp mirror_drive.cpp mode_monitor.cpp
  stroke_claim.cpp)
-target_compile_options(kiloloop_mirror PRIVATE -O3 -fno-trapping-math)
+target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-math)
 
 kiloloop_layer(loop USES mirror
-    SOURCES averager.cpp calibration.cpp frame_feed.cpp frame_path.cpp guards.cpp image_checks.cpp image_source.cpp
-            image_watcher.cpp live_streams.cpp loop.cpp loop_changes.cpp loop_following.cpp
+    SOURCES averager.cpp calibration.cpp frame_feed.cpp frame_path.cpp image_checks.cpp image_source.cpp
+            image_watcher.cpp light_meter.cpp live_streams.cpp loop.cpp loop_changes.cpp loop_following.cpp
             loop_mirror.cpp loop_reporter.cpp meter.cpp mirror_control.cpp ports.cpp preview.cpp rig.cpp settings.cpp
             stack.cpp telemetry.cpp workers.cpp
     PORTABLE slopes_pass.cu)

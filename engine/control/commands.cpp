@@ -28,6 +28,7 @@ public:
     }
     Path base() const { return has("cwd") ? Path{textOf(m_fields["cwd"])} : std::filesystem::current_path(); }
     Path path(const char* field) const { return resolvePath((*this)[field].text(), base()); }
+    bool forced() const { return has("force") && (*this)["force"].boolean(); }
     std::string name() const { return (*this)["loop"].text(); }
     std::shared_ptr<Loop> loop() const { return engine.loop(name()); }
 
@@ -80,8 +81,8 @@ void add(Request& request) {
 }
 
 void save(Request& request) {
-    const bool force = request.has("force") && request["force"].boolean();
-    request.engine.save(request.path("file"), force ? Overwrite::Allow : Overwrite::Refuse);
+
+    request.engine.save(request.path("file"), request.forced() ? Overwrite::Allow : Overwrite::Refuse);
 }
 
 void record(Request& request) {
@@ -120,7 +121,7 @@ constexpr std::array<Command, 20> kCommands{{
     {"gains", modalGains},
     {"undo", [](Request& r) { r.engine.undo(r.name()); }},
     {"take", take},
-    {"close", [](Request& r) { r.loop()->close(r.timing.askedAt); }},
+    {"close", [](Request& r) { r.loop()->close({r.timing.askedAt, r.forced()}); }},
     {"open", openLoop},
     {"zero", [](Request& r) { r.loop()->zero(); }},
     {"add", add},

@@ -47,6 +47,14 @@ Key number(std::string_view name, unsigned kinds, auto field, double least, doub
             [=](const Settings& s) { return QJsonValue{field(s)}; }};
 }
 
+Key optionalNumber(std::string_view name, unsigned kinds, auto field, double least, double most) {
+    return {name, kinds,
+            [=](Settings& s, const KeyValue& value) {
+                field(s) = value.is("none") ? std::nullopt : std::optional{value.number(least, most)};
+            },
+            [=](const Settings& s) { return field(s) ? QJsonValue{*field(s)} : QJsonValue{}; }};
+}
+
 Key whole(std::string_view name, unsigned kinds, auto field, unsigned least, unsigned most) {
     return {name, kinds, [=](Settings& s, const KeyValue& value) { field(s) = value.whole(least, most); },
             [=](const Settings& s) { return jsonCount(field(s)); }};
@@ -202,9 +210,10 @@ const std::vector<Key>& allKeys() {
         {"normalize_modes", kExtracting, [](Settings& s, const KeyValue& value) { s.normalizeModes = value.boolean(); },
          [](const Settings& s) { return s.normalizeModes; }},
         choice("precision", kMatrix, FIELD(precision), kPrecisions),
-        number("stale_seconds", kControl, FIELD(guards.staleSeconds), 1e-3, 1e6),
-        number("low_flux", kControl, FIELD(guards.lowFlux), 0, 1),
-        number("saturated_fraction", kControl, FIELD(guards.saturatedFraction), 0, 2),
+        number("stale_seconds", kControl, FIELD(interlocks.staleSeconds), 1e-3, 1e6),
+        number("low_flux", kControl, FIELD(interlocks.light.lowFlux), 0, 1),
+        optionalNumber("min_flux", kControl, FIELD(interlocks.light.minFlux), 0, kLargestFactor),
+        number("saturated_fraction", kControl, FIELD(interlocks.saturatedFraction), 0, 2),
         fixed({"devices", kEvery, readDevices, writeDevices}),
         fixed({"backend", kEvery, readBackend,
                [](const Settings& s) {

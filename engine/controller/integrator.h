@@ -15,6 +15,8 @@ public:
     std::span<const float> coefficients() const noexcept { return {m_coefficients.data(), m_terms.size()}; }
     /// For the next frame.
     std::span<const ModeTerms> terms() noexcept;
+    /// As they were last given out.
+    std::span<const ModeTerms> lastTerms() const noexcept { return m_terms; }
     /// What the coefficients add to the mirror.
     void shape(std::span<float> result) const noexcept { m_basis->expand(m_coefficients.data(), result); }
     /// Whether this residual asks one mode alone to move an actuator further than that, which its `limit` would hide.

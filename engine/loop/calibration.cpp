@@ -4,7 +4,6 @@
 #include "core/text.h"
 #include "loop/image_checks.h"
 #include "loop/stack.h"
-#include "parallel/reduce.h"
 
 #include <algorithm>
 
@@ -52,18 +51,6 @@ std::shared_ptr<const Matrix> makeMatrix(const LoopSettings& settings, Role role
     return std::make_shared<const Matrix>(source);
 }
 
-double lightOfReference(const Problem& problem) {
-    if (problem.flux != Flux::None || problem.alpha == 0) return 0;
-    const auto total = [&](const auto& of) {
-        return parallel::foldInOrder<double>(
-            parallel::upTo(problem.pixels->reference.size()),
-            [&](parallel::Index i) { return of(-problem.pixels->reference[i] / problem.alpha); }, parallel::Sum{});
-    };
-    // One of both signs, such as slopes, is no picture of light.
-    const double light = total(std::identity{});
-    return light > 0.9 * total([](double value) { return std::abs(value); }) ? light : 0;
-}
-
 } // namespace
 
 InputFormat InputFormat::of(const Stream& stream, const Wiring& wiring) {
@@ -90,12 +77,7 @@ Calibration::Calibration(LoopSettings chosen, const std::optional<InputFormat>& 
     } else {
         arrangeMatrix(input, before);
     }
-    if (control()) {
-        const bool integers = input && isInteger(input->type);
-        expectedLight = {lightOfReference(problem), integers || settings[Role::Dark] || settings.flux == Flux::Summed};
-        problem.reportsLight = expectedLight.certain || settings.flux == Flux::Given;
-        arrangeControl(before);
-    }
+    if (control()) arrangeControl(before);
     checkedImage(settings, Role::Offset, outputShape, "the output");
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "controller/basis.h"
-#include "loop/guards.h"
 #include "loop/settings.h"
 #include "mirror/mirror_drive.h"
 
@@ -36,7 +35,6 @@ struct Calibration {
     /// For `control`: each mode's gain and limit, and the basis, whose halves `problem` points to.
     std::vector<ModeTerms> modeTerms;
     std::shared_ptr<const Basis> basis;
-    ExpectedLight expectedLight;
 
     /// For `slopes`: 1 for each subaperture in use, and what is added to each slope.
     std::vector<float> valid;

@@ -2,8 +2,8 @@
 
 namespace kiloloop {
 
-FrameFeed::FrameFeed(StreamReader& reader, unsigned bands, Meter& meter, Guards& guards)
-    : m_reader(reader), m_bands(bands), m_meter(meter), m_guards(guards), m_seen(reader.stream().count()),
+FrameFeed::FrameFeed(StreamReader& reader, unsigned bands, Meter& meter, Interlocks* interlocks)
+    : m_reader(reader), m_bands(bands), m_meter(meter), m_interlocks(interlocks), m_seen(reader.stream().count()),
       m_nextFrame(m_seen + 1) {}
 
 std::optional<FrameFeed::Piece> FrameFeed::next(Duration timeout) noexcept {
@@ -42,8 +42,8 @@ std::optional<FrameFeed::Piece> FrameFeed::begin(FramePlace newest) noexcept {
 }
 
 void FrameFeed::reject(Mishap mishap) noexcept {
+    if (m_interlocks != nullptr) m_interlocks->noteRejection();
     m_meter[mishap].add();
-    m_guards.noteRejection();
     m_nextBand = 0;
 }
 

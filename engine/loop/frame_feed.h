@@ -1,7 +1,7 @@
 #pragma once
 
-#include "loop/guards.h"
 #include "loop/meter.h"
+#include "mirror/interlocks.h"
 #include "stream/stream_reader.h"
 
 namespace kiloloop {
@@ -15,7 +15,8 @@ public:
         unsigned band = 0;
     };
 
-    FrameFeed(StreamReader& reader, unsigned bands, Meter& meter, Guards& guards);
+    /// `interlocks`, which may be null, hear of each rejection.
+    FrameFeed(StreamReader& reader, unsigned bands, Meter& meter, Interlocks* interlocks);
 
     std::optional<Piece> next(Duration timeout) noexcept;
     bool midFrame() const noexcept { return m_nextBand != 0; }
@@ -30,7 +31,7 @@ private:
     StreamReader& m_reader;
     unsigned m_bands;
     Meter& m_meter;
-    Guards& m_guards;
+    Interlocks* m_interlocks;
     std::uint64_t m_seen;
     /// The number that the first band of the next frame should have.
     std::uint64_t m_nextFrame;

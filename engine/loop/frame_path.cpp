@@ -19,11 +19,11 @@ Timestamp acquisitionOf(const Stream& input, FramePlace place) noexcept {
 
 } // namespace
 
-FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwitch, Guards& guards)
+FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwitch)
     : m_rig(std::move(rig)), m_ports(m_rig->ports), m_output(m_ports->writer()), m_meter(meter), m_switch(loopSwitch),
-      m_guards(guards), m_feed(m_ports->input, m_rig->calibration->problem.bands, meter, guards) {
+      m_control(m_rig->calibration->control() ? std::make_unique<MirrorControl>(*m_rig, meter, loopSwitch) : nullptr),
+      m_feed(m_ports->input, m_rig->calibration->problem.bands, meter, m_control ? &m_control->interlocks() : nullptr) {
     const Wiring wiring = m_rig->calibration->settings.wiring;
-    if (m_rig->calibration->control()) m_control.emplace(m_output, meter, loopSwitch, guards);
     m_thread = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
     // With a core for each of the team's threads, this one has the first.
     const std::span<const int> cores = wiring.cores;
@@ -56,11 +56,7 @@ void FramePath::awaitFrameEnd() {
 void FramePath::swapRig(std::shared_ptr<Rig> rig) {
     betweenFrames([&] {
         rig->offset.follow(m_rig->offset);
-        const Calibration& next = *rig->calibration;
-        const Calibration& last = *m_rig->calibration;
         if (m_control) m_control->carryOver(*m_rig, *rig);
-        if (next.settings.fluxStream != last.settings.fluxStream) m_guards.forgetLight(Flux::Given);
-        if (!last.problem.reportsLight) m_guards.forgetLight(Flux::Summed);
         m_rig.swap(rig); // The caller frees the old one.
         if (m_rig->pass != rig->pass) {
             rig->pass->leave();
@@ -71,10 +67,10 @@ void FramePath::swapRig(std::shared_ptr<Rig> rig) {
     });
 }
 
-MirrorControl::CloseResult FramePath::close(Instant askedAt) {
+MirrorControl::CloseResult FramePath::close(const CloseRequest& request) {
     MirrorControl::CloseResult result;
     betweenFrames([&] {
-        if (!halted()) result = m_control->close(*m_rig, askedAt);
+        if (!halted()) result = m_control->close(*m_rig, request);
     });
     return result;
 }
@@ -121,17 +117,20 @@ void FramePath::run(const std::stop_token& stop) noexcept {
             idle();
         }
     }
+    m_switch.endReturn();
     m_rig->pass->leave();
 }
 
 void FramePath::idle() noexcept {
     if (m_ports->input.disturbed()) halt(OpenReason::InputChanged);
-    m_guards.noteSilence(Clock::now(), m_rig->calibration->settings.guards);
+    const std::optional<Light> light = m_rig->light.pollUpstream();
+    if (m_control && !halted()) m_control->idle(*m_rig, light);
     m_rig->pass->tend();
 }
 
 void FramePath::halt(OpenReason reason) noexcept {
     m_switch.open(reason);
+    m_switch.endReturn();
     m_halt = reason;
 }
 
@@ -151,12 +150,7 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
     moments.submitted = Clock::now();
     pass.submit(arrival);
     enter(Stage::ToDevice);
-    // While the device works.
-    if (last && !rig.offset.refresh()) m_meter[Mishap::BadOffset].add();
-    if (last) m_guards.noteArrival(moments.arrived);
-    if (last) m_guards.noteLight(Flux::Given, arrival.flux, rig.calibration->settings.guards);
-    if (last && m_control) m_control->prepare(rig);
-    if (last) m_output.prepare();
+    if (last) workMeanwhile(arrival, moments);
     pass.awaitInput();
     const bool whole = input.intact(piece.place) && !m_ports->input.disturbed();
     enter(Stage::Multiply);
@@ -175,12 +169,19 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
     if (last) pass.tend();
 }
 
+void FramePath::workMeanwhile(const Arrival& arrival, Moments& moments) noexcept {
+    Rig& rig = *m_rig;
+    if (!rig.offset.refresh()) m_meter[Mishap::BadOffset].add();
+    m_meter.cadence.noteArrival(moments.arrived);
+    const Instant begun = Clock::now();
+    const std::optional<Light> light = rig.light.measure(*rig.pass, arrival);
+    if (light) moments.measuringLight = Clock::now() - begun;
+    if (m_control) m_control->prepare(rig, arrival, light);
+    m_output.prepare();
+}
+
 void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
     Rig& rig = *m_rig;
-    const Calibration& calibration = *rig.calibration;
-    if (calibration.problem.reportsLight)
-        m_guards.noteLight(Flux::Summed, rig.pass->result().light, calibration.settings.guards,
-                           calibration.expectedLight);
     if (m_output.stream().disturbed()) return halt(OpenReason::OutputChanged);
     if (!m_control && m_output.intruded()) return halt(OpenReason::SecondWriter);
     if (const std::optional<Mishap> mishap = m_control ? m_control->command(rig, origin) : publish(origin))
@@ -211,9 +212,10 @@ void FramePath::account(const FrameOrigin& origin, const Moments& moments) noexc
         left -= taken;
         return taken;
     };
+    const bool onHost = slowest.toDevice == 0ns; // Otherwise the light is measured while the device works.
     timing[Stage::Wait] = moments.arrived - m_waitingSince;
     timing[Stage::Read] = moments.submitted - moments.arrived;
-    timing[Stage::Calibrate] = take(m_rig->pass->calibrateTime());
+    timing[Stage::Calibrate] = take(m_rig->pass->calibrateTime() + (onHost ? moments.measuringLight : 0ns));
     timing[Stage::ToDevice] = take(slowest.toDevice);
     timing[Stage::Multiply] = take(slowest.multiply);
     timing[Stage::FromDevice] = left;

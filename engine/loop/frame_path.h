@@ -10,7 +10,7 @@ namespace kiloloop {
 /// logs: it counts what goes wrong, and halts if it cannot go on.
 class FramePath {
 public:
-    FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwitch, Guards& guards);
+    FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwitch);
     ~FramePath();
 
     /// Why it has given up processing frames, if it has. Any thread.
@@ -24,7 +24,7 @@ public:
 
     /// These happen between two frames, and return when they have. One caller at a time.
     void swapRig(std::shared_ptr<Rig> rig);
-    MirrorControl::CloseResult close(Instant askedAt);
+    MirrorControl::CloseResult close(const CloseRequest& request);
     void zero();
     std::vector<float> offset();
     /// Null for none.
@@ -35,6 +35,7 @@ public:
 private:
     struct Moments {
         Instant arrived, submitted, computed, published;
+        Duration measuringLight{};
     };
 
     /// The errand must be fit for the frame path.
@@ -42,6 +43,8 @@ private:
     void run(const std::stop_token& stop) noexcept;
     void idle() noexcept;
     void process(FrameFeed::Piece piece) noexcept;
+    /// What needs no result, and so can be done while the device works on a frame's last band.
+    void workMeanwhile(const Arrival& arrival, Moments& moments) noexcept;
     void deliver(const FrameOrigin& origin, Moments& moments) noexcept;
     void account(const FrameOrigin& origin, const Moments& moments) noexcept;
     /// For a loop of any kind but `control`.
@@ -54,10 +57,9 @@ private:
     StreamWriter& m_output;
     Meter& m_meter;
     LoopSwitch& m_switch;
-    Guards& m_guards;
-    FrameFeed m_feed;
     /// For a control loop.
-    std::optional<MirrorControl> m_control;
+    std::unique_ptr<MirrorControl> m_control;
+    FrameFeed m_feed;
     Averager* m_averager = nullptr;
     Instant m_waitingSince = Clock::now();
     /// `None` while all is well.

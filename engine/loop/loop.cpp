@@ -145,7 +145,7 @@ void Loop::attach() {
     if (!m_wanted) return;
     if (m_lastOffset) m_rig->offset.follow(*m_lastOffset);
     try {
-        m_path.emplace(m_rig, m_meter, m_switch, m_guards);
+        m_path.emplace(m_rig, m_meter, m_switch);
     } catch (const Error&) {
         ports->letGo();
         throw;

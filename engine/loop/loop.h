@@ -47,8 +47,7 @@ public:
     void take(Role role, std::size_t frames, const std::function<void()>& vet);
     void clearTimes();
 
-    /// Refused if the loop has been opened or stopped since `askedAt`.
-    void close(Instant askedAt = Clock::now());
+    void close(const CloseRequest& request = {});
     /// Returns once the frame in hand is done, after which nothing more is written to the mirror.
     void open();
     /// Returns at once.
@@ -85,6 +84,8 @@ private:
     void holdBackBasis();
     // In loop_mirror.cpp.
     void requireControl() const;
+    /// With `m_driving` held.
+    void takeMirror(const Ports& ports);
     void zeroUnattached();
     void releaseIdleMirror();
 
@@ -93,7 +94,7 @@ private:
     const LoopKind m_kind;
     Meter m_meter;
     LoopSwitch m_switch;
-    Guards m_guards{m_switch};
+
     LoopReporter m_reporter{m_name, m_context.events, m_meter, m_switch};
     std::atomic<bool> m_wanted{false};
     /// Ends a wait for a stalled device.

@@ -65,7 +65,7 @@ void Loop::followStreams() {
         news.fresh != news.untaken) {
         takeNewFrames(news.fresh);
     }
-    const bool ringsLost = m_rig->telemetry.stale() && Clock::now() > m_nextAttempt;
+    const bool ringsLost = (m_rig->telemetry.stale() || m_rig->light.outdated()) && Clock::now() > m_nextAttempt;
     try {
         if (m_heldBack && !wasHeldBack) holdBackBasis();
         if (news.fluxRemade || ringsLost) apply(m_settings, [] {});

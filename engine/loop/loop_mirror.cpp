@@ -13,6 +13,23 @@
 namespace kiloloop {
 namespace {
 
+constexpr Duration kPatienceWithReturn = 1s;
+
+[[noreturn]] void refuseClosing(Interlocks::Objection objection, const LoopSettings& settings) {
+    if (objection == Interlocks::Objection::LeaderOpen)
+        throw Error{"The loop that this one follows is open.", "Close that first."};
+    if (objection == Interlocks::Objection::Frozen) {
+        throw Error{fmt::format("The frames of stream \"{}\" have stopped changing, so the input is stale.",
+                                settings.wiring.input),
+                    "Restart the camera, or close with --force."};
+    }
+    if (const std::optional<double> minFlux = settings.interlocks.light.minFlux) {
+        throw Error{fmt::format("The sensor looks dark, or has less than the 'min_flux' of {:g}: low flux.", *minFlux),
+                    "Check the shutter and the star. --force overrides the look, but not 'min_flux'."};
+    }
+    throw Error{"The sensor looks dark: low flux.", "Check the shutter and the star, or close with --force."};
+}
+
 /// An empty cell may hold 0 whatever the stroke.
 void requireWithinStroke(const Stream& mirror, const Calibration& calibration) {
     const Image held = copyNewestFrame(mirror).image.decoded();
@@ -34,7 +51,14 @@ void Loop::requireControl() const {
     }
 }
 
-void Loop::close(Instant askedAt) {
+void Loop::takeMirror(const Ports& ports) {
+    if (m_switch.closed()) return;
+    m_switch.endReturn();
+    if (const std::scoped_lock lock{m_pathMutex}; m_path) m_path->awaitFrameEnd(); // A last step may be on its way.
+    ports.writer().drive();
+}
+
+void Loop::close(const CloseRequest& request) {
     requireControl();
 
     const std::scoped_lock driving{m_driving};
@@ -43,14 +67,16 @@ void Loop::close(Instant askedAt) {
     if (!ports)
         throw SetupError{fmt::format("The loop is {}, so it cannot be closed.", nameOf(status().state)),
                          status().detail};
+    pollUntil([this] { return !m_switch.returning(); }, kPatienceWithReturn);
     m_reporter.catchUp();
-    ports->writer().drive();
+    takeMirror(*ports);
     const std::scoped_lock lock{m_pathMutex};
     if (m_path && m_ports == ports) {
         const Calibration& calibration = *m_path->rig()->calibration;
         requireWithinStroke(ports->writer().stream(), calibration);
-        const MirrorControl::CloseResult result = m_path->close(askedAt);
-        if (result.kept > calibration.stroke.range() / 100) {
+        const MirrorControl::CloseResult result = m_path->close(request);
+        if (result.objection != Interlocks::Objection::None) refuseClosing(result.objection, calibration.settings);
+        if (result.closed && result.kept > calibration.stroke.range() / 100) {
             m_reporter.say(
                 Severity::Warning,
                 fmt::format("The mirror differs from the offset by up to {:.3g} in a way that the modes cannot "
@@ -82,7 +108,7 @@ void Loop::zero() {
     requireControl();
     const std::scoped_lock driving{m_driving};
     if (const std::shared_ptr<Ports> ports = runningPorts()) {
-        if (!m_switch.closed()) ports->writer().drive();
+        takeMirror(*ports);
         const std::scoped_lock lock{m_pathMutex};
         if (!m_path || m_ports != ports) throw Error{"The loop's streams changed meanwhile.", "Try again."};
         m_path->zero();
@@ -111,7 +137,7 @@ void Loop::zeroUnattached() {
 void Loop::releaseIdleMirror() {
     const std::unique_lock driving{m_driving, std::try_to_lock};
     const std::unique_lock lock{m_pathMutex, std::try_to_lock};
-    if (driving && lock && m_ports && m_ports->sharesOutput && !m_switch.closed()) m_ports->writer().release();
+    if (driving && lock && m_ports && m_ports->sharesOutput && !m_switch.driving()) m_ports->writer().release();
 }
 
 } // namespace kiloloop

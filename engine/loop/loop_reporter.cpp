@@ -11,7 +11,9 @@ constexpr Duration kRateWindow = 1s;
 constexpr std::array<const char*, kMishapKinds> kMishapTexts{
     "Rejected a frame that was overwritten while it was read.",
     "Rejected a frame that gave no finite result: it has NaN or an infinity, or too little light.",
-    "Rejected a frame that asked for a step of more than ten times 'max_step'.",
+    "Rejected a wild frame: it has an impossible value, or asks for a step of more than ten times 'max_step'.",
+    "Rejected a frame whose light could not be told from darkness.",
+    "Rejected a frame that was the same, to the last bit, as those before it.",
     "Missed a frame: the next came before the loop was ready for it.",
     "Refused a frame of 'offset' that is not finite; the last good one stays.",
     "Scaled a step down to 'max_step'."};
@@ -60,10 +62,14 @@ void LoopReporter::catchUp() {
     }
     if (const OpenReason reason = m_switch.reason(); std::exchange(m_status.openReason, reason) != reason) {
         const bool meant = reason == OpenReason::None || reason == OpenReason::Asked || reason == OpenReason::Stopped;
-        news.push_back({meant ? Severity::Info : Severity::Fault,
-                        reason == OpenReason::None
-                            ? "Closed the loop."
-                            : fmt::format("Opened the loop, holding the mirror: {}.", whyOpen(reason))});
+        const bool returns = reason == OpenReason::Saturated || reason == OpenReason::Diverged;
+        news.push_back(
+            {meant ? Severity::Info : Severity::Fault,
+             reason == OpenReason::None
+                 ? "Closed the loop."
+                 : fmt::format("Opened the loop, {}: {}.",
+                               returns ? "taking the mirror back to its last good command" : "holding the mirror",
+                               whyOpen(reason))});
     }
     const Stage stage = m_meter.stage.load();
     const std::uint64_t progress = m_meter.frames.value() + m_meter.rejected();

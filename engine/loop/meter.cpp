@@ -14,6 +14,12 @@ void Meter::add(const FrameTiming& timing) noexcept {
     for (std::size_t i = 0; i < timing.devices.size(); ++i) devices[i].add(timing.devices[i].total());
 }
 
+std::uint64_t Meter::rejected() const noexcept {
+    const auto rejecting = std::span{mishaps}.first(static_cast<std::size_t>(Mishap::Missed));
+    return std::transform_reduce(rejecting.begin(), rejecting.end(), std::uint64_t{}, std::plus{},
+                                 [](const Counter& each) { return each.value(); });
+}
+
 void Meter::clearTimes() noexcept {
     latency.clear();
     for (Histogram& each : stages) each.clear();

@@ -2,6 +2,7 @@
 
 #include "core/histogram.h"
 #include "mvm/pass.h"
+#include "sensor/frame_cadence.h"
 
 namespace kiloloop {
 
@@ -21,9 +22,9 @@ struct FrameTiming {
     Duration latency() const noexcept;
 };
 
-/// What can happen on any frame, and is therefore counted, to be reported later.
-enum class Mishap : std::uint8_t { Torn, NotFinite, WildStep, Missed, BadOffset, LargeStep };
-inline constexpr std::size_t kMishapKinds = 6;
+/// What can happen on any frame, and is therefore counted, to be reported later. Those before `Missed` reject it.
+enum class Mishap : std::uint8_t { Torn, NotFinite, WildStep, Dim, Frozen, Missed, BadOffset, LargeStep };
+inline constexpr std::size_t kMishapKinds = 8;
 
 /// A loop's counts and times. Its frame thread writes, and any thread reads.
 struct Meter {
@@ -31,11 +32,10 @@ struct Meter {
     void clearTimes() noexcept;
     Counter& operator[](Mishap mishap) noexcept { return mishaps[static_cast<std::size_t>(mishap)]; }
     std::uint64_t count(Mishap mishap) const noexcept { return mishaps[static_cast<std::size_t>(mishap)].value(); }
-    std::uint64_t rejected() const noexcept {
-        return count(Mishap::Torn) + count(Mishap::NotFinite) + count(Mishap::WildStep);
-    }
+    std::uint64_t rejected() const noexcept;
 
     Counter frames;
+    FrameCadence cadence;
     std::array<Counter, kMishapKinds> mishaps;
     /// Where the frame thread is at this instant.
     std::atomic<Stage> stage{Stage::Wait};

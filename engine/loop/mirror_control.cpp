@@ -4,42 +4,65 @@
 
 namespace kiloloop {
 
-MirrorControl::CloseResult MirrorControl::close(Rig& rig, Instant askedAt) noexcept {
+using Objection = Interlocks::Objection;
+
+MirrorControl::MirrorControl(const Rig& first, Meter& meter, LoopSwitch& loopSwitch)
+    : m_output(first.ports->writer()), m_meter(meter), m_switch(loopSwitch), m_drive(m_output),
+      m_interlocks(loopSwitch, meter.cadence, m_drive.command().size()) {
+    m_interlocks.setLimits(first.calibration->settings.interlocks, first.calibration->stroke);
+}
+
+MirrorControl::CloseResult MirrorControl::close(Rig& rig, const CloseRequest& request) noexcept {
+    if (const std::optional<Light> light = rig.light.pollUpstream()) m_interlocks.noteLight(*light);
+    if (const Objection objection = m_interlocks.objectionToClosing(request.forced, request.leader);
+        objection != Objection::None)
+        return {objection};
     rig.offset.refresh();
     const float kept = m_drive.takeOver(rig.offset.values(), rig.integrator);
     rig.passOnTerms();
-    if (!m_switch.close(askedAt)) return {Closing::Overtaken};
-    m_guards.arm(Clock::now());
-    return {Closing::Closed, kept};
+    rig.modeMonitor->restart(rig.integrator.coefficients());
+    m_interlocks.arm(m_drive.command(), request.forced, request.leader);
+    return {.closed = m_switch.close(request.askedAt), .kept = kept};
 }
 
 void MirrorControl::zero(Rig& rig) noexcept {
+    m_switch.endReturn();
     rig.integrator.clear();
     rig.passOnTerms();
     rig.offset.refresh();
     m_drive.zero(rig.offset.values(), rig.calibration->stroke);
     rig.telemetry.append(Ring::Out, m_drive.command(), {});
+    rig.modeMonitor->restart(rig.integrator.coefficients());
+    m_interlocks.restartFrom(m_drive.command());
 }
 
 void MirrorControl::carryOver(const Rig& last, Rig& next) noexcept {
-    if (next.calibration->basis->modes() == last.calibration->basis->modes()) {
-        next.integrator.advance(last.integrator.coefficients());
-    } else if (m_switch.closed()) {
-        m_drive.changeModes(next.integrator);
-    } else {
-        m_drive.takeOver(next.offset.values(), next.integrator);
-    }
+    const LoopSettings& settings = next.calibration->settings;
+    m_interlocks.setLimits(settings.interlocks, next.calibration->stroke);
+    if (settings.fluxStream != last.calibration->settings.fluxStream) m_interlocks.forgetGivenFlux();
+    if (next.calibration->basis->modes() == last.calibration->basis->modes())
+        return next.integrator.advance(last.integrator.coefficients());
+    if (m_switch.closed()) m_drive.changeModes(next.integrator);
+    if (!m_switch.closed()) m_drive.takeOver(next.offset.values(), next.integrator);
+    next.modeMonitor->restart(next.integrator.coefficients());
 }
 
-void MirrorControl::prepare(Rig& rig) noexcept {
-    if (m_switch.closed()) m_drive.prepare(rig.offset.values(), static_cast<float>(rig.calibration->settings.leak));
+void MirrorControl::prepare(Rig& rig, const Arrival& arrival, const std::optional<Light>& light) noexcept {
+    const LoopSettings& settings = rig.calibration->settings;
+    if (light) m_interlocks.noteLight(*light);
+    if (settings.flux == Flux::Given) m_interlocks.noteGivenFlux(arrival.flux);
+    if (m_switch.closed()) m_drive.prepare(rig.offset.values(), static_cast<float>(settings.leak));
 }
 
 std::optional<Mishap> MirrorControl::command(Rig& rig, const FrameOrigin& origin) noexcept {
     const PassResult& result = rig.pass->result();
     m_published.reset();
     if (m_switch.closed() && m_output.intruded()) m_switch.open(OpenReason::SecondWriter);
+    const Objection objection = m_interlocks.objectionToFrame(result.residual);
+    if (objection == Objection::Frozen) return Mishap::Frozen;
+    if (objection != Objection::None) return objection == Objection::Dark ? Mishap::Dim : Mishap::WildStep;
     if (!m_switch.closed()) {
+        stepBack(rig, origin);
         const bool finite = std::ranges::all_of(result.values, [](float value) { return std::isfinite(value); });
         return finite ? std::nullopt : std::optional{Mishap::NotFinite};
     }
@@ -57,17 +80,42 @@ std::optional<Mishap> MirrorControl::command(Rig& rig, const FrameOrigin& origin
 
 void MirrorControl::finishFrame(Rig& rig, const FrameOrigin& origin) noexcept {
     const PassResult& result = rig.pass->result();
-    const Calibration& calibration = *rig.calibration;
+    Integrator& integrator = rig.integrator;
     if (m_published) {
         rig.telemetry.append(Ring::Out, m_drive.command(), origin);
-        if (*m_published < 1) m_meter[Mishap::LargeStep].add();
+        const bool scaled = *m_published < 1;
+        if (scaled) m_meter[Mishap::LargeStep].add();
+        const float step = m_drive.stepSize();
         const double clipped =
-            m_drive.settle(result.values, result.applied, *m_published, *calibration.basis, rig.integrator);
-        m_guards.noteCommand(clipped, calibration.settings.guards);
+            m_drive.settle(result.values, result.applied, *m_published, *rig.calibration->basis, integrator);
+        const ControlActivity activity =
+            rig.modeMonitor->observeClosed(result.residual, integrator.lastTerms(), integrator.coefficients());
         rig.passOnTerms();
+        const bool violent = scaled && step >= rig.calibration->driveLimits().defaultMaxStep() / 4;
+        m_interlocks.noteCommand(result.residual, {activity, clipped, violent}, m_drive.command(), step);
+    } else {
+        m_interlocks.noteOpenFrame(result.residual,
+                                   rig.modeMonitor->observeOpen(result.residual, integrator.lastTerms()));
     }
     rig.telemetry.append(Ring::Residual, result.residual, origin);
-    rig.telemetry.append(Ring::Applied, rig.integrator.coefficients(), origin);
+    rig.telemetry.append(Ring::Applied, integrator.coefficients(), origin);
+}
+
+void MirrorControl::idle(Rig& rig, const std::optional<Light>& light) noexcept {
+    if (light) m_interlocks.noteLight(*light);
+    m_interlocks.noteSilence(Clock::now());
+    stepBack(rig, {});
+}
+
+void MirrorControl::stepBack(Rig& rig, const FrameOrigin& origin) noexcept {
+    if (!m_switch.returning()) return;
+    if (m_output.intruded() || m_output.stream().disturbed()) return m_switch.endReturn();
+    const bool arrived = m_drive.stepTowards(m_interlocks.lastGoodCommand(), rig.calibration->driveLimits());
+    rig.telemetry.append(Ring::Out, m_drive.command(), origin);
+    if (!arrived) return;
+    m_drive.takeOver(rig.offset.values(), rig.integrator);
+    rig.passOnTerms();
+    m_switch.endReturn();
 }
 
 } // namespace kiloloop

@@ -6,7 +6,11 @@ namespace {
 /// Gains, limits, stroke and offset are not among these, so changing them does not disturb a device.
 bool samePass(const Problem& a, const Problem& b) {
     return a.matrix && a.matrix == b.matrix && a.modes == b.modes && a.pixels == b.pixels && a.alpha == b.alpha &&
-           a.flux == b.flux && a.reportsLight == b.reportsLight;
+           a.flux == b.flux;
+}
+
+bool sameModes(const Calibration& a, const Calibration& b) {
+    return a.problem.modes == b.problem.modes && a.modeTerms.size() == b.modeTerms.size();
 }
 
 } // namespace
@@ -24,6 +28,10 @@ Rig::Rig(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attac
                 {calibration->outputShape, calibration->modeTerms.size(), workers.devices().size(),
                  calibration->settings.wiring.telemetryFrames},
                 style, before != nullptr ? &before->telemetry : nullptr),
+      light(*calibration, *ports, style, before != nullptr ? &before->light : nullptr),
+      modeMonitor(before != nullptr && sameModes(*before->calibration, *calibration)
+                      ? before->modeMonitor
+                      : std::make_shared<ModeMonitor>(calibration->modeTerms.size())),
       integrator(calibration->basis, calibration->modeTerms, calibration->settings.leak),
       command(calibration->outputShape.elements()) {}
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include "controller/integrator.h"
+#include "loop/light_meter.h"
 #include "loop/live_streams.h"
 #include "loop/ports.h"
 #include "loop/telemetry.h"
 #include "loop/workers.h"
+#include "mirror/mode_monitor.h"
 
 namespace kiloloop {
 
@@ -24,6 +26,8 @@ struct Rig {
     LiveOffset offset;
     std::shared_ptr<Pass> pass;
     Telemetry telemetry;
+    LightMeter light;
+    std::shared_ptr<ModeMonitor> modeMonitor;
     Integrator integrator;
     AlignedVector<float> command;
 };

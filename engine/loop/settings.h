@@ -1,6 +1,7 @@
 #pragma once
 
 #include "loop/image_source.h"
+#include "mirror/interlocks.h"
 #include "mvm/crew.h"
 #include "stream/stream_reader.h"
 
@@ -41,13 +42,6 @@ struct Wiring {
     bool operator==(const Wiring&) const = default;
 };
 
-/// When a closed loop opens itself.
-struct GuardLimits {
-    double staleSeconds = 0.5;
-    double lowFlux = 0.2;
-    double saturatedFraction = 0.25;
-};
-
 /// A Shack-Hartmann sensor's subapertures, in pixels.
 struct Lenslets {
     std::array<unsigned, 2> grid{};
@@ -73,7 +67,7 @@ struct LoopSettings {
     std::optional<unsigned> activeModes;
     double gain = 0.3;
     double leak = 0.01;
-    GuardLimits guards;
+    InterlockLimits interlocks;
     Lenslets lenslets;
 
     ImageSource& operator[](Role role) { return images[static_cast<std::size_t>(role)]; }

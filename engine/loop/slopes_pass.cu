@@ -83,6 +83,7 @@ public:
         return m_fault == nullptr;
     }
 
+    std::span<const float> hostPixels() const noexcept override { return {m_light.get(), m_pixels}; }
     const PassResult& result() const noexcept override { return m_result; }
     Duration calibrateTime() const noexcept override { return m_calibrateTime; }
     std::span<const DeviceTimes> deviceTimes() noexcept override { return {&m_times, 1}; }

@@ -13,6 +13,8 @@ std::string_view whyOpen(OpenReason reason) {
     case OpenReason::Diverged: return "divergence: the loop is unstable, or has the wrong sign";
     case OpenReason::RejectedFrames: return "a run of rejected frames";
     case OpenReason::StaleInput: return "stale input: frames stopped coming";
+    case OpenReason::FrozenInput: return "stale input: the camera's frames stopped changing";
+    case OpenReason::LeaderOpened: return "the loop that it follows opened";
     case OpenReason::InputChanged: return "the input stream was removed or re-created";
     case OpenReason::OutputChanged: return "the output stream was removed or re-created";
     case OpenReason::SecondWriter: return "another writer moved the mirror";
@@ -31,11 +33,20 @@ void LoopSwitch::requestOpen(OpenReason reason) noexcept {
     for (Instant last = m_lastOpenRequest; last < now && !m_lastOpenRequest.compare_exchange_weak(last, now);) {
     }
     open(reason);
+    endReturn();
+}
+
+void LoopSwitch::openAndReturn(OpenReason reason) noexcept {
+    m_returning = true; // First, so that `driving` never lapses in between.
+    OpenReason closed = OpenReason::None;
+    if (!m_reason.compare_exchange_strong(closed, reason)) endReturn();
 }
 
 bool LoopSwitch::close(Instant askedAt) noexcept {
     if (openRequestedSince(askedAt)) return false;
+    ++m_closings;
     m_reason = OpenReason::None;
+    endReturn();
     // A request that came between the test and the store found nothing to open.
     if (openRequestedSince(askedAt)) open(OpenReason::Asked);
     return closed();

@@ -18,6 +18,8 @@ enum class OpenReason : std::uint8_t {
     Diverged,
     RejectedFrames,
     StaleInput,
+    FrozenInput,
+    LeaderOpened,
     InputChanged,
     OutputChanged,
     SecondWriter,
@@ -35,15 +37,26 @@ public:
 
     /// The first reason to open is the one that stays.
     void open(OpenReason reason) noexcept;
-    /// For the operator's commands: also cancels every `close` that has been asked so far.
+    /// For the operator's commands: also ends a return, and cancels every `close` that has been asked so far.
     void requestOpen(OpenReason reason) noexcept;
     [[nodiscard]] bool openRequestedSince(Instant time) const noexcept { return m_lastOpenRequest.load() >= time; }
 
+    /// For the frame thread: opens it, but keeps the mirror in order to take it back to an earlier command.
+    void openAndReturn(OpenReason reason) noexcept;
+    bool returning() const noexcept { return m_returning.load(); }
+    void endReturn() noexcept { m_returning = false; }
+    /// Whether the loop may still write to the mirror.
+    bool driving() const noexcept { return closed() || returning(); }
+
+    /// How often it has been closed.
+    std::uint64_t closings() const noexcept { return m_closings.load(); }
     /// False, leaving it open, if an open has been requested since `askedAt`.
     [[nodiscard]] bool close(Instant askedAt) noexcept;
 
 private:
     std::atomic<OpenReason> m_reason{OpenReason::NeverClosed};
+    std::atomic<bool> m_returning{false};
+    std::atomic<std::uint64_t> m_closings{0};
     std::atomic<Instant> m_lastOpenRequest{Instant::min()};
 };
 

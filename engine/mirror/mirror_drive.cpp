@@ -10,6 +10,13 @@ namespace {
 /// A value that has leaked to less is dropped, before it becomes a subnormal number, which is slow.
 constexpr float kLeakedAway = 1e-20F;
 
+float largestDifference(std::span<const float> a, std::span<const float> b) {
+    float largest = 0;
+#pragma omp simd reduction(max : largest)
+    for (std::size_t i = 0; i < a.size(); ++i) largest = std::max(largest, std::abs(a[i] - b[i]));
+    return largest;
+}
+
 } // namespace
 
 MirrorDrive::MirrorDrive(StreamWriter& output)
@@ -84,6 +91,10 @@ MirrorDrive::Step MirrorDrive::scaleDown(std::span<const float> shape, const Dri
     return {.share = share};
 }
 
+float MirrorDrive::stepSize() const noexcept {
+    return largestDifference(m_command, m_position);
+}
+
 double MirrorDrive::settle(std::span<const float> shape, std::span<const float> coefficients, float share,
                            const Basis& basis, Integrator& integrator) noexcept {
     const std::span<const std::uint8_t> movable = basis.movable();
@@ -120,8 +131,7 @@ void MirrorDrive::zero(const float* offset, Bounds stroke) noexcept {
 }
 
 bool MirrorDrive::stepTowards(std::span<const float> target, const DriveLimits& limits) noexcept {
-    float distance = 0;
-    for (std::size_t i = 0; i < target.size(); ++i) distance = std::max(distance, std::abs(target[i] - m_position[i]));
+    const float distance = largestDifference(target, m_position);
     const float step = std::min(limits.maxStep, limits.defaultMaxStep());
     const float share = distance > step && step > 0 ? step / distance : 1;
     for (std::size_t i = 0; i < target.size(); ++i)

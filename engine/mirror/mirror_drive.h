@@ -43,6 +43,8 @@ public:
     void prepare(const float* offset, float leak) noexcept;
     [[nodiscard]] Step limit(std::span<const float> shape, const DriveLimits& limits) noexcept;
     void publish(const FrameOrigin& origin) noexcept { m_output.publish<float>(m_command, origin); }
+    /// The largest move of an actuator in the command in hand.
+    float stepSize() const noexcept;
     /// After publishing: gives the integrator what the mirror really took. Returns the share of the basis's actuators
     /// that the stroke held back.
     double settle(std::span<const float> shape, std::span<const float> coefficients, float share, const Basis& basis,

@@ -84,7 +84,7 @@ Order MatrixPass::calibrate(const Arrival& arrival) noexcept {
         scaleBand(arrival.band, m_guessedFlux);
         return order;
     }
-    m_result.light = m_lightSoFar;
+
     const double flux = m_problem.flux == Flux::Summed ? m_lightSoFar : arrival.flux;
     const double ratio = m_guessedFlux / flux;
     if (m_problem.bands > 1 && ratio < kWorstGuess && ratio > 1 / kWorstGuess) {
@@ -117,7 +117,7 @@ bool MatrixPass::complete() noexcept {
         if (!part.share->complete(part.result)) m_fault = part.share->fault();
         if (m_lastBand && part.result.values.data() == m_term.data()) addTo(m_values, m_term.data());
     }
-    if (m_devicesRead) m_result.light = m_parts.front().result.light;
+
     return m_fault == nullptr;
 }
 

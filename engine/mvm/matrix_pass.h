@@ -24,6 +24,9 @@ public:
     void awaitInput() noexcept override;
     bool complete() noexcept override;
 
+    std::span<const float> hostPixels() const noexcept override {
+        return m_devicesRead ? std::span<const float>{} : m_light;
+    }
     const PassResult& result() const noexcept override { return m_result; }
     Duration calibrateTime() const noexcept override { return m_calibrateTime; }
     std::span<const DeviceTimes> deviceTimes() noexcept override;

@@ -29,8 +29,6 @@ struct PassResult {
     /// For `control`.
     std::span<float> residual;
     std::span<float> applied;
-    /// The sum of the frame's light, where the problem asks for it.
-    double light = 0;
 };
 
 /// One calibration, ready on its devices. It is made and destroyed off the frame path; between `enter` and `leave`
@@ -51,6 +49,9 @@ public:
     virtual void submit(const Arrival& arrival) noexcept = 0;
     virtual void awaitInput() noexcept {}
     virtual bool complete() noexcept = 0;
+
+    /// Once the last band has been submitted: the frame with its dark and weights applied, if the host has made that.
+    virtual std::span<const float> hostPixels() const noexcept { return {}; }
 
     /// After the last band.
     virtual const PassResult& result() const noexcept = 0;

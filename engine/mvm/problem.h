@@ -41,8 +41,7 @@ struct Problem {
     std::shared_ptr<const PixelTerms> pixels;
     double alpha = 1;
     Flux flux = Flux::None;
-    /// Whether the result must say how much light there was, even where nothing is divided by it.
-    bool reportsLight = false;
+
     /// Whether the product goes through the controller, and then through `modes` if there are any.
     bool control = false;
     std::shared_ptr<const Matrix> modes;

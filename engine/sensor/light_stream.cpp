@@ -29,6 +29,11 @@ std::string lightStreamOf(const StreamFolder& folder, const std::string& output)
 LightWriter::LightWriter(const StreamFolder& folder, const std::string& output, const StreamStyle& style)
     : m_writer(openOwnStream(folder, lightStreamOf(folder, output), lightPlan(), style)) {}
 
+bool LightWriter::serves(const std::string& output) const {
+    const Stream& stream = m_writer->stream();
+    return !stream.stale() && stream.name() == lightStreamOf(stream.folder(), output);
+}
+
 void LightWriter::publish(const Light& light) noexcept {
     m_writer->publish<double>(LightRecord{static_cast<double>(light.method), light.flux, light.starlight, light.snr,
                                           light.expected, light.corrupt ? 1.0 : 0.0});
@@ -53,6 +58,7 @@ std::optional<Light> LightReader::poll() noexcept {
         const auto record = m_stream.entry<LightRecord>(m_stream.layout().at.pixels, 0);
         if (!place || !m_stream.intact(*place)) continue;
         m_seen = place->number;
+        m_live = true;
         const auto method = record[0] == 1   ? Light::Method::Aperture
                             : record[0] == 2 ? Light::Method::Spots
                                              : Light::Method::Sum;

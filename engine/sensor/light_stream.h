@@ -16,7 +16,8 @@ public:
 
     /// Before the frame's result is published, or in place of it. Fit for the frame path.
     void publish(const Light& light) noexcept;
-    bool stale() const { return m_writer->stream().stale(); }
+    /// Whether its stream is whole, and is the one that goes with this output.
+    bool serves(const std::string& output) const;
 
 private:
     std::unique_ptr<StreamWriter> m_writer;
@@ -32,11 +33,14 @@ public:
     /// The newest reading, once. One that a loop left behind when it ended is therefore never used. Fit for the frame
     /// path.
     std::optional<Light> poll() noexcept;
+    /// Whether `poll` has ever given a reading.
+    bool live() const noexcept { return m_live; }
     bool stale() const { return m_stream.stale(); }
 
 private:
     Stream m_stream;
     std::uint64_t m_seen;
+    bool m_live = false;
 };
 
 } // namespace kiloloop

@@ -55,9 +55,11 @@ private slots:
             site.create("in", {2});
             site.start(mainLoop(
                 "control",
-                std::string{"matrix = 'cm.fits'\nstroke = 1\ngain = 0.5\nleak = 0\nstale_seconds = 100\n"} + modes));
+                std::string{
+                    "matrix = 'cm.fits'\nstroke = 1\ngain = 0.5\nleak = 0\nstale_seconds = 100\nmax_step = 'none'\n"} +
+                    modes));
             site.ask("close");
-            for (int frame = 0; frame < 50; ++frame) site.step(Values{-10, 0});
+            for (int frame = 0; frame < 50; ++frame) site.step(Values{static_cast<float>(-10 - frame), 0});
             QCOMPARE(site.read("out"), (Values{1, 0}));
             VERIFY_BELOW(relativeError(site.step(Values{1, 0}), {0.5, 0}), 1e-4);
         }

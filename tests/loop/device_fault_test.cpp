@@ -42,9 +42,9 @@ private slots:
         rig->pass = std::make_shared<FailingPass>();
         const auto meter = std::make_unique<Meter>();
         LoopSwitch loopSwitch;
-        Guards guards{loopSwitch};
-        FramePath path{rig, *meter, loopSwitch, guards};
-        path.close(Clock::now());
+
+        FramePath path{rig, *meter, loopSwitch};
+        path.close({});
         site["in"].publish<float>(Values{1, 1});
         await([&] { return path.halted().has_value(); }, "the halt");
         QCOMPARE(path.fault(), "it caught fire");

@@ -231,9 +231,9 @@ private slots:
     void closedInTheDarkItOpensBeforeItMovesTheMirror() {
         m_site->writeImage("ref.fits", {2}, Values{50, 50});
         startLoop("stale_seconds = 100\nreference = 'ref.fits'", PixelType::U16);
+        m_site->ask("close"); // No frame has come yet, so the first decides.
         m_site->step(Values{1, 2});
-        m_site->ask("close");
-        m_site->step(Values{1, 2});
+        VERIFY_REFUSED(m_site->ask("close"), "looks dark");
         verifyOpens("low flux");
         QCOMPARE(m_site->count("out"), 0U);
         m_site->ask("close");
@@ -254,20 +254,10 @@ private slots:
         VERIFY_REFUSED(m_site->set({{"reference", ""}}), "\"none\"");
     }
 
-    void itOpensOnLastingSaturation() {
-        startLoop();
-        m_site->ask("close");
-        for (unsigned frame = 0; frame < Guards::kSaturatedFrames; ++frame) {
-            QVERIFY(m_site->status()["closed"].toBool());
-            m_site->step(Values{5000, 0});
-        }
-        verifyOpens("saturation");
-    }
-
     void itOpensOnARunOfRejectedFrames() {
         startLoop();
         m_site->ask("close");
-        for (unsigned frame = 0; frame < Guards::kRejectedFrames; ++frame) m_site->step(Values{NAN, 0});
+        for (unsigned frame = 0; frame < Interlocks::kRejectedFrames; ++frame) m_site->step(Values{NAN, 0});
         verifyOpens("rejected");
     }
 
@@ -314,16 +304,10 @@ private slots:
     }
 
     void aSlowCameraIsNotStale() {
-        LoopSwitch loopSwitch;
-        Guards guards{loopSwitch};
-        const Instant start = Clock::now();
-        QVERIFY(loopSwitch.close(start));
-        guards.arm(start);
-        for (const Duration at : {0s, 1s, 2s}) guards.noteArrival(start + at);
-        guards.noteSilence(start + 21s, {});
-        QVERIFY(loopSwitch.closed());
-        guards.noteSilence(start + 23s, {});
-        QCOMPARE(loopSwitch.reason(), OpenReason::StaleInput);
+        FrameCadence cadence;
+        for (const Duration at : {0s, 1s, 2s}) cadence.noteArrival(Clock::now() + at);
+        QVERIFY(!cadence.isSilence(19s, 0.5));
+        QVERIFY(cadence.isSilence(21s, 0.5));
     }
 };
 

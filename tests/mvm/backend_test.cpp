@@ -157,7 +157,6 @@ private slots:
                 for (std::size_t i = 0; i < kPixels; ++i) frame[i] = 20 + brightness * light[i] * frame[i];
                 trial.run(Values(kPixels, 1e6), 1, bands / 2); // A frame that is given up leaves nothing behind.
                 VERIFY_BELOW(relativeError(trial.run(frame), extracted(matrix, lessReference(frame, reference))), 1e-4);
-                VERIFY_BELOW(std::abs(trial.pass().result().light / (brightness * sum) - 1), 1e-3);
             }
             QVERIFY(std::isnan(trial.run(Values(kPixels, 20))[0]));
         }

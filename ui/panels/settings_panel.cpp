@@ -42,7 +42,9 @@ const QMap<QString, QString> kKeyTips{
     {"precision", "f32, or f16 for half the memory traffic at a relative error near 2e-4"},
     {"stale_seconds", "It opens after this many seconds without a frame"},
     {"low_flux", "It opens under this share of the flux at closing"},
-    {"saturated_fraction", "It opens with this share of actuators at their stroke for 100 frames"}};
+    {"min_flux", "It opens, and does not close, under this many calibrated counts a frame"},
+    {"saturated_fraction",
+     "It opens with this mean share of actuators at their stroke, or of modes at their limit, over 100 frames"}};
 
 class SettingsPanel : public QWidget {
 public:

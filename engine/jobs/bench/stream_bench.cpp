@@ -44,7 +44,7 @@ public:
             m_settings.stroke = Bounds{};
             m_settings.gain = BenchWorkload::kTerms.gain;
             m_settings.leak = 1;
-            m_settings.guards.staleSeconds = 3600;
+            m_settings.interlocks.staleSeconds = 3600;
         }
         createStream(context().folder, "camera",
                      {.frame = {shape.columns / shape.bands}, .ringDepth = shape.bands > 1 ? shape.bands : 0}, {});

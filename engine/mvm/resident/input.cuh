@@ -36,10 +36,8 @@ __device__ inline bool pullPixels(const Launch& launch, const Doorbell& order, R
         light += lit;
         vector[i] = launch.dividesByLight ? lit : calibrated(lit, scale, reference);
     }
-    if (!launch.sumsLight || columns.count == 0) return true;
+    if (!launch.dividesByLight || columns.count == 0) return true;
     if (!totalLight(launch, round, light)) return false;
-    if (leading() && threadIdx.x == 0) storeFresh(launch.light, isnan(light) ? NAN : static_cast<float>(light));
-    if (!launch.dividesByLight) return true;
     scale = PixelScale{scaleFor(launch.alpha, light)};
     for (int i = threadIdx.x; i < columns.count; i += kThreads) {
         vector[i] = calibrated(vector[i], scale, __ldg(launch.reference + columns.first + i));

@@ -43,10 +43,9 @@ LaunchMemory::LaunchMemory(Station& station, GpuMatrixCache& matrices, const Ass
 
 void LaunchMemory::placeResults(std::size_t outputs, std::size_t coefficients) {
     const std::size_t each = roundUp(coefficients, kFloatsPerLine);
-    const std::size_t count = kFloatsPerLine + 2 * each + outputs;
+    const std::size_t count = 2 * each + outputs;
     m_results = {keep(m_gpu.allocatePinned<float>(count)), count};
-    m_launch.light = m_results.data();
-    m_launch.residual = m_launch.light + kFloatsPerLine;
+    m_launch.residual = m_results.data();
     m_launch.applied = m_launch.residual + each;
     m_launch.values = m_launch.applied + each;
 }
@@ -81,7 +80,6 @@ void LaunchMemory::exposeSource(const Problem& problem) {
     m_launch.type = source.type;
     m_launch.alpha = problem.alpha;
     m_launch.dividesByLight = problem.flux == Flux::Summed;
-    m_launch.sumsLight = m_launch.dividesByLight || problem.reportsLight;
     m_launch.dark = keep(m_gpu.uploaded<float>(problem.pixels->dark, kWhat));
     m_launch.weight = keep(m_gpu.uploaded<float>(problem.pixels->weight, kWhat));
     m_launch.reference = keep(m_gpu.uploaded<float>(problem.pixels->reference, kWhat));

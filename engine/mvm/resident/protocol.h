@@ -137,7 +137,7 @@ struct Launch {
     /// Blocks poll their own part of `calibrated`, in place of the doorbell.
     bool pushed;
     bool dividesByLight;
-    bool sumsLight;
+
     PixelType type;
     double alpha;
 
@@ -150,7 +150,6 @@ struct Launch {
     float* values;
     float* residual;
     float* applied;
-    float* light;
 
     // In device memory.
     Meeting* meeting;

@@ -94,9 +94,6 @@ public:
         if (m_order.band + 1 < m_launch.bands) {
             awaitAcknowledgement();
         } else {
-            float light = 0;
-            if (m_order.calibrated == nullptr && m_launch.sumsLight) receive(m_launch.light, {&light, 1});
-            result.light = light;
             receive(m_launch.residual, result.residual);
             receive(m_launch.applied, result.applied);
             receive(m_launch.values, result.values);

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "loop/ports.h"
+#include "sensor/light_stream.h"
+#include "sensor/photometer.h"
+
+namespace kiloloop {
+
+/// A loop's knowledge of the light on its sensor: measured where its input is a camera, and otherwise as the loop
+/// ahead of it reports. Every loop but a control loop passes it on.
+class LightMeter {
+public:
+    /// The streams of `before`, which may be null, are shared where they are still right.
+    LightMeter(const Calibration& calibration, const Ports& ports, const StreamStyle& style, const LightMeter* before);
+
+    /// For the frame path, once a frame's last band has been submitted. Nothing where the light is not known.
+    std::optional<Light> measure(const Pass& pass, const Arrival& arrival) noexcept;
+    /// For the frame path, also while no frame comes: the loop ahead publishes no result of some dark frames.
+    std::optional<Light> pollUpstream() noexcept;
+
+    /// Whether one of its streams has come, gone or been made anew.
+    bool outdated() const;
+
+private:
+    std::optional<Light> passOn(std::optional<Light> light) noexcept;
+
+    const Ports& m_ports;
+    std::shared_ptr<const PixelTerms> m_terms;
+    std::unique_ptr<Photometer> m_photometer;
+    /// Whether the pixels' sum is known to be light. One that agrees with a flux from a stream is.
+    bool m_sumIsLight = false;
+    /// For when the devices read the stream themselves.
+    AlignedVector<float> m_pixels;
+    std::shared_ptr<LightReader> m_upstream;
+    std::shared_ptr<LightWriter> m_downstream;
+};
+
+} // namespace kiloloop

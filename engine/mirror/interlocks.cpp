@@ -1,0 +1,110 @@
+#include "mirror/interlocks.h"
+
+#include <utility>
+
+namespace kiloloop {
+
+void Interlocks::setLimits(const InterlockLimits& limits, Bounds stroke) noexcept {
+    m_limits = limits;
+    m_stroke = stroke;
+}
+
+Interlocks::Objection Interlocks::objectionToClosing(bool forced, Leader leader) const noexcept {
+    const Instant now = Clock::now();
+    if (leader.loopSwitch != nullptr && !leader.loopSwitch->closed()) return Objection::LeaderOpen;
+    if (m_light.looksDark(m_limits.light, forced, now) || m_givenFlux.looksDark({m_limits.light.lowFlux}, forced, now))
+        return Objection::Dark;
+    const bool looksFrozen = !leader.feedsInput && m_repeats.repeats() > 1 && m_repeats.stoppedAbruptly();
+    return looksFrozen && !forced ? Objection::Frozen : Objection::None;
+}
+
+void Interlocks::arm(std::span<const float> mirror, bool forced, Leader leader) noexcept {
+    m_closedAt = Clock::now();
+    m_leader = leader;
+    m_leaderClosings = leader.loopSwitch != nullptr ? leader.loopSwitch->closings() : 0;
+    m_light.arm(forced, m_closedAt);
+    m_givenFlux.arm(forced, m_closedAt);
+    m_lightObjection = Objection::None;
+    if (forced && m_repeats.repeats() > 0) m_repeats = {};
+    m_travelOnRepeats = 0;
+    m_divergence.restart(mirror);
+    m_rejected = 0;
+}
+
+void Interlocks::judgeLight(LightInterlock& interlock, const Light& light, const LightLimits& limits) noexcept {
+    if (!m_switch.closed()) return interlock.observe(light, limits, Clock::now());
+    const LightInterlock::Verdict verdict = interlock.judge(light, limits, Clock::now());
+    if (verdict == LightInterlock::Verdict::Dark) openForSensor(OpenReason::LowFlux);
+    if (verdict == LightInterlock::Verdict::Doubtful) m_lightObjection = Objection::Dark;
+}
+
+void Interlocks::noteLight(const Light& light) noexcept {
+    m_lightObjection = light.corrupt ? Objection::Corrupt : Objection::None;
+    if (!light.corrupt) judgeLight(m_light, light, m_limits.light);
+}
+
+void Interlocks::noteGivenFlux(double flux) noexcept {
+    if (!std::isfinite(flux)) return;
+    judgeLight(m_givenFlux, {.flux = flux, .starlight = flux, .snr = flux > 0 ? Light::kCertain : 0},
+               {m_limits.light.lowFlux});
+}
+
+void Interlocks::checkLeader() noexcept {
+    const LoopSwitch* leader = m_leader.loopSwitch;
+    if (leader != nullptr && (!leader->closed() || leader->closings() != m_leaderClosings))
+        m_switch.open(OpenReason::LeaderOpened);
+}
+
+// A camera that was frozen before we first saw it has shown no noise, and is known only by not answering the mirror.
+bool Interlocks::frozen() const noexcept {
+    if (m_leader.feedsInput) return false;
+    return m_repeats.stoppedAbruptly() || (m_repeats.repeats() >= 3 && m_travelOnRepeats > m_stroke.range() / 10);
+}
+
+Interlocks::Objection Interlocks::objectionToFrame(std::span<const float> residual) noexcept {
+    const Objection ofLight = std::exchange(m_lightObjection, Objection::None);
+    if (!m_switch.closed()) return Objection::None;
+    checkLeader();
+    if (ofLight != Objection::None) return ofLight;
+    if (!m_repeats.continuesRun(residual) || !frozen()) return Objection::None;
+    m_repeats.observe(residual, 0);
+    if (m_repeats.repeats() >= kFrozenFrames) openForSensor(OpenReason::FrozenInput);
+    return Objection::Frozen;
+}
+
+void Interlocks::noteOpenFrame(std::span<const float> residual, const ControlActivity& activity) noexcept {
+    m_repeats.observe(residual, activity.change);
+    m_divergence.observeOpen(activity);
+}
+
+void Interlocks::noteCommand(std::span<const float> residual, const DivergenceInterlock::Frame& frame,
+                             std::span<const float> command, float step) noexcept {
+    m_rejected = 0;
+    m_repeats.observe(residual, frame.activity.change);
+    m_travelOnRepeats = m_repeats.repeats() > 0 ? m_travelOnRepeats + step : 0;
+    if (const std::optional<OpenReason> trouble = m_divergence.judge(frame, command, m_limits.saturatedFraction))
+        openAndReturn(*trouble);
+}
+
+void Interlocks::noteRejection() noexcept {
+    if (m_switch.closed() && ++m_rejected >= kRejectedFrames) openForSensor(OpenReason::RejectedFrames);
+}
+
+void Interlocks::noteSilence(Instant now) noexcept {
+    if (!m_switch.closed()) return;
+    checkLeader();
+    const Instant since = std::max(m_cadence.lastArrival().value_or(m_closedAt), m_closedAt);
+    if (m_cadence.isSilence(now - since, m_limits.staleSeconds)) openForSensor(OpenReason::StaleInput);
+}
+
+void Interlocks::openAndReturn(OpenReason reason) noexcept {
+    m_lastGood = m_divergence.lastGoodCommand(m_limits.saturatedFraction);
+    m_switch.openAndReturn(reason);
+}
+
+void Interlocks::openForSensor(OpenReason reason) noexcept {
+    if (m_limits.saturatedFraction <= 1 && m_divergence.wasDiverging()) return openAndReturn(OpenReason::Diverged);
+    m_switch.open(reason);
+}
+
+} // namespace kiloloop
