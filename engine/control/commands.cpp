@@ -70,8 +70,8 @@ void stopLoop(Request& request) {
 
 void take(Request& request) {
     constexpr std::array<std::string_view, 2> kWhat{"dark", "reference"};
-    request.engine.take(request.name(), request["what"].choice(kWhat) == 0 ? Role::Dark : Role::Reference,
-                        request.has("frames") ? request["frames"].whole(1, kMostTakeFrames) : kDefaultTakeFrames);
+    request.loop()->take(request["what"].choice(kWhat) == 0 ? Role::Dark : Role::Reference,
+                         request.has("frames") ? request["frames"].whole(1, kMostTakeFrames) : kDefaultTakeFrames);
 }
 
 void add(Request& request) {
@@ -121,7 +121,7 @@ constexpr std::array<Command, 20> kCommands{{
     {"gains", modalGains},
     {"undo", [](Request& r) { r.engine.undo(r.name()); }},
     {"take", take},
-    {"close", [](Request& r) { r.loop()->close({r.timing.askedAt, r.forced()}); }},
+    {"close", [](Request& r) { r.loop()->close(r.timing.askedAt, r.forced()); }},
     {"open", openLoop},
     {"zero", [](Request& r) { r.loop()->zero(); }},
     {"add", add},

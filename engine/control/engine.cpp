@@ -88,14 +88,17 @@ void Engine::addLocked(const Configuration& configuration) {
     requireSoundWiring(before.folder, all,
                        configuration.simulator ? configuration.simulator : settingsOf(before.simulator));
 
+    for (const Configuration::Entry& entry : configuration.loops)
+        naming(entry.settings.wiring.name, [&] { requireLeader(all, entry.settings); });
+
     std::shared_ptr<Simulator> simulator = before.simulator;
     if (configuration.simulator)
         simulator = std::make_shared<Simulator>(before.folder, configuration.style, *configuration.simulator, m_events);
     std::vector<std::shared_ptr<Loop>> loops;
     for (const Configuration::Entry& entry : configuration.loops) {
         naming(entry.settings.wiring.name, [&] {
-            loops.push_back(
-                std::make_shared<Loop>(LoopContext{before.folder, configuration.style, m_events}, entry.settings));
+            loops.push_back(std::make_shared<Loop>(
+                LoopContext{before.folder, configuration.style, m_events, m_directory}, entry.settings));
         });
     }
     startTogether(loops);
@@ -176,6 +179,7 @@ void Engine::set(const std::string& name, const QJsonObject& values, const Path&
                                  "Stop the loop, set it, and start the loop again."};
             }
         }
+        if (values.contains("follows")) requireLeader(settingsOf(snapshot().members), settings);
         requireRoomFor(settings);
         return fmt::format("Set {}.", fmt::join(changes, ", "));
     });
@@ -183,19 +187,6 @@ void Engine::set(const std::string& name, const QJsonObject& values, const Path&
 
 void Engine::undo(const std::string& name) {
     loop(name)->undo([this](const LoopSettings& settings) { requireRoomFor(settings); });
-}
-
-void Engine::take(const std::string& name, Role role, std::size_t frames) const {
-    loop(name)->take(role, frames, [&] {
-        const Snapshot now = snapshot();
-        for (const Member& member : now.members) {
-            if (member.loop->status().openReason == OpenReason::None &&
-                feeds(now.folder, settingsOf(now.members), name, member.loop->settings())) {
-                throw SetupError{fmt::format("This loop feeds loop \"{}\", which is closed.", member.loop->name()),
-                                 "Open that first."};
-            }
-        }
-    });
 }
 
 void Engine::requireRoomFor(const LoopSettings& changed) const {

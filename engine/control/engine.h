@@ -38,7 +38,7 @@ public:
     /// Changes those keys together.
     void set(const std::string& name, const QJsonObject& values, const Path& base);
     void undo(const std::string& name);
-    void take(const std::string& name, Role role, std::size_t frames) const;
+
     void save(const Path& file, Overwrite overwrite) const;
     /// With no folder, ends the recording.
     void record(const std::string& name, const std::optional<Path>& folder);
@@ -61,6 +61,7 @@ private:
 
     const StreamFolder m_home;
     EventLog m_events;
+    const std::shared_ptr<LoopDirectory> m_directory = std::make_shared<LoopDirectory>();
     std::atomic<bool> m_quitRequested{false};
     std::unique_ptr<TemporaryStreamFolder> m_demoFolder;
     /// Held while loops are added or removed, which can be slow.

@@ -142,6 +142,16 @@ QJsonValue writeMaxStep(const Settings& s) {
     return std::isinf(*s.maxStep) ? QJsonValue{"none"} : QJsonValue{*s.maxStep};
 }
 
+void readFollows(Settings& s, const KeyValue& value) {
+    if (value.is("auto")) return s.follows.reset();
+    s.follows = value.is("none") ? "" : value.streamName();
+}
+
+QJsonValue writeFollows(const Settings& s) {
+    if (!s.follows) return {};
+    return s.follows->empty() ? "none" : qt(*s.follows);
+}
+
 void readDevices(Settings& s, const KeyValue& value) {
     std::vector<DeviceId> devices;
     for (const KeyValue& item : value.list(kMostDevices)) {
@@ -214,6 +224,7 @@ const std::vector<Key>& allKeys() {
         number("low_flux", kControl, FIELD(interlocks.light.lowFlux), 0, 1),
         optionalNumber("min_flux", kControl, FIELD(interlocks.light.minFlux), 0, kLargestFactor),
         number("saturated_fraction", kControl, FIELD(interlocks.saturatedFraction), 0, 2),
+        {"follows", kControl, readFollows, writeFollows},
         fixed({"devices", kEvery, readDevices, writeDevices}),
         fixed({"backend", kEvery, readBackend,
                [](const Settings& s) {

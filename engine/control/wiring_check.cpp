@@ -72,18 +72,17 @@ void requireSoundWiring(const StreamFolder& folder, std::span<const LoopSettings
     requireNoCircle(folder, loops);
 }
 
-bool feeds(const StreamFolder& folder, std::span<const LoopSettings> loops, const std::string& from,
-           const LoopSettings& to) {
-    const LoopSettings* reader = &to;
-    for (std::size_t step = 0; step < loops.size(); ++step) {
-        const auto writer =
-            std::ranges::find(loops, folder.resolvedFileOf(reader->wiring.input),
-                              [&](const LoopSettings& loop) { return folder.resolvedFileOf(loop.wiring.output); });
-        if (writer == loops.end()) break;
-        if (writer->wiring.name == from) return true;
-        reader = &*writer;
+void requireLeader(std::span<const LoopSettings> loops, const LoopSettings& follower) {
+    std::string name = follower.follows.value_or("");
+    for (std::size_t step = 0; step <= loops.size() && !name.empty(); ++step) {
+        if (name == follower.wiring.name) throw SetupError{"Through 'follows', the loop would follow itself."};
+        const auto leader = std::ranges::find(loops, name, [](const LoopSettings& loop) { return loop.wiring.name; });
+        if (leader == loops.end() || leader->wiring.kind != LoopKind::Control) {
+            throw SetupError{fmt::format("'follows' leads to \"{}\", but there is no such control loop.", name),
+                             "Add that first, or correct the name."};
+        }
+        name = leader->follows.value_or("");
     }
-    return false;
 }
 
 } // namespace kiloloop

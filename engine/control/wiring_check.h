@@ -9,8 +9,7 @@ namespace kiloloop {
 void requireSoundWiring(const StreamFolder& folder, std::span<const LoopSettings> loops,
                         const std::optional<SimulatorSettings>& simulator);
 
-/// Whether the frames of loop `to` come from loop `from`, directly or through others.
-bool feeds(const StreamFolder& folder, std::span<const LoopSettings> loops, const std::string& from,
-           const LoopSettings& to);
+/// Throws unless the loop that `follower` names in 'follows', if any, is a control loop that can be closed first.
+void requireLeader(std::span<const LoopSettings> loops, const LoopSettings& follower);
 
 } // namespace kiloloop

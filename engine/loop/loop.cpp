@@ -28,7 +28,7 @@ Loop::Loop(LoopContext context, LoopSettings settings)
     } catch (const NotReady&) {
         checkWhatIsThere(m_settings, input);
     }
-    claimStroke(m_settings);
+    announce(m_settings);
     m_supervisor.emplace("kl-supervisor", kWatchPeriod, [this] { supervise(); });
     m_sentry.emplace("kl-sentry", kWatchPeriod, [this] {
         watchPath();
@@ -39,6 +39,8 @@ Loop::Loop(LoopContext context, LoopSettings settings)
 
 Loop::~Loop() {
     stop();
+    m_supervisor.reset();
+    m_context.directory->remove(m_switch);
 }
 
 LoopSettings Loop::settings() const {

@@ -3,6 +3,7 @@
 #include "core/threads.h"
 #include "loop/frame_path.h"
 #include "loop/image_watcher.h"
+#include "loop/loop_directory.h"
 #include "loop/loop_reporter.h"
 #include "mirror/stroke_claim.h"
 
@@ -13,6 +14,7 @@ struct LoopContext {
     StreamFolder folder;
     StreamStyle style;
     EventLog& events;
+    std::shared_ptr<LoopDirectory> directory = std::make_shared<LoopDirectory>();
 };
 
 /// One loop, through all its states. Every method is for any thread, returns once it has taken effect, and throws the
@@ -43,11 +45,12 @@ public:
     void undo(const std::function<void(const LoopSettings&)>& vet);
     /// For when the settings before were only a placeholder.
     void forgetUndo();
-    /// Averages the coming frames into the dark or the reference. `vet` may refuse that, before and after.
-    void take(Role role, std::size_t frames, const std::function<void()>& vet);
+    /// Averages the coming frames into the dark or the reference.
+    void take(Role role, std::size_t frames);
     void clearTimes();
 
-    void close(const CloseRequest& request = {});
+    /// Refused if the loop has been opened or stopped since `askedAt`. `forced` overrides what is only a judgement.
+    void close(Instant askedAt = Clock::now(), bool forced = false);
     /// Returns once the frame in hand is done, after which nothing more is written to the mirror.
     void open();
     /// Returns at once.
@@ -74,7 +77,9 @@ private:
     void adopt(const LoopSettings& settings, std::shared_ptr<const Calibration> calibration);
     std::optional<InputFormat> idleInput(const Wiring& wiring) const;
     void requireWholeBasis(const LoopSettings& next) const;
-    void claimStroke(const LoopSettings& settings);
+    /// Tells other loops and other processes what they must know of these settings.
+    void announce(const LoopSettings& settings);
+    void requireOpenPath() const;
     void dropUndo();
     void apply(LoopSettings settings, const std::function<void()>& vetIfClosed);
     void replaceSettings(LoopSettings settings, const std::string& what, const std::function<void()>& vetIfClosed);
@@ -93,7 +98,9 @@ private:
     const std::string m_name;
     const LoopKind m_kind;
     Meter m_meter;
-    LoopSwitch m_switch;
+    /// Shared with the loops that follow this one, which may outlive it.
+    const std::shared_ptr<LoopSwitch> m_sharedSwitch = std::make_shared<LoopSwitch>();
+    LoopSwitch& m_switch = *m_sharedSwitch;
 
     LoopReporter m_reporter{m_name, m_context.events, m_meter, m_switch};
     std::atomic<bool> m_wanted{false};
@@ -125,6 +132,8 @@ private:
 
     /// Held while the right to drive the mirror is taken or given back.
     std::mutex m_driving;
+    /// Keeps alive the switch of the loop that this one follows. Changes only while this one is open.
+    std::shared_ptr<const LoopSwitch> m_leader;
 
     std::mutex m_pathMutex;
     std::optional<FramePath> m_path;

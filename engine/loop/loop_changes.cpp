@@ -8,7 +8,6 @@ namespace kiloloop {
 namespace {
 
 constexpr Duration kPatienceWithFrames = 5s;
-constexpr const char* kNoTakeWhileClosed = "Nothing can be taken while the loop is closed.";
 
 } // namespace
 
@@ -45,11 +44,18 @@ std::optional<InputFormat> Loop::idleInput(const Wiring& wiring) const {
     }
 }
 
-void Loop::claimStroke(const LoopSettings& settings) {
-    if (!settings.stroke) return m_strokeClaim.reset();
-    const ClaimedStroke claimed{m_name, settings.wiring.output, *settings.stroke};
-    if (!m_strokeClaim || m_strokeClaim->claimed() != claimed)
-        m_strokeClaim = std::make_unique<StrokeClaim>(m_context.folder, claimed);
+void Loop::announce(const LoopSettings& settings) {
+    const ClaimedStroke claimed{m_name, settings.wiring.output, settings.stroke.value_or(Bounds{})};
+    if (!m_strokeClaim || m_strokeClaim->claimed() != claimed || !settings.stroke)
+        m_strokeClaim = settings.stroke ? std::make_unique<StrokeClaim>(m_context.folder, claimed) : nullptr;
+    m_context.directory->enter(m_sharedSwitch, settings);
+}
+
+void Loop::requireOpenPath() const {
+    const std::string closed = m_context.directory->closedLoopThrough(m_context.folder, m_switch);
+    if (closed == m_name) throw SetupError{"Nothing can be taken while the loop is closed.", "Open it first."};
+    if (!closed.empty())
+        throw SetupError{fmt::format("This loop feeds loop \"{}\", which is closed.", closed), "Open that first."};
 }
 
 void Loop::requireWholeBasis(const LoopSettings& next) const {
@@ -101,7 +107,7 @@ void Loop::replaceSettings(LoopSettings settings, const std::string& what, const
     LoopSettings previous = m_settings;
     apply(std::move(settings), vetIfClosed);
     m_previous = std::move(previous);
-    claimStroke(m_settings);
+    announce(m_settings);
     m_reporter.update([](LoopStatus& status) { status.canUndo = true; });
     m_reporter.say(Severity::Info, what);
 }
@@ -131,9 +137,8 @@ void Loop::dropUndo() {
     m_reporter.update([](LoopStatus& status) { status.canUndo = false; });
 }
 
-void Loop::take(Role role, std::size_t frames, const std::function<void()>& vet) {
-    if (m_switch.closed()) throw SetupError{kNoTakeWhileClosed, "Open it first."};
-    vet();
+void Loop::take(Role role, std::size_t frames) {
+    requireOpenPath();
     const std::shared_ptr<Ports> ports = runningPorts();
     if (!ports) throw SetupError{"The loop is not running, so it sees no frames.", "Start it, and its camera."};
     const std::unique_lock taking{m_taking, std::try_to_lock};
@@ -161,9 +166,9 @@ void Loop::take(Role role, std::size_t frames, const std::function<void()>& vet)
     }
     LoopSettings settings = m_settings;
     settings[role] = ImageSource::taken(averager.mean());
-    vet();
+    requireOpenPath();
     replaceSettings(std::move(settings), fmt::format("Took a {} of {} frames.", keyOf(role), frames),
-                    [] { throw SetupError{kNoTakeWhileClosed, "Open it first."}; });
+                    [this] { requireOpenPath(); });
 }
 
 } // namespace kiloloop

@@ -15,9 +15,10 @@ namespace {
 
 constexpr Duration kPatienceWithReturn = 1s;
 
-[[noreturn]] void refuseClosing(Interlocks::Objection objection, const LoopSettings& settings) {
+[[noreturn]] void refuseClosing(Interlocks::Objection objection, const LoopSettings& settings,
+                                const std::string& leader) {
     if (objection == Interlocks::Objection::LeaderOpen)
-        throw Error{"The loop that this one follows is open.", "Close that first."};
+        throw Error{fmt::format("It follows loop \"{}\", which is open.", leader), "Close that first."};
     if (objection == Interlocks::Objection::Frozen) {
         throw Error{fmt::format("The frames of stream \"{}\" have stopped changing, so the input is stale.",
                                 settings.wiring.input),
@@ -58,7 +59,7 @@ void Loop::takeMirror(const Ports& ports) {
     ports.writer().drive();
 }
 
-void Loop::close(const CloseRequest& request) {
+void Loop::close(Instant askedAt, bool forced) {
     requireControl();
 
     const std::scoped_lock driving{m_driving};
@@ -67,6 +68,11 @@ void Loop::close(const CloseRequest& request) {
     if (!ports)
         throw SetupError{fmt::format("The loop is {}, so it cannot be closed.", nameOf(status().state)),
                          status().detail};
+    const LoopDirectory::Followed leader = m_context.directory->leaderOf(m_context.folder, m_switch);
+    if (!leader.name.empty() && !leader.loopSwitch) {
+        throw SetupError{fmt::format("It follows loop \"{}\", but the engine has no such control loop.", leader.name),
+                         "Add that, or correct 'follows'."};
+    }
     pollUntil([this] { return !m_switch.returning(); }, kPatienceWithReturn);
     m_reporter.catchUp();
     takeMirror(*ports);
@@ -74,8 +80,10 @@ void Loop::close(const CloseRequest& request) {
     if (m_path && m_ports == ports) {
         const Calibration& calibration = *m_path->rig()->calibration;
         requireWithinStroke(ports->writer().stream(), calibration);
-        const MirrorControl::CloseResult result = m_path->close(request);
-        if (result.objection != Interlocks::Objection::None) refuseClosing(result.objection, calibration.settings);
+        m_leader = leader.loopSwitch;
+        const MirrorControl::CloseResult result = m_path->close({askedAt, forced, {m_leader.get(), leader.feedsInput}});
+        if (result.objection != Interlocks::Objection::None)
+            refuseClosing(result.objection, calibration.settings, leader.name);
         if (result.closed && result.kept > calibration.stroke.range() / 100) {
             m_reporter.say(
                 Severity::Warning,
@@ -95,6 +103,7 @@ void Loop::close(const CloseRequest& request) {
 void Loop::open() {
     requireControl();
     m_switch.requestOpen(OpenReason::Asked);
+    m_context.directory->openFollowers(m_context.folder, m_switch);
     {
         const std::scoped_lock lock{m_pathMutex};
 

@@ -68,6 +68,8 @@ struct LoopSettings {
     double gain = 0.3;
     double leak = 0.01;
     InterlockLimits interlocks;
+    /// Nothing for the default, and empty to follow no loop.
+    std::optional<std::string> follows;
     Lenslets lenslets;
 
     ImageSource& operator[](Role role) { return images[static_cast<std::size_t>(role)]; }

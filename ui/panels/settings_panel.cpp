@@ -42,6 +42,7 @@ const QMap<QString, QString> kKeyTips{
     {"precision", "f32, or f16 for half the memory traffic at a relative error near 2e-4"},
     {"stale_seconds", "It opens after this many seconds without a frame"},
     {"low_flux", "It opens under this share of the flux at closing"},
+    {"follows", "It opens when that loop does; auto is the control loop that its input comes from"},
     {"min_flux", "It opens, and does not close, under this many calibrated counts a frame"},
     {"saturated_fraction",
      "It opens with this mean share of actuators at their stroke, or of modes at their limit, over 100 frames"}};
@@ -110,9 +111,9 @@ private:
         const bool isImage = std::ranges::count(kRoleKeys, key.toStdString()) != 0;
         QLineEdit* field = named(key, isImage ? new ImageField{m_link} : new QLineEdit,
                                  kKeyTips.value(key, "Stop the loop to change this"));
-        field->setPlaceholderText(key == "active_modes"                            ? "all"
-                                  : key == "telemetry_frames" || key == "max_step" ? "auto"
-                                                                                   : "none");
+        field->setPlaceholderText(key == "active_modes"                                                ? "all"
+                                  : key == "telemetry_frames" || key == "max_step" || key == "follows" ? "auto"
+                                                                                                       : "none");
         connect(field, &QLineEdit::returnPressed, this, [this, field] {
             if (field->text().startsWith('/')) setEdited(field, true); // So that Enter reads a file again.
             apply();

@@ -1,0 +1,79 @@
+#include "loop/loop_directory.h"
+
+#include <algorithm>
+
+namespace kiloloop {
+
+void LoopDirectory::enter(const std::shared_ptr<LoopSwitch>& loop, const LoopSettings& settings) {
+    const std::scoped_lock lock{m_mutex};
+    const auto known = std::ranges::find(m_entries, loop, &Entry::loopSwitch);
+    (known != m_entries.end() ? *known : m_entries.emplace_front()) = {
+        loop, settings.wiring, settings.writtenStreams(), settings.follows, static_cast<bool>(settings[Role::Modes])};
+}
+
+void LoopDirectory::remove(const LoopSwitch& loop) {
+    const std::scoped_lock lock{m_mutex};
+    m_entries.remove_if([&](const Entry& entry) { return entry.loopSwitch.get() == &loop; });
+}
+
+const LoopDirectory::Entry& LoopDirectory::entryOf(const LoopSwitch& loop) const {
+    return *std::ranges::find(m_entries, &loop, [](const Entry& entry) { return entry.loopSwitch.get(); });
+}
+
+std::vector<const LoopDirectory::Entry*> LoopDirectory::upstreamOf(const StreamFolder& folder,
+                                                                   const Entry& loop) const {
+    std::vector<const Entry*> chain;
+    for (const Entry* reader = &loop; chain.size() < m_entries.size();) {
+        const Path input = folder.resolvedFileOf(reader->wiring.input);
+        const auto writer = std::ranges::find_if(m_entries, [&](const Entry& entry) {
+            return std::ranges::any_of(entry.written,
+                                       [&](const std::string& name) { return folder.resolvedFileOf(name) == input; });
+        });
+        if (writer == m_entries.end()) break;
+        reader = chain.emplace_back(&*writer);
+        if (reader->controls()) break;
+    }
+    return chain;
+}
+
+LoopDirectory::Followed LoopDirectory::leaderOf(const StreamFolder& folder, const Entry& loop) const {
+    const std::vector<const Entry*> upstream = upstreamOf(folder, loop);
+    const std::string source = !upstream.empty() && upstream.back()->controls() ? upstream.back()->wiring.name : "";
+    const std::string name = loop.follows.value_or(source);
+    const auto leader = std::ranges::find_if(
+        m_entries, [&](const Entry& entry) { return entry.controls() && entry.wiring.name == name; });
+    return {name, leader != m_entries.end() ? leader->loopSwitch : nullptr, !source.empty()};
+}
+
+LoopDirectory::Followed LoopDirectory::leaderOf(const StreamFolder& folder, const LoopSwitch& loop) const {
+    const std::scoped_lock lock{m_mutex};
+    return leaderOf(folder, entryOf(loop));
+}
+
+void LoopDirectory::openFollowers(const StreamFolder& folder, const LoopSwitch& loop) const {
+    const std::scoped_lock lock{m_mutex};
+    std::vector<const LoopSwitch*> opened{&loop};
+    for (std::size_t next = 0; next < opened.size(); ++next) {
+        for (const Entry& entry : m_entries) {
+            if (!entry.loopSwitch->closed() || leaderOf(folder, entry).loopSwitch.get() != opened[next]) continue;
+            entry.loopSwitch->open(OpenReason::LeaderOpened);
+            opened.push_back(entry.loopSwitch.get());
+        }
+    }
+}
+
+std::string LoopDirectory::closedLoopThrough(const StreamFolder& folder, const LoopSwitch& loop) const {
+    const std::scoped_lock lock{m_mutex};
+    const Entry& own = entryOf(loop);
+    if (own.controls()) return loop.closed() ? own.wiring.name : "";
+    for (const Entry& other : m_entries) {
+        if (!other.loopSwitch->closed()) continue;
+        const bool expandsItsCommand =
+            own.wiring.kind == LoopKind::Expand && !other.hasModes &&
+            folder.resolvedFileOf(own.wiring.input) == folder.resolvedFileOf(other.wiring.output);
+        if (expandsItsCommand || std::ranges::count(upstreamOf(folder, other), &own) != 0) return other.wiring.name;
+    }
+    return {};
+}
+
+} // namespace kiloloop

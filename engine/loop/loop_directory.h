@@ -1,0 +1,53 @@
+#pragma once
+
+#include "loop/settings.h"
+
+#include <list>
+#include <mutex>
+
+namespace kiloloop {
+
+/// How the loops of one engine are connected, and which are closed. It lets a loop ask about the others without
+/// holding on to them. Any thread.
+class LoopDirectory {
+public:
+    struct Followed {
+        /// Empty where the loop follows none.
+        std::string name;
+        /// Null where there is no such control loop.
+        std::shared_ptr<const LoopSwitch> loopSwitch;
+        bool feedsInput = false;
+    };
+
+    /// Adds a loop or updates it. Each is known by its switch.
+    void enter(const std::shared_ptr<LoopSwitch>& loop, const LoopSettings& settings);
+    void remove(const LoopSwitch& loop);
+
+    Followed leaderOf(const StreamFolder& folder, const LoopSwitch& loop) const;
+    /// Opens the loops that follow this one, and those that follow them.
+    void openFollowers(const StreamFolder& folder, const LoopSwitch& loop) const;
+    /// The name of a closed loop whose frames or commands pass through this one, which may be itself; else empty.
+    std::string closedLoopThrough(const StreamFolder& folder, const LoopSwitch& loop) const;
+
+private:
+    struct Entry {
+        bool controls() const { return wiring.kind == LoopKind::Control; }
+
+        std::shared_ptr<LoopSwitch> loopSwitch;
+        Wiring wiring;
+        std::vector<std::string> written;
+        std::optional<std::string> follows;
+        bool hasModes = false;
+    };
+
+    const Entry& entryOf(const LoopSwitch& loop) const;
+    /// The loops that its frames have come through, the nearest first, back to the first control loop or the camera.
+    std::vector<const Entry*> upstreamOf(const StreamFolder& folder, const Entry& loop) const;
+    Followed leaderOf(const StreamFolder& folder, const Entry& loop) const;
+
+    mutable std::mutex m_mutex;
+    /// The newest first: a loop that has been replaced may linger under the same name.
+    std::list<Entry> m_entries;
+};
+
+} // namespace kiloloop
