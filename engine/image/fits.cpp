@@ -12,6 +12,7 @@ namespace kiloloop {
 namespace {
 
 constexpr int kMostAxes = 9;
+constexpr const char* kBasisKeyword = "KLBASIS";
 
 /// The shape of the current HDU's image, if it has one.
 std::optional<Shape> imageShape(const FitsFile& fits) {
@@ -35,10 +36,13 @@ bool moveTo(const FitsFile& fits, int hdu) {
     return fits_movabs_hdu(fits.handle(), hdu + 1, nullptr, &status) == 0;
 }
 
-void writeImage(const Path& file, const Shape& shape, PixelType type, const void* pixels, Overwrite overwrite) {
+void writeImage(const Path& file, const Shape& shape, PixelType type, const void* pixels, const std::string& basisId,
+                Overwrite overwrite) {
     StagedFile staged{file, overwrite};
     FitsFile fits = FitsFile::create(staged.path(), file);
     fits.addImage(shape, type);
+    if (!basisId.empty())
+        fits.call(fits_write_key_str, kBasisKeyword, basisId.c_str(), "the same in a matrix and its modes");
     fits.writePixels(type, pixels, 0, shape.elements());
     fits.close();
     staged.commit();
@@ -93,6 +97,7 @@ BasicImage<T> readFits(const FitsImageInfo& info) {
     if (T last = 0; !hasBlanks || bitpix > 0) fits.call(fits_read_img, kType, count, 1, &blank, &last, &anyBlank);
     BasicImage<T> image{info.shape};
     fits.call(fits_read_img, kType, 1, count, &blank, image.values.data(), &anyBlank);
+    image.basisId = fits.text(kBasisKeyword);
     return image;
 }
 
@@ -100,11 +105,11 @@ template BasicImage<float> readFits(const FitsImageInfo&);
 template BasicImage<double> readFits(const FitsImageInfo&);
 
 void writeFits(const Path& file, const Image& image, Overwrite overwrite) {
-    writeImage(file, image.shape, PixelType::F32, image.values.data(), overwrite);
+    writeImage(file, image.shape, PixelType::F32, image.values.data(), image.basisId, overwrite);
 }
 
 void writeFits(const Path& file, const RawImage& image, Overwrite overwrite) {
-    writeImage(file, image.shape, image.type, image.bytes.data(), overwrite);
+    writeImage(file, image.shape, image.type, image.bytes.data(), {}, overwrite);
 }
 
 } // namespace kiloloop

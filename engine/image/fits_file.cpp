@@ -71,6 +71,14 @@ void FitsFile::check(int status) const {
                      "Check that it is a FITS image, and whole: it may be truncated or still being written."};
 }
 
+std::string FitsFile::text(const char* keyword) const {
+    std::array<char, FLEN_VALUE> value{};
+    int status = 0;
+    fits_read_key_str(m_file.get(), keyword, value.data(), nullptr, &status);
+    fits_clear_errmsg();
+    return status == 0 ? value.data() : "";
+}
+
 void FitsFile::addImage(const Shape& shape, PixelType type) const {
     std::vector<LONGLONG> axes(shape.axes().begin(), shape.axes().end());
     call(fits_create_imgll, fitsTypeOf(type).stored, static_cast<int>(axes.size()), axes.data());

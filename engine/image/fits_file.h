@@ -25,6 +25,9 @@ public:
         check(status);
     }
 
+    /// A keyword of the current HDU; empty where there is none.
+    std::string text(const char* keyword) const;
+
     /// Adds an image HDU. Half precision, which FITS lacks, is stored as float32.
     void addImage(const Shape& shape, PixelType type) const;
     void writePixels(PixelType type, const void* pixels, std::size_t first, std::size_t count) const;

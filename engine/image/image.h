@@ -13,6 +13,8 @@ struct BasicImage {
 
     Shape shape;
     AlignedVector<T> values;
+    /// For a matrix and its modes, a name that the two share and no other pair has. Empty where it is not known.
+    std::string basisId;
 };
 
 using Image = BasicImage<float>;

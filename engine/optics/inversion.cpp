@@ -82,9 +82,16 @@ std::size_t Inversion::modesKept(double cut) const {
     return std::ranges::count_if(m_singularValues, [&](float value) { return value > least; });
 }
 
+std::string Inversion::basisId(std::size_t kept) const {
+    const std::string_view bytes{reinterpret_cast<const char*>(m_mirrorVectors.data()),
+                                 m_mirrorVectors.size() * sizeof(float)};
+    return fmt::format("{:016x}-{}", std::hash<std::string_view>{}(bytes), kept);
+}
+
 Image Inversion::matrix(double cut) const {
     const std::size_t kept = modesKept(cut);
     Image matrix{m_sensorShape.stacked(kept)};
+    matrix.basisId = basisId(kept);
     for (std::size_t mode = 0; mode < kept; ++mode) {
         float* image = &matrix.values[mode * m_sensorShape.elements()];
         for (std::size_t i = 0; i < m_pixels.size(); ++i) {
@@ -97,6 +104,7 @@ Image Inversion::matrix(double cut) const {
 Image Inversion::modes(double cut) const {
     const std::size_t kept = modesKept(cut);
     Image modes{m_mirrorShape.stacked(kept)};
+    modes.basisId = basisId(kept);
     for (std::size_t mode = 0; mode < kept; ++mode) {
         float* image = &modes.values[mode * m_mirrorShape.elements()];
         for (std::size_t i = 0; i < m_actuators.size(); ++i)

@@ -33,6 +33,9 @@ public:
     void save(const Path& folder, double cut, Overwrite overwrite) const;
 
 private:
+    /// The same for the same modes.
+    std::string basisId(std::size_t kept) const;
+
     Shape m_sensorShape;
     Shape m_mirrorShape;
     std::vector<std::size_t> m_pixels;
