@@ -42,7 +42,7 @@ kiloloop_layer(sensor USES mvm stream
     SOURCES light_stream.cpp pixel_photometer.cpp repeat_detector.cpp spot_photometer.cpp)
 
 kiloloop_layer(controller USES mvm LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
-    SOURCES basis.cpp integrator.cpp mode_shapes.cpp)
+    SOURCES basis.cpp basis_comparison.cpp integrator.cpp mode_shapes.cpp)
 target_compile_options(kiloloop_controller PRIVATE -fopenmp-simd)
 
 kiloloop_layer(mirror USES controller sensor
