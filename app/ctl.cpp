@@ -76,6 +76,8 @@ int ctl(const CommandLine& line) {
     for (const auto& warning : answer["warnings"].toArray()) tell("kiloloop: warning: " + textOf(warning));
     if (line.has("json")) {
         printJson(answer);
+    } else if (answer.contains("message")) {
+        printLine(textOf(answer["message"]));
     } else if (request["command"] == "status") {
         for (const std::string& text : statusLines(answer)) printLine(text);
     } else if (request["command"] == "events") {
@@ -96,7 +98,7 @@ Subcommand ctlSubcommand() {
              "  status, events                 State and timing of every loop; what has happened\n"
              "  start|stop|remove LOOP\n"
              "  set LOOP KEY=VALUE...          Change those keys together, between two frames\n"
-             "  undo LOOP                      Go back to the settings before the last change\n"
+             "  undo LOOP                      Take back the operator's last change\n"
              "  take LOOP dark|reference [N]   Average the next N frames (default 100)\n"
              "  close|zero LOOP                Drive the mirror; flatten it\n"
              "  open [LOOP]                    Hold the mirror; with no LOOP, every mirror\n"

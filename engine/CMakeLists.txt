@@ -51,7 +51,7 @@ kiloloop_layer(mirror USES controller sensor
 target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-math)
 
 kiloloop_layer(loop USES mirror
-    SOURCES averager.cpp calibration.cpp frame_feed.cpp frame_path.cpp image_checks.cpp image_source.cpp
+    SOURCES averager.cpp calibration.cpp change_policy.cpp frame_feed.cpp frame_path.cpp image_checks.cpp image_source.cpp
             image_watcher.cpp light_meter.cpp live_streams.cpp loop.cpp loop_changes.cpp loop_directory.cpp loop_following.cpp
             loop_mirror.cpp loop_reporter.cpp meter.cpp mirror_control.cpp ports.cpp preview.cpp rig.cpp settings.cpp
             stack.cpp telemetry.cpp workers.cpp

@@ -98,11 +98,18 @@ void modalGains(Request& request) {
         Image image{{gains.size()}};
         std::ranges::transform(gains, image.values.begin(),
                                [](const KeyValue& gain) { return static_cast<float>(gain.number(-1e30, 1e30)); });
-        loop->change([&](LoopSettings& settings) {
-            if (settings.wiring.kind != LoopKind::Control) throw SetupError{"Only a control loop has modal gains."};
-            settings[Role::ModalGains] = ImageSource::taken(image);
-            return "Set modal_gains.";
-        });
+        loop->change(
+            [&](LoopSettings& settings) {
+                if (settings.wiring.kind != LoopKind::Control) throw SetupError{"Only a control loop has modal gains."};
+                if (settings[Role::ModalGains].kind == ImageSource::Kind::Stream && !request.forced()) {
+                    throw SetupError{fmt::format("{} is followed, and a list of gains would end that.",
+                                                 settings.describe(Role::ModalGains)),
+                                     "Write the gains to that stream, or first set 'modal_gains' to none."};
+                }
+                settings[Role::ModalGains] = ImageSource::taken(image);
+                return "Set modal_gains.";
+            },
+            request.forced());
     }
     const LoopSettings settings = loop->settings();
     const Image* given = settings.image(Role::ModalGains);
@@ -117,9 +124,9 @@ constexpr std::array<Command, 20> kCommands{{
     {"reset", [](Request& r) { r.loop()->clearTimes(); }},
     {"start", [](Request& r) { r.loop()->start(); }},
     {"stop", stopLoop},
-    {"set", [](Request& r) { r.engine.set(r.name(), r.object("values"), r.base()); }},
+    {"set", [](Request& r) { r.engine.set(r.name(), r.object("values"), r.base(), r.forced()); }},
     {"gains", modalGains},
-    {"undo", [](Request& r) { r.engine.undo(r.name()); }},
+    {"undo", [](Request& r) { r.answer["message"] = qt(r.engine.undo(r.name(), r.forced())); }},
     {"take", take},
     {"close", [](Request& r) { r.loop()->close(r.timing.askedAt, r.forced()); }},
     {"open", openLoop},

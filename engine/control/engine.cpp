@@ -157,36 +157,39 @@ void Engine::removeLocked(const std::string& name) {
     m_events.add(Severity::Info, kSource, fmt::format("Removed loop \"{}\".", name));
 }
 
-void Engine::set(const std::string& name, const QJsonObject& values, const Path& base) {
+void Engine::set(const std::string& name, const QJsonObject& values, const Path& base, bool forced) {
     const std::shared_ptr<Loop> target = loop(name);
     if (values.isEmpty()) throw SetupError{"There is nothing to set.", "Give KEY=VALUE."};
-    target->change([&](LoopSettings& settings) {
-        const LoopState state = target->status().state;
-        std::vector<std::string> changes;
-        for (const QString& each : values.keys()) {
-            const std::string key = each.toStdString();
-            if (key == "closed") throw SetupError{"Being closed is not a setting.", "Use the commands close and open."};
-            const Wiring before = settings.wiring;
-            setLoopKey(settings, key, values[each], base);
-            changes.push_back(fmt::format("{} = {}", key, compactJson(values[each])));
-            if (settings.wiring == before) continue;
-            if (key == "name" || key == "kind") {
-                throw SetupError{fmt::format("'{}' cannot change, even with a restart.", key),
-                                 "Remove the loop and add a new one."};
+    target->change(
+        [&](LoopSettings& settings) {
+            const LoopState state = target->status().state;
+            std::vector<std::string> changes;
+            for (const QString& each : values.keys()) {
+                const std::string key = each.toStdString();
+                if (key == "closed")
+                    throw SetupError{"Being closed is not a setting.", "Use the commands close and open."};
+                const Wiring before = settings.wiring;
+                setLoopKey(settings, key, values[each], base);
+                changes.push_back(fmt::format("{} = {}", key, compactJson(values[each])));
+                if (settings.wiring == before) continue;
+                if (key == "name" || key == "kind") {
+                    throw SetupError{fmt::format("'{}' cannot change, even with a restart.", key),
+                                     "Remove the loop and add a new one."};
+                }
+                if (state == LoopState::Running || state == LoopState::Waiting) {
+                    throw SetupError{fmt::format("'{}' needs a restart.", key),
+                                     "Stop the loop, set it, and start the loop again."};
+                }
             }
-            if (state == LoopState::Running || state == LoopState::Waiting) {
-                throw SetupError{fmt::format("'{}' needs a restart.", key),
-                                 "Stop the loop, set it, and start the loop again."};
-            }
-        }
-        if (values.contains("follows")) requireLeader(settingsOf(snapshot().members), settings);
-        requireRoomFor(settings);
-        return fmt::format("Set {}.", fmt::join(changes, ", "));
-    });
+            if (values.contains("follows")) requireLeader(settingsOf(snapshot().members), settings);
+            requireRoomFor(settings);
+            return fmt::format("Set {}.", fmt::join(changes, ", "));
+        },
+        forced);
 }
 
-void Engine::undo(const std::string& name) {
-    loop(name)->undo([this](const LoopSettings& settings) { requireRoomFor(settings); });
+std::string Engine::undo(const std::string& name, bool forced) {
+    return loop(name)->undo([this](const LoopSettings& settings) { requireRoomFor(settings); }, forced);
 }
 
 void Engine::requireRoomFor(const LoopSettings& changed) const {

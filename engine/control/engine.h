@@ -36,8 +36,9 @@ public:
     void open(const Configuration& configuration);
     void remove(const std::string& name);
     /// Changes those keys together.
-    void set(const std::string& name, const QJsonObject& values, const Path& base);
-    void undo(const std::string& name);
+    void set(const std::string& name, const QJsonObject& values, const Path& base, bool forced);
+    /// Says what it undid.
+    std::string undo(const std::string& name, bool forced);
 
     void save(const Path& file, Overwrite overwrite) const;
     /// With no folder, ends the recording.

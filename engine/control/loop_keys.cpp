@@ -50,7 +50,8 @@ Key number(std::string_view name, unsigned kinds, auto field, double least, doub
 Key optionalNumber(std::string_view name, unsigned kinds, auto field, double least, double most) {
     return {name, kinds,
             [=](Settings& s, const KeyValue& value) {
-                field(s) = value.is("none") ? std::nullopt : std::optional{value.number(least, most)};
+                field(s) =
+                    value.is("none") || value.is("auto") ? std::nullopt : std::optional{value.number(least, most)};
             },
             [=](const Settings& s) { return field(s) ? QJsonValue{*field(s)} : QJsonValue{}; }};
 }
@@ -204,6 +205,8 @@ const std::vector<Key>& allKeys() {
          },
          [](const Settings& s) { return writeBounds(s.stroke); }},
         {"max_step", kControl, readMaxStep, writeMaxStep},
+        optionalNumber("max_gain", kControl, FIELD(maxGain), 0, kLargestFactor),
+        optionalNumber("delay", kControl, FIELD(delay), 1, 1000),
         xy("grid", FIELD(lenslets.grid), 1),
         whole("pitch", kSlopes, FIELD(lenslets.pitch), 2, kLongestSensorSide),
         xy("origin", FIELD(lenslets.origin), 0),

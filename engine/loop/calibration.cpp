@@ -163,9 +163,11 @@ void Calibration::arrangeControl(const Calibration* before) {
             "Each value is plus or minus that much, so none may be negative."};
     }
     for (std::size_t mode = 0; mode < count; ++mode) {
-        const double gain = mode < settings.activeModes.value_or(count) ? settings.gain : 0;
+
+        const double signedGain = gains.empty() ? settings.gain : settings.gain * gains[mode];
+        negativeGains.push_back(signedGain != 0 ? signedGain < 0 : before != nullptr && before->hasNegativeGain(mode));
         modeTerms.push_back(
-            {.gain = static_cast<float>(gains.empty() ? gain : gain * gains[mode]),
+            {.gain = static_cast<float>(mode < settings.activeModes.value_or(count) ? signedGain : 0),
              .limit = limits.empty() ? settings.limit.value_or(Bounds{}) : Bounds{-limits[mode], limits[mode]}});
     }
 }

@@ -24,6 +24,8 @@ struct Calibration {
 
     bool control() const noexcept { return settings.wiring.kind == LoopKind::Control; }
     DriveLimits driveLimits() const noexcept;
+    /// For any mode: those past the last count as the last.
+    bool hasNegativeGain(std::size_t mode) const { return negativeGains[std::min(mode, negativeGains.size() - 1)]; }
 
     LoopSettings settings;
     Shape pixelShape;
@@ -35,6 +37,8 @@ struct Calibration {
     /// For `control`: each mode's gain and limit, and the basis, whose halves `problem` points to.
     std::vector<ModeTerms> modeTerms;
     std::shared_ptr<const Basis> basis;
+    /// The sign of each mode's gain, active or not. A gain of 0 keeps the sign that it had.
+    std::vector<bool> negativeGains;
 
     /// For `slopes`: 1 for each subaperture in use, and what is added to each slope.
     std::vector<float> valid;

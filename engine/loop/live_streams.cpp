@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "loop/image_checks.h"
+#include "mirror/mirror_drive.h"
 
 #include <algorithm>
 
@@ -44,7 +45,8 @@ double LiveFlux::value() const noexcept {
 
 LiveOffset::LiveOffset(const StreamFolder& folder, const LoopSettings& settings, const Shape& output,
                        const LiveOffset* before)
-    : m_values(output.elements()), m_candidate(m_values.size()) {
+    : m_stroke(settings.wiring.kind == LoopKind::Control ? settings.stroke : std::nullopt), m_values(output.elements()),
+      m_candidate(m_values.size()) {
     std::ranges::copy(checkedImage(settings, Role::Offset, output, "the output"), m_values.begin());
     if (settings[Role::Offset].kind != ImageSource::Kind::Stream) return;
     m_stream = reopen(folder, settings[Role::Offset].where, before != nullptr ? before->m_stream : nullptr);
@@ -52,6 +54,8 @@ LiveOffset::LiveOffset(const StreamFolder& folder, const LoopSettings& settings,
         throw SetupError{fmt::format("{} is {}, but the output is {}.", settings.describe(Role::Offset), shape.text(),
                                      output.text())};
     }
+    // There is no good frame yet to stay in its place.
+    if (m_stroke && railsMirror(m_values, *m_stroke)) std::ranges::fill(m_values, 0);
     refresh();
 }
 
@@ -61,6 +65,7 @@ bool LiveOffset::refresh() noexcept {
     if (count == m_count || !readNewest(*m_stream, std::span<float>{m_candidate})) return true;
     m_count = count;
     if (!std::ranges::all_of(m_candidate, [](float value) { return std::isfinite(value); })) return false;
+    if (m_stroke && railsMirror(m_candidate, *m_stroke)) return false;
     m_values.swap(m_candidate);
     return true;
 }

@@ -22,7 +22,8 @@ class LiveOffset {
 public:
     LiveOffset(const StreamFolder& folder, const LoopSettings& settings, const Shape& output, const LiveOffset* before);
 
-    /// Takes the stream's newest whole frame. False, once, if that is not finite: the last good one stays.
+    /// Takes the stream's newest whole frame. False, once, if that is not finite or would rail a control loop's mirror:
+    /// the last good one stays.
     bool refresh() noexcept;
     const float* values() const noexcept { return m_values.data(); }
     /// Carries on from one of the same stream, so that a swap or a restart never brings back an older offset.
@@ -30,6 +31,8 @@ public:
 
 private:
     std::shared_ptr<const Stream> m_stream;
+    /// Only of a control loop.
+    std::optional<Bounds> m_stroke;
     std::optional<std::uint64_t> m_count;
     AlignedVector<float> m_values;
     AlignedVector<float> m_candidate;

@@ -39,10 +39,11 @@ public:
     void start();
     void stop();
 
-    /// `edit` says what it changed, for the event.
-    void change(const std::function<std::string(LoopSettings&)>& edit);
-    /// Goes back to the settings before the last change, which can be undone in its turn. `vet` may refuse them.
-    void undo(const std::function<void(const LoopSettings&)>& vet);
+    /// `edit` says what it changed, for the event. `forced` overrides the change policy.
+    void change(const std::function<std::string(LoopSettings&)>& edit, bool forced = false);
+    /// Takes back the operator's last change, which can be undone in its turn, and says what that was. `validate` may
+    /// refuse the settings that this brings back.
+    std::string undo(const std::function<void(const LoopSettings&)>& validate, bool forced = false);
     /// For when the settings before were only a placeholder.
     void forgetUndo();
     /// Averages the coming frames into the dark or the reference.
@@ -58,6 +59,17 @@ public:
     void zero();
 
 private:
+    /// On whose word a change is made.
+    enum class Authority : std::uint8_t { Operator, Forced, Take, Streams };
+    struct UndoStep {
+        LoopSettings settings;
+        std::string what;
+        /// Whether the change has been undone, so that this step makes it again.
+        bool redoes = false;
+        /// Whether it overrode the policy during this closing, so that the way back must be free too.
+        std::optional<std::uint64_t> forcedInClosing;
+    };
+
     // In loop.cpp: attaching, and keeping attached.
     void attach();
     void calibrateFor(const InputFormat& input);
@@ -72,23 +84,26 @@ private:
     void watchPath();
     void setStateIfWanted(LoopState state, const std::string& detail);
     std::shared_ptr<Ports> runningPorts();
-    // In loop_changes.cpp, with `m_building` held. `vetIfClosed` throws if the change must not reach a closed loop.
+    // In loop_changes.cpp, with `m_building` held.
     void readImages(LoopSettings& settings);
     void adopt(const LoopSettings& settings, std::shared_ptr<const Calibration> calibration);
     std::optional<InputFormat> idleInput(const Wiring& wiring) const;
-    void requireWholeBasis(const LoopSettings& next) const;
     /// Tells other loops and other processes what they must know of these settings.
     void announce(const LoopSettings& settings);
     void requireOpenPath() const;
-    void dropUndo();
-    void apply(LoopSettings settings, const std::function<void()>& vetIfClosed);
-    void replaceSettings(LoopSettings settings, const std::string& what, const std::function<void()>& vetIfClosed);
+    /// Says whether the change had to be judged, which is when a closed loop depends on this one.
+    bool askPolicy(const Calibration& next, Authority authority) const;
+    void apply(LoopSettings settings, Authority authority);
+    void applyForOperator(LoopSettings settings, const std::string& what, Authority authority);
     // In loop_following.cpp, likewise: images that come from streams.
     void followStreams();
-    bool takeNewFrames(std::vector<Role> roles);
-    void holdBackBasis();
+    void takeNewFrames(const ImageWatcher::News& news);
+    void swapInFrames(const std::vector<Role>& roles);
+    void noteBasisFrames(const std::vector<Role>& roles, const Calibration& before);
+    void refuseFrame(Role role, const std::exception& refusal);
     // In loop_mirror.cpp.
     void requireControl() const;
+    void requireReadyToClose(const Calibration& calibration) const;
     /// With `m_driving` held.
     void takeMirror(const Ports& ports);
     void zeroUnattached();
@@ -115,12 +130,12 @@ private:
     ImageWatcher m_watcher{m_context.folder};
     /// New frames of followed streams that the settings being built have read.
     std::vector<Role> m_justRead;
-    /// Whether new modes from a stream wait for the loop to open.
-    bool m_heldBack = false;
-    /// What a stream's new matrix replaced while the loop was closed, in case modes for it follow.
-    ImageSource m_replacedMatrix;
-    Instant m_matrixReplacedAt;
-    std::optional<LoopSettings> m_previous;
+    /// Whether a stream's matrix or modes wait for their other half, or else for the loop to open.
+    bool m_basisWaits = false;
+    /// When a stream's matrix or modes were last replaced alone, while open, by ones unlike them.
+    std::atomic<Instant> m_halfReplacedAt{};
+    Role m_replacedHalf = Role::Matrix;
+    std::optional<UndoStep> m_undo;
     std::unique_ptr<StrokeClaim> m_strokeClaim;
     std::optional<Workers> m_workers;
     /// Outlives its path, so that attaching again finds the matrix on the device.

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "loop/change_policy.h"
 #include "loop/preview.h"
 
 namespace kiloloop {
@@ -58,21 +59,30 @@ void Loop::requireOpenPath() const {
         throw SetupError{fmt::format("This loop feeds loop \"{}\", which is closed.", closed), "Open that first."};
 }
 
-void Loop::requireWholeBasis(const LoopSettings& next) const {
-    const auto replaced = [&](Role role) {
-        return next.image(role) != m_settings.image(role) || next[role].kind != m_settings[role].kind;
-    };
-    constexpr const char* kRemedy = "Set both together, or open the loop first.";
-    if (replaced(Role::Modes) && !replaced(Role::Matrix))
-        throw SetupError{"While the loop is closed, new 'modes' need their 'matrix'.", kRemedy};
-    if (m_heldBack && replaced(Role::Matrix) && !replaced(Role::Modes) &&
-        next[Role::Matrix].kind == ImageSource::Kind::Stream) {
-        throw SetupError{"New 'modes' are waiting on their stream, and that 'matrix' may be made for them.", kRemedy};
+bool Loop::askPolicy(const Calibration& next, Authority authority) const {
+    if (authority == Authority::Take) requireOpenPath();
+    const std::string closed = m_context.directory->closedLoopThrough(m_context.folder, m_switch);
+    if (closed.empty() || !m_calibration) return false;
+    try {
+        requireSafeWhileClosed({*m_calibration, next, authority == Authority::Streams, std::nullopt});
+    } catch (const UnsafeChange& unsafe) {
+        if (authority == Authority::Streams) throw;
+        const std::string cause =
+            fmt::format("{} is closed. {}",
+                        closed == m_name ? "The loop" : fmt::format("Loop \"{}\", which depends on this one,", closed),
+                        unsafe.what());
+        if (authority == Authority::Forced) {
+            m_reporter.say(Severity::Warning, "Forced a change. " + cause);
+            return true;
+        }
+        const bool half = dynamic_cast<const HalfOfBasis*>(&unsafe) != nullptr && next.basis->modes();
+        throw UnsafeChange{cause, fmt::format("{}pen the loop first, or use --force.",
+                                              half ? "Set a matching 'matrix' and 'modes' together, o" : "O")};
     }
+    return true;
 }
 
-void Loop::apply(LoopSettings settings, const std::function<void()>& vetIfClosed) {
-    if (m_switch.closed()) vetIfClosed();
+void Loop::apply(LoopSettings settings, Authority authority) {
     settings.requireCoherent();
     const bool rewired = settings.wiring != m_settings.wiring;
     if (rewired && m_wanted) throw SetupError{"That change needs a restart.", "Stop the loop first."};
@@ -91,11 +101,12 @@ void Loop::apply(LoopSettings settings, const std::function<void()>& vetIfClosed
         return;
     }
     const auto calibration = std::make_shared<const Calibration>(settings, input, m_calibration.get());
+    if (ports) requireFittingOutput(ports->writer().stream(), *calibration);
+    const bool judged = askPolicy(*calibration, authority);
     if (ports && m_workers) {
-        requireFittingOutput(ports->writer().stream(), *calibration);
         auto rig = std::make_shared<Rig>(calibration, ports, *m_workers, m_context.style, m_rig.get());
-        const std::scoped_lock lock{m_pathMutex}; // Released before the old rig is freed.
-        if (m_switch.closed()) vetIfClosed();     // It may have been closed meanwhile.
+        const std::scoped_lock lock{m_pathMutex};                             // Released before the old rig is freed.
+        if (!judged && m_switch.closed()) askPolicy(*calibration, authority); // It has been closed meanwhile.
         if (m_path) m_path->swapRig(rig);
         m_rig.swap(rig);
     }
@@ -103,37 +114,45 @@ void Loop::apply(LoopSettings settings, const std::function<void()>& vetIfClosed
     adopt(settings, calibration);
 }
 
-void Loop::replaceSettings(LoopSettings settings, const std::string& what, const std::function<void()>& vetIfClosed) {
-    LoopSettings previous = m_settings;
-    apply(std::move(settings), vetIfClosed);
-    m_previous = std::move(previous);
+void Loop::applyForOperator(LoopSettings settings, const std::string& what, Authority authority) {
+    UndoStep step{m_settings, what};
+    if (authority == Authority::Forced && m_switch.closed()) step.forcedInClosing = m_switch.closings();
+    apply(std::move(settings), authority);
+    for (const Role role : step.settings.followed()) {
+        if (m_settings[role].kind != ImageSource::Kind::Taken) continue;
+        m_reporter.say(Severity::Warning, fmt::format("{} is no longer followed.", step.settings.describe(role)));
+    }
+    m_undo = std::move(step);
     announce(m_settings);
     m_reporter.update([](LoopStatus& status) { status.canUndo = true; });
-    m_reporter.say(Severity::Info, what);
 }
 
-void Loop::change(const std::function<std::string(LoopSettings&)>& edit) {
+void Loop::change(const std::function<std::string(LoopSettings&)>& edit, bool forced) {
     const std::scoped_lock building{m_building};
     LoopSettings settings = m_settings;
     const std::string what = edit(settings);
-    replaceSettings(settings, what, [&] { requireWholeBasis(settings); });
+    applyForOperator(std::move(settings), what, forced ? Authority::Forced : Authority::Operator);
+    m_reporter.say(Severity::Info, what);
 }
 
-void Loop::undo(const std::function<void(const LoopSettings&)>& vet) {
+std::string Loop::undo(const std::function<void(const LoopSettings&)>& validate, bool forced) {
     const std::scoped_lock building{m_building};
-    if (!m_previous) throw SetupError{"There is nothing to undo."};
-    const LoopSettings settings = *m_previous;
-    vet(settings);
-    replaceSettings(settings, "Undid the last change.", [&] { requireWholeBasis(settings); });
+    if (!m_undo) throw SetupError{"There is nothing to undo."};
+    const UndoStep step = *m_undo;
+    validate(step.settings);
+    const bool free = forced || step.forcedInClosing == m_switch.closings();
+    applyForOperator(step.settings, step.what, free ? Authority::Forced : Authority::Operator);
+    m_undo->redoes = !step.redoes;
+    if (!forced) m_undo->forcedInClosing.reset();
+    std::string done =
+        (step.redoes ? "Undid the undo, and so made this change again: " : "Undid this change: ") + step.what;
+    m_reporter.say(Severity::Info, done);
+    return done;
 }
 
 void Loop::forgetUndo() {
     const std::scoped_lock building{m_building};
-    dropUndo();
-}
-
-void Loop::dropUndo() {
-    m_previous.reset();
+    m_undo.reset();
     m_reporter.update([](LoopStatus& status) { status.canUndo = false; });
 }
 
@@ -166,9 +185,9 @@ void Loop::take(Role role, std::size_t frames) {
     }
     LoopSettings settings = m_settings;
     settings[role] = ImageSource::taken(averager.mean());
-    requireOpenPath();
-    replaceSettings(std::move(settings), fmt::format("Took a {} of {} frames.", keyOf(role), frames),
-                    [this] { requireOpenPath(); });
+    const std::string what = fmt::format("Took a {} of {} frames.", keyOf(role), frames);
+    applyForOperator(std::move(settings), what, Authority::Take);
+    m_reporter.say(Severity::Info, what);
 }
 
 } // namespace kiloloop

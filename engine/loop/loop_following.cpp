@@ -1,74 +1,104 @@
 #include "loop/loop.h"
 
-#include "core/error.h"
+#include "controller/basis_comparison.h"
 #include "core/text.h"
+#include "loop/change_policy.h"
 
 #include <algorithm>
 
 namespace kiloloop {
 namespace {
 
-/// From a matrix on one stream to its modes on another.
-constexpr Duration kLongestPairing = 10s;
+bool isHalfOfBasis(Role role) {
+    return role == Role::Matrix || role == Role::Modes;
+}
 
 } // namespace
 
-bool Loop::takeNewFrames(std::vector<Role> roles) {
-    // The matrix that goes with new modes must wait with them.
-    if (m_heldBack) std::erase_if(roles, [](Role role) { return role == Role::Modes || role == Role::Matrix; });
-    if (roles.empty()) return true;
-    const ImageSource matrix = m_settings[Role::Matrix];
+void Loop::swapInFrames(const std::vector<Role>& roles) {
+    const std::shared_ptr<const Calibration> before = m_calibration;
     LoopSettings settings = m_settings;
     std::vector<std::string> names;
     for (const Role role : roles) {
         settings[role].image = nullptr;
         names.push_back(settings.describe(role));
     }
-    try {
-        replaceSettings(std::move(settings), fmt::format("Swapped in a new frame of {}.", fmt::join(names, " and ")),
-                        [&] {
-                            if (std::ranges::count(roles, Role::Modes) != 0)
-                                throw SetupError{"The loop was closed meanwhile."};
-                        });
-    } catch (const std::exception& error) {
-        m_reporter.say(Severity::Warning, fmt::format("Refused a new frame of {}; the old one stays. {}",
-                                                      fmt::join(names, " and "), describe(error)));
-        return false;
+    apply(std::move(settings), Authority::Streams);
+    // `undo` takes back the operator's change, and not these frames.
+    for (const Role role : roles) {
+        if (m_undo && m_undo->settings[role].text() == m_settings[role].text())
+            m_undo->settings[role] = m_settings[role];
     }
-    if (matrix.image != m_settings[Role::Matrix].image && m_switch.closed() &&
-        m_settings[Role::Modes].kind == ImageSource::Kind::Stream) {
-        m_replacedMatrix = matrix;
-        m_matrixReplacedAt = Clock::now();
-    }
-    return true;
+    if (before && m_calibration) noteBasisFrames(roles, *before);
+    m_reporter.say(Severity::Info, fmt::format("Swapped in a new frame of {}.", fmt::join(names, " and ")));
 }
 
-// Two streams cannot change at once. A matrix that came just before the modes was made for them, not for the old ones.
-void Loop::holdBackBasis() {
-    m_reporter.say(Severity::Warning, "New 'modes' from a stream are not taken until the loop is open.");
-    if (!m_replacedMatrix || m_replacedMatrix.where != m_settings[Role::Matrix].where) return;
-    LoopSettings settings = m_settings;
-    settings[Role::Matrix] = std::exchange(m_replacedMatrix, {});
-    m_watcher.mark({Role::Matrix}, false);
-    apply(std::move(settings), [] {});
-    dropUndo(); // It would bring that matrix back.
-    m_reporter.say(Severity::Info, "Went back to the matrix that goes with the modes in force.");
+void Loop::noteBasisFrames(const std::vector<Role>& roles, const Calibration& before) {
+    const auto halves = std::ranges::count_if(roles, isHalfOfBasis);
+    if (halves == 0 || std::ranges::count_if(m_settings.followed(), isHalfOfBasis) != 2) return;
+    const Role half = *std::ranges::find_if(roles, isHalfOfBasis);
+    const bool completes = halves == 2 || (m_halfReplacedAt.load() != Instant{} && half != m_replacedHalf);
+    if (completes) {
+        m_halfReplacedAt = Instant{};
+    } else if (compareMatrices(*before.problem.matrix, *m_calibration->problem.matrix).firstUnlike ||
+               compareModes(*before.basis, *m_calibration->basis).firstUnlike) {
+        m_halfReplacedAt = Clock::now();
+        m_replacedHalf = half;
+    }
+}
+
+void Loop::refuseFrame(Role role, const std::exception& refusal) {
+    const bool unsafe = dynamic_cast<const UnsafeChange*>(&refusal) != nullptr;
+    const bool waits = dynamic_cast<const HalfOfBasis*>(&refusal) != nullptr &&
+                       m_settings[Role::Modes].kind == ImageSource::Kind::Stream;
+    m_basisWaits = m_basisWaits || waits;
+    // Otherwise it would come into force unannounced, once the loop had opened.
+    if (unsafe && !waits) m_watcher.mark({role}, true);
+    const std::string text = waits
+                                 ? fmt::format("A new frame of {} waits for its '{}', or else until the loop is open.",
+                                               m_settings.describe(role), role == Role::Matrix ? "modes" : "matrix")
+                                 : fmt::format("Refused a new frame of {}{}; the old one stays.",
+                                               m_settings.describe(role), unsafe ? " for a closed loop" : "");
+    m_reporter.say(Severity::Warning, text + ' ' + describe(refusal));
+}
+
+// An image that was refused alone may fit together with the next; if not, it must not hold that one up.
+void Loop::takeNewFrames(const ImageWatcher::News& news) {
+    std::vector<Role> left = news.fresh;
+    std::vector<Role> basis = news.untaken;
+    std::erase_if(basis, [](Role role) { return !isHalfOfBasis(role); });
+    const bool freshHalf = std::ranges::any_of(news.fresh, isHalfOfBasis);
+    for (const std::vector<Role>& together :
+         {news.untaken, freshHalf && basis != news.untaken ? basis : std::vector<Role>{}}) {
+        if (together.size() < 2 || left.empty()) continue;
+        try {
+            swapInFrames(together);
+            std::erase_if(left, [&](Role role) { return std::ranges::count(together, role) != 0; });
+        } catch (
+            const std::exception&) { // NOLINT(bugprone-empty-catch): each is tried alone, and gives its own reason.
+        }
+    }
+    for (const Role role : left) {
+        try {
+            swapInFrames({role});
+        } catch (const std::exception& refusal) {
+            refuseFrame(role, refusal);
+        }
+    }
 }
 
 void Loop::followStreams() {
-    const ImageWatcher::News news = m_watcher.look(m_settings);
-    const bool wasHeldBack =
-        std::exchange(m_heldBack, std::ranges::count(news.untaken, Role::Modes) != 0 && m_switch.closed());
-    if (Clock::now() - m_matrixReplacedAt > kLongestPairing) m_replacedMatrix = {};
-    // An image that was refused alone may fit together with the next; if not, it must not hold that one up.
-    if ((!news.fresh.empty() || (wasHeldBack && !m_heldBack)) && !takeNewFrames(news.untaken) &&
-        news.fresh != news.untaken) {
-        takeNewFrames(news.fresh);
+    ImageWatcher::News news = m_watcher.look(m_settings);
+    if (m_basisWaits && !m_switch.closed()) {
+        m_basisWaits = false;
+        std::ranges::copy_if(news.untaken, std::back_inserter(news.fresh), [&](Role role) {
+            return isHalfOfBasis(role) && std::ranges::count(news.fresh, role) == 0;
+        });
     }
-    const bool ringsLost = (m_rig->telemetry.stale() || m_rig->light.outdated()) && Clock::now() > m_nextAttempt;
+    if (!news.fresh.empty()) takeNewFrames(news);
+    const bool streamsLost = (m_rig->telemetry.stale() || m_rig->light.outdated()) && Clock::now() > m_nextAttempt;
     try {
-        if (m_heldBack && !wasHeldBack) holdBackBasis();
-        if (news.fluxRemade || ringsLost) apply(m_settings, [] {});
+        if (news.fluxRemade || streamsLost) apply(m_settings, Authority::Streams);
     } catch (const std::exception& error) {
         m_nextAttempt = Clock::now() + 1s;
         m_reporter.say(Severity::Warning, describe(error));

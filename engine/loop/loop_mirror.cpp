@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "loop/change_policy.h"
 #include "mirror/mirror.h"
 #include "mvm/cpu/frame_kernels.h"
 #include "stream/stream_images.h"
@@ -14,6 +15,8 @@ namespace kiloloop {
 namespace {
 
 constexpr Duration kPatienceWithReturn = 1s;
+/// From a matrix on one stream to its modes on another.
+constexpr Duration kMaxPairing = 10s;
 
 [[noreturn]] void refuseClosing(Interlocks::Objection objection, const LoopSettings& settings,
                                 const std::string& leader) {
@@ -52,6 +55,18 @@ void Loop::requireControl() const {
     }
 }
 
+void Loop::requireReadyToClose(const Calibration& calibration) const {
+    try {
+        requireClosable(calibration);
+    } catch (const UnsafeChange& unsafe) {
+        throw UnsafeChange{unsafe.what(), "Correct that, or close with --force."};
+    }
+    if (const Instant replaced = m_halfReplacedAt; replaced != Instant{} && Clock::now() - replaced < kMaxPairing) {
+        throw UnsafeChange{"Of 'matrix' and 'modes', one has just been replaced on its stream and the other has not.",
+                           "Wait for the other, or close with --force."};
+    }
+}
+
 void Loop::takeMirror(const Ports& ports) {
     if (m_switch.closed()) return;
     m_switch.endReturn();
@@ -80,10 +95,13 @@ void Loop::close(Instant askedAt, bool forced) {
     if (m_path && m_ports == ports) {
         const Calibration& calibration = *m_path->rig()->calibration;
         requireWithinStroke(ports->writer().stream(), calibration);
+        if (!forced) requireReadyToClose(calibration);
         m_leader = leader.loopSwitch;
         const MirrorControl::CloseResult result = m_path->close({askedAt, forced, {m_leader.get(), leader.feedsInput}});
         if (result.objection != Interlocks::Objection::None)
             refuseClosing(result.objection, calibration.settings, leader.name);
+        if (const std::string doubt = doubtOnClosing(calibration); result.closed && !doubt.empty())
+            m_reporter.say(Severity::Warning, doubt);
         if (result.closed && result.kept > calibration.stroke.range() / 100) {
             m_reporter.say(
                 Severity::Warning,

@@ -15,7 +15,7 @@ constexpr std::array<const char*, kMishapKinds> kMishapTexts{
     "Rejected a frame whose light could not be told from darkness.",
     "Rejected a frame that was the same, to the last bit, as those before it.",
     "Missed a frame: the next came before the loop was ready for it.",
-    "Refused a frame of 'offset' that is not finite; the last good one stays.",
+    "Refused a frame of 'offset' that is not finite, or lies beyond the stroke; the last good one stays.",
     "Scaled a step down to 'max_step'."};
 
 } // namespace

@@ -48,6 +48,10 @@ struct Lenslets {
     unsigned pitch = 0;
     std::array<unsigned, 2> origin{};
     double threshold = 0;
+
+    bool sameGeometry(const Lenslets& other) const {
+        return grid == other.grid && pitch == other.pitch && origin == other.origin;
+    }
 };
 
 /// A loop's keys, as docs/configuration.md gives them. A copy shares the images that have been read.
@@ -67,6 +71,9 @@ struct LoopSettings {
     std::optional<unsigned> activeModes;
     double gain = 0.3;
     double leak = 0.01;
+    std::optional<double> maxGain;
+    /// In frames.
+    std::optional<double> delay;
     InterlockLimits interlocks;
     /// Nothing for the default, and empty to follow no loop.
     std::optional<std::string> follows;

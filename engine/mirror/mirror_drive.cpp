@@ -19,6 +19,18 @@ float largestDifference(std::span<const float> a, std::span<const float> b) {
 
 } // namespace
 
+bool railsMirror(std::span<const float> offset, Bounds stroke) noexcept {
+    const auto range = static_cast<float>(stroke.range());
+    unsigned beyond = 0;
+    unsigned wild = 0;
+    for (const float value : offset) {
+        const float excess = std::abs(value - stroke.clip(value));
+        beyond += excess > 0 ? 1 : 0;
+        wild += excess > range ? 1 : 0;
+    }
+    return wild != 0 || 2 * std::size_t{beyond} > offset.size();
+}
+
 MirrorDrive::MirrorDrive(StreamWriter& output)
     : m_output(output), m_command(output.stream().layout().frameShape().elements()), m_position(m_command),
       m_positionOffset(m_command), m_excess(m_command), m_kept(m_command), m_leftover(m_command), m_base(m_command),

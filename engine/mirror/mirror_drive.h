@@ -15,6 +15,9 @@ struct DriveLimits {
     float defaultMaxStep() const noexcept { return static_cast<float>(stroke.range() / 10); }
 };
 
+/// Whether an offset can only be a mistake: most of it is beyond the stroke, or some of it by the stroke's whole range.
+[[nodiscard]] bool railsMirror(std::span<const float> offset, Bounds stroke) noexcept;
+
 /// A control loop's way to its mirror, on the frame path. Each command is the controller's shape, the offset, and
 /// whatever the mirror held beyond those when the loop took it over. None is beyond the stroke, or a step too large.
 class MirrorDrive {

@@ -25,7 +25,7 @@ private slots:
         site.create("in", {50});
         site.start(mainLoop(
             "control", "matrix = 'cm.fits'\nmodes = 'modes.fits'\noffset = 'offset.fits'\nmodal_gains = 'gains.fits'\n"
-                       "stroke = 100\nlimit = [-0.4, 0.6]\nstale_seconds = 100"));
+                       "stroke = 100\nlimit = [-0.4, 0.6]\nmax_gain = 2\nstale_seconds = 100"));
         site.ask("close");
         site.ask("zero");
         Exact state(6);

@@ -188,13 +188,13 @@ private slots:
         site.start(mainLoop(
             "control",
             "matrix = 'cm.fits'\nmodes = 'modes.fits'\nstroke = 0.01\nnormalize = true\noffset = 'stream:offset'\n"
-            "saturated_fraction = 2\nstale_seconds = 100"));
+            "max_step = 'none'\nsaturated_fraction = 2\nstale_seconds = 100"));
         const AllocationCounter counter;
         site.ask("close");
         for (std::uint64_t i = 0; i < 200; ++i) {
             site["offset"].publish<float>(randomValues(7, i));
             site.step(i % 50 == 0 ? Values(3000, NAN) : randomValues(3000, i, 1, 2));
-            if (i == 100) site.set({{"alpha", 2}});
+            if (i == 100) site.set({{"matrix", "cm.fits"}});
         }
         site.ask("zero");
         QCOMPARE(site.count("out"), 197U);

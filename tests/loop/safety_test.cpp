@@ -48,7 +48,7 @@ private slots:
         site.ask("close");
         QCOMPARE(site.step(Values{1, 2}), (Values{-1, -2}));
         VERIFY_REFUSED(site.ask("take", {{"what", "dark"}}), "closed");
-        site.set({{"gain", 2}});
+        site.set({{"gain", 0.5}});
         site.ask("open");
         site.ask("undo");
         verifyOpens("asked");
@@ -142,25 +142,11 @@ private slots:
         site.create("modes", {2, 2}).publish<float>(Values{1, 0, 0, 1});
         startLoop("modes = 'stream:modes'\nstale_seconds = 100");
         site.ask("close");
-        site["modes"].publish<float>(Values{2, 0, 0, 2});
-        site.awaitEvent("not taken until the loop is open");
+        site["modes"].publish<float>(Values{0, 2, 2, 0});
+        site.awaitEvent("until the loop is open");
         QCOMPARE(site.step(Values{1, 2}), (Values{-1, -2}));
         site.ask("open");
         site.awaitEvent("Swapped in a new frame of 'modes'");
-    }
-
-    void aMatrixThatCameJustBeforeItsModesWaitsWithThem() {
-        Site& site = *m_site;
-        closeOnMatrixAndModesFromStreams();
-        site["cm"].publish<float>(Values{-1, 0, 0, -1});
-        site.awaitEvent("Swapped in a new frame of 'matrix'");
-        site["modes"].publish<float>(Values{-1, 0, 0, -1});
-        site.awaitEvent("Went back to the matrix");
-        VERIFY_REFUSED(site.ask("undo"), "nothing to undo");
-        VERIFY_REFUSED(site.set({{"matrix", "stream:cm"}}), "may be made for them");
-        QCOMPARE(site.step(Values{1, 2}), (Values{-1, -2}));
-        site.ask("open");
-        site.awaitEvent("(stream:cm) and 'modes'");
     }
 
     void undoingBackToStreamsHoldsNothingBack() {
@@ -169,7 +155,7 @@ private slots:
         site.set({{"matrix", "cm.fits"}, {"modes", "cm.fits"}});
         std::this_thread::sleep_for(100ms);
         site.ask("undo");
-        site["cm"].publish<float>(Values{2, 0, 0, 2});
+        site["cm"].publish<float>(Values{0.5, 0, 0, 0.5});
         site.awaitEvent("Swapped in a new frame of 'matrix'");
     }
 
@@ -181,7 +167,7 @@ private slots:
         site.ask("close");
         site.create("flat", {2});
         std::this_thread::sleep_for(100ms);
-        site.set({{"alpha", 2}});
+        site.set({{"leak", 0.5}});
         QCOMPARE(site.step(Values{0, 0}), (Values{8, 8}));
         site["flat"].publish<float>(Values{7, 7});
         await([&] { return site.step(Values{0, 0}) == Values{7, 7}; }, "the new offset");
@@ -220,7 +206,7 @@ private slots:
         startLoop();
         m_site->ask("close");
         m_site->step(Values{1, 1});
-        m_site->set({{"normalize", "stream:flux"}});
+        m_site->ask("set", {{"values", QJsonObject{{"normalize", "stream:flux"}}}, {"force", true}});
         for (const float value : {5.0F, -5.0F}) m_site->step(Values{value, value});
         QVERIFY(m_site->status()["closed"].toBool());
         (*m_site)["flux"].publish<float>(Values{10});

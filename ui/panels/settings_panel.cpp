@@ -25,6 +25,8 @@ const QMap<QString, QString> kKeyTips{
     {"limit", "On each coefficient: a number for ± that, [low, high], or an image"},
     {"stroke", "On each output, in its own units: a number for ± that, or [low, high]"},
     {"max_step", "The most that the controller moves an actuator in a frame; auto is a tenth of the stroke's range"},
+    {"max_gain", "While closed, no gain is raised past this; auto is the stability limit for the delay, or else 1"},
+    {"delay", "Frames from a measurement to the one that shows its command"},
     {"grid", "Subapertures: [x, y]"},
     {"pitch", "Pixels across a subaperture"},
     {"origin", "The grid's first pixel: [x, y]"},
@@ -111,9 +113,8 @@ private:
         const bool isImage = std::ranges::count(kRoleKeys, key.toStdString()) != 0;
         QLineEdit* field = named(key, isImage ? new ImageField{m_link} : new QLineEdit,
                                  kKeyTips.value(key, "Stop the loop to change this"));
-        field->setPlaceholderText(key == "active_modes"                                                ? "all"
-                                  : key == "telemetry_frames" || key == "max_step" || key == "follows" ? "auto"
-                                                                                                       : "none");
+        const bool automatic = QStringList{"telemetry_frames", "max_step", "max_gain", "follows"}.contains(key);
+        field->setPlaceholderText(key == "active_modes" ? "all" : automatic ? "auto" : "none");
         connect(field, &QLineEdit::returnPressed, this, [this, field] {
             if (field->text().startsWith('/')) setEdited(field, true); // So that Enter reads a file again.
             apply();
@@ -154,7 +155,8 @@ private:
         m_notice->tell(command == "take" ? "Averaging…" : "");
         m_link.send(command, fields, this, [this](const EngineLink::Answer& answer) {
             --m_pending;
-            m_notice->complain(answer.complaint());
+            m_notice->tell(answer.fields["message"].toString());
+            if (!answer.complaint().isEmpty()) m_notice->complain(answer.complaint());
         });
     }
 

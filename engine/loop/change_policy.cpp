@@ -1,0 +1,204 @@
+#include "loop/change_policy.h"
+
+#include "controller/basis_comparison.h"
+#include "core/text.h"
+#include "mvm/cpu/frame_kernels.h"
+#include "mvm/cpu/row_kernels.h"
+
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+
+namespace kiloloop {
+namespace {
+
+/// Allows for rounding in a gain, and for a matrix in half precision.
+constexpr double kRounding = 1.001;
+
+/// An integrator with a delay of D frames is stable below 2 sin(pi / (4 D - 2)).
+double maxGainOf(const LoopSettings& settings) {
+    return settings.maxGain.value_or(settings.delay ? 2 * std::sin(std::numbers::pi / (4 * *settings.delay - 2)) : 1);
+}
+
+double largestGain(const Calibration& calibration) {
+    return std::abs(
+        std::ranges::max(calibration.modeTerms, {}, [](const ModeTerms& mode) { return std::abs(mode.gain); }).gain);
+}
+
+bool replaced(const Change& change, Role role) {
+    const LoopSettings& before = change.before.settings;
+    const LoopSettings& after = change.after.settings;
+    return before.image(role) != after.image(role) || before[role].kind != after[role].kind;
+}
+
+/// Of the pixels in use both before and after: how much more the same light counts.
+double weightFactor(const Change& change) {
+    const std::span<const float> before = change.before.problem.pixels->weight;
+    const std::span<const float> after = change.after.problem.pixels->weight;
+    double squares = 0;
+    double cross = 0;
+    for (std::size_t i = 0; i < before.size(); ++i) {
+        squares += after[i] != 0 ? before[i] * before[i] : 0;
+        cross += before[i] * after[i];
+    }
+    return squares > 0 ? cross / squares : 1;
+}
+
+void requireSameUnits(const Change& change) {
+    const LoopSettings& before = change.before.settings;
+    const LoopSettings& after = change.after.settings;
+    const bool scaleFree = after.flux == Flux::Summed || !change.after.problem.matrix;
+    const double weights = weightFactor(change);
+    const std::array<std::pair<const char*, bool>, 6> keys{
+        {{"'normalize'", before.flux != after.flux || before.fluxStream != after.fluxStream},
+         {"'normalize_modes'", before.normalizeModes != after.normalizeModes},
+         {"'alpha'", before.alpha != after.alpha},
+         {"'beta'", before.beta != after.beta && after[Role::Reference]},
+         {"'grid', 'pitch' or 'origin'", !before.lenslets.sameGeometry(after.lenslets)},
+         {"That 'pixel_gain' or 'mask'", weights <= 0 || (!scaleFree && (weights < 0.5 || weights > 2))}}};
+    for (const auto& [key, changed] : keys) {
+        if (changed) throw UnsafeChange{fmt::format("{} would change the units of what the loop measures.", key)};
+    }
+}
+
+void requireMatchingHeaders(const LoopSettings& settings) {
+    const Image* matrix = settings.image(Role::Matrix);
+    const Image* modes = settings.image(Role::Modes);
+    if (modes == nullptr || matrix->basisId.empty() || modes->basisId.empty() || matrix->basisId == modes->basisId)
+        return;
+    throw HalfOfBasis{fmt::format("Their headers show that {} was made for other modes than {}.",
+                                  settings.describe(Role::Matrix), settings.describe(Role::Modes))};
+}
+
+[[noreturn]] void refuseUnlike(const Change& change, Role role, std::size_t image) {
+    throw HalfOfBasis{fmt::format(
+        "Image {} of {} is unlike the one in force, so it belongs {}.", image, change.after.settings.describe(role),
+        role == Role::Modes ? "with another 'matrix'" : "to other modes, or has another sign")};
+}
+
+/// Returns the factor by which the new basis changes each mode's gain.
+std::vector<double> requireWholeBasis(const Change& change) {
+    const Basis& before = *change.before.basis;
+    const Basis& after = *change.after.basis;
+    if (&before == &after) return std::vector<double>(after.modeCount(), 1);
+    const bool newMatrix = replaced(change, Role::Matrix);
+    const bool newModes = replaced(change, Role::Modes);
+    if (newModes && !newMatrix && !change.fromStreams) throw HalfOfBasis{"New 'modes' need their 'matrix'."};
+    if (newMatrix || newModes) requireMatchingHeaders(change.after.settings);
+
+    StackLikeness matrix = compareMatrices(*before.matrix(), *after.matrix());
+    const StackLikeness modes = compareModes(before, after);
+    if (matrix.firstUnlike && modes.nearlySame) refuseUnlike(change, Role::Matrix, *matrix.firstUnlike);
+    if (modes.firstUnlike && matrix.nearlySame) refuseUnlike(change, Role::Modes, *modes.firstUnlike);
+    if (!matrix.firstUnlike && !modes.firstUnlike) {
+        std::ranges::transform(matrix.factors, modes.factors, matrix.factors.begin(), std::multiplies{});
+        return matrix.factors;
+    }
+    // The operator's word that two files are a pair is good unless they plainly undo what the loop did so far.
+    const CommandLikeness commands = compareCommands(before, after);
+    if (commands.correlation < (change.fromStreams ? 0.5 : -0.5))
+        throw HalfOfBasis{"Together, that 'matrix' and those 'modes' do not correct a frame as the ones in force do."};
+    return std::vector<double>(after.modeCount(), commands.correlation > 0.5 ? commands.factor : 1);
+}
+
+void requireSafeGains(const Change& change, std::span<const double> factors) {
+    const Calibration& before = change.before;
+    const Calibration& after = change.after;
+    const bool sameCount = before.modeTerms.size() == after.modeTerms.size();
+    const double largestBefore = largestGain(before);
+    const double most = maxGainOf(after.settings);
+    for (std::size_t mode = 0; mode < after.modeTerms.size(); ++mode) {
+        if (after.negativeGains[mode] != before.hasNegativeGain(mode))
+            throw UnsafeChange{fmt::format("The gain of mode {} would change its sign.", mode)};
+        const double gain = std::abs(after.modeTerms[mode].gain * factors[mode]);
+        if (gain <= kRounding * std::max(most, sameCount ? std::abs(before.modeTerms[mode].gain) : largestBefore))
+            continue;
+        throw UnsafeChange{fmt::format("The gain of mode {} would rise to {:.3g}{}, past the 'max_gain' of {:.3g}.",
+                                       mode, gain, factors[mode] > kRounding ? " with that larger matrix" : "", most)};
+    }
+}
+
+/// What the matrix would multiply, after the change, for the frame that gave zero before it.
+std::vector<float> errorAtOldSetPoint(const Change& change, double flux) {
+    const PixelTerms& before = *change.before.problem.pixels;
+    const PixelTerms& after = *change.after.problem.pixels;
+    const double alpha = change.after.problem.alpha;
+    std::vector<double> light(after.weight.size());
+    double newFlux = flux;
+    for (std::size_t i = 0; i < light.size(); ++i) {
+        const double old = -before.reference[i] * flux / alpha;
+        // A pixel that was not in use is taken to match its new reference.
+        light[i] = before.weight[i] == 0 ? -after.reference[i] * flux / alpha
+                                         : after.weight[i] * (old / before.weight[i] + before.dark[i] - after.dark[i]);
+        if (change.after.problem.flux == Flux::Summed) newFlux += light[i] - old;
+    }
+    std::vector<float> error(light.size() + kVectorOverread);
+    for (std::size_t i = 0; i < light.size(); ++i)
+        error[i] = static_cast<float>(alpha * light[i] / newFlux + after.reference[i]);
+    return error;
+}
+
+void requireReachableSetPoint(const Change& change) {
+    const Calibration& after = change.after;
+    const bool normalised = after.problem.flux != Flux::None;
+    if (change.before.problem.pixels == after.problem.pixels || after.problem.alpha == 0 ||
+        (normalised && change.flux <= 0))
+        return;
+    std::vector<float> coefficients(after.basis->modeCount() + kVectorOverread);
+    multiply(*after.basis->matrix(), errorAtOldSetPoint(change, normalised ? *change.flux : 1).data(),
+             std::span{coefficients}.first(after.basis->modeCount()));
+    for (std::size_t mode = 0; mode < after.modeTerms.size(); ++mode)
+        coefficients[mode] *= after.modeTerms[mode].gain != 0 ? 1 : 0;
+    std::vector<float> shape(after.basis->actuatorCount());
+    after.basis->expand(coefficients.data(), shape);
+    const auto beyond =
+        std::ranges::find_if(shape, [&](float value) { return !(std::abs(value) <= after.stroke.range() / 2); });
+    if (beyond == shape.end()) return;
+    throw UnsafeChange{
+        fmt::format("With that 'reference', 'dark', 'mask' or 'pixel_gain', the loop would move an actuator by "
+                    "{:.3g}, which is beyond its stroke. It may be in other units.",
+                    std::abs(*beyond))};
+}
+
+void requireReachableOffset(const Calibration& calibration) {
+    const Image* offset = calibration.settings.image(Role::Offset);
+    if (offset == nullptr || !railsMirror(offset->values, calibration.stroke)) return;
+    throw UnsafeChange{fmt::format("{} lies beyond the stroke.", calibration.settings.describe(Role::Offset))};
+}
+
+} // namespace
+
+void requireSafeWhileClosed(const Change& change) {
+    const Calibration& before = change.before;
+    const Calibration& after = change.after;
+    if (!before.problem.pixels || !after.problem.pixels || before.pixelShape.elements() != after.pixelShape.elements())
+        throw UnsafeChange{"That would change what the loop measures."};
+    requireSameUnits(change);
+    if (!after.control()) {
+        if (!after.problem.matrix) return;
+        // Of an `expand` loop it is the columns that are images, but rows that are alike make those alike too.
+        const StackLikeness matrix = compareMatrices(*before.problem.matrix, *after.problem.matrix);
+        if (matrix.firstUnlike || std::ranges::max(matrix.factors) > 2)
+            throw UnsafeChange{fmt::format("{} is unlike the one in force.", after.settings.describe(Role::Matrix))};
+        return;
+    }
+    if (before.settings.follows != after.settings.follows)
+        throw UnsafeChange{"'follows' takes effect only on closing."};
+    requireSafeGains(change, requireWholeBasis(change));
+    requireReachableSetPoint(change);
+    if (replaced(change, Role::Offset)) requireReachableOffset(after);
+}
+
+void requireClosable(const Calibration& calibration) {
+    requireMatchingHeaders(calibration.settings);
+    if (calibration.settings[Role::Offset].kind != ImageSource::Kind::Stream) requireReachableOffset(calibration);
+}
+
+std::string doubtOnClosing(const Calibration& calibration) {
+    const double most = maxGainOf(calibration.settings);
+    if (largestGain(calibration) <= kRounding * most) return {};
+    return fmt::format("A gain of {:.3g} is past the 'max_gain' of {:.3g}, so the loop may diverge.",
+                       largestGain(calibration), most);
+}
+
+} // namespace kiloloop
