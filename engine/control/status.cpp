@@ -17,6 +17,18 @@ QJsonObject timesOf(const Meter& meter, std::span<const DeviceId> devices) {
     return {{"latency_us", toJson(meter.latency.percentiles())}, {"stages_us", stages}, {"devices_us", perDevice}};
 }
 
+void addHealth(QJsonObject& json, const Meter& meter) {
+    using Summary = LastSecond::Summary;
+    const auto add = [&](const char* key, const LastSecond& figure, const auto& of) {
+        const std::optional<Summary> summary = figure.summary(Clock::now());
+        json[key] = summary ? QJsonValue{std::invoke(of, *summary)} : QJsonValue{};
+    };
+    add("residual_rms", meter.residualSquare, [](const Summary& squares) { return std::sqrt(squares.mean); });
+    add("flux", meter.flux, &Summary::mean);
+    add("stroke_used", meter.strokeUsed, &Summary::largest);
+    add("saturated", meter.saturated, &Summary::mean);
+}
+
 QJsonObject toJson(const Recorder& recorder) {
     const Recorder::Totals totals = recorder.totals();
     return {{"folder", qt(recorder.folder().string())},
@@ -42,6 +54,8 @@ QJsonObject toJson(const Engine::Member& member) {
     json["missed"] = jsonCount(loop.meter().count(Mishap::Missed));
     json["rejected"] = jsonCount(loop.meter().rejected());
     json["rate_hz"] = status.rateHz;
+    json["input_silent"] = status.silentSeconds.has_value();
+    json["silent_seconds"] = status.silentSeconds ? QJsonValue{*status.silentSeconds} : QJsonValue{};
     json["can_undo"] = status.canUndo;
     json["settings"] = keys;
     if (member.recorder) json["recording"] = toJson(*member.recorder);
@@ -49,6 +63,7 @@ QJsonObject toJson(const Engine::Member& member) {
     json["closed"] = status.openReason == OpenReason::None;
     json["opened_because"] = qt(whyOpen(status.openReason));
     json["modes"] = jsonCount(status.coefficients);
+    addHealth(json, loop.meter());
     return json;
 }
 
@@ -59,6 +74,26 @@ QJsonObject toJson(const Simulator& simulator) {
                      {"streams", jsonArray(simulator.settings().streams(), qt)}};
     if (quality.strehl) json["strehl"] = *quality.strehl;
     return json;
+}
+
+/// Sentences, each with a space before it.
+std::string healthOf(const QJsonObject& loop) {
+    std::string text;
+    if (loop["residual_rms"].isDouble()) {
+        text += fmt::format(" Residual {:.3g} rms, {}{:.0f}% of the stroke used, {:.1f}% saturated.",
+                            loop["residual_rms"].toDouble(),
+                            loop["flux"].isDouble() ? fmt::format("flux {:.4g}, ", loop["flux"].toDouble()) : "",
+                            100 * loop["stroke_used"].toDouble(), 100 * loop["saturated"].toDouble());
+    }
+    if (loop["input_silent"].toBool())
+        text += fmt::format(" The input has been silent for {:.1f} s.", loop["silent_seconds"].toDouble());
+    if (const QJsonValue recording = loop["recording"]; recording.isObject()) {
+        const std::string failure = textOf(recording["failure"]);
+        text += failure.empty() ? fmt::format(" Recording to {}, with {} frames lost.", textOf(recording["folder"]),
+                                              recording["lost"].toInteger())
+                                : " The recording has failed and stopped: " + failure;
+    }
+    return text;
 }
 
 std::string loopLine(const QJsonObject& loop) {
@@ -111,7 +146,8 @@ QJsonObject statusOf(const Engine& engine) {
 
 std::vector<std::string> statusLines(const QJsonObject& status) {
     std::vector<std::string> lines;
-    for (const auto& loop : status["loops"].toArray()) lines.push_back(printable(loopLine(loop.toObject())));
+    for (const auto& loop : status["loops"].toArray())
+        lines.push_back(printable(loopLine(loop.toObject()) + healthOf(loop.toObject())));
     if (lines.empty()) lines.emplace_back("No loops.");
     if (const QJsonObject simulator = status["simulator"].toObject(); !simulator.isEmpty()) {
         lines.push_back(fmt::format(

@@ -25,6 +25,8 @@ void LoopReporter::setState(LoopState state, const std::string& detail) {
         const std::scoped_lock lock{m_mutex};
         if (m_status.state == state && m_status.detail == detail) return;
         m_status.state = state;
+        m_stateSince = Clock::now();
+        m_status.silentSeconds.reset();
         m_status.detail = detail;
     }
     const Severity trouble = state == LoopState::Failed ? Severity::Fault : Severity::Warning;
@@ -45,6 +47,15 @@ void LoopReporter::measureRate(Instant now) {
         m_status.rateHz = static_cast<double>(m_samples.back().frames - m_samples.front().frames) / seconds;
 }
 
+bool LoopReporter::watchForSilence(Instant now) {
+    const Instant last = std::max(m_meter.cadence.lastArrival().value_or(m_stateSince), m_stateSince);
+    const bool silent = m_status.state == LoopState::Running && m_meter.stage.load() == Stage::Wait &&
+                        m_meter.cadence.isSilence(now - last, toSeconds(kStall));
+    const bool wasSilent = m_status.silentSeconds.has_value();
+    m_status.silentSeconds = silent ? std::optional{toSeconds(now - last)} : std::nullopt;
+    return silent && !wasSilent && last != m_stateSince;
+}
+
 void LoopReporter::catchUp() {
     struct Told {
         Severity severity;
@@ -55,6 +66,8 @@ void LoopReporter::catchUp() {
     std::unique_lock lock{m_mutex};
     const Instant now = Clock::now();
     measureRate(now);
+    if (watchForSilence(now))
+        news.push_back({Severity::Warning, "The input has fallen silent: its frames have stopped coming."});
     for (std::size_t kind = 0; kind < kMishapKinds; ++kind) {
         const std::uint64_t count = m_meter.mishaps[kind].value();
         if (count > m_reported[kind]) news.push_back({Severity::Warning, kMishapTexts[kind], count - m_reported[kind]});

@@ -29,6 +29,8 @@ private:
     };
 
     void measureRate(Instant now);
+    /// Says whether the input has just fallen silent.
+    bool watchForSilence(Instant now);
 
     std::string m_name;
     EventLog& m_events;
@@ -38,6 +40,7 @@ private:
     LoopStatus m_status;
     std::array<std::uint64_t, kMishapKinds> m_reported{};
     std::deque<Sample> m_samples;
+    Instant m_stateSince;
     Instant m_lastProgress;
     std::uint64_t m_progress = 0;
     std::optional<Stage> m_stalledIn;

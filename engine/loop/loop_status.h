@@ -22,6 +22,8 @@ struct LoopStatus {
     /// 0 until it is known.
     std::size_t coefficients = 0;
     double rateHz = 0;
+    /// How long a running loop has had no frame, once that is longer than its camera's rate explains.
+    std::optional<double> silentSeconds;
     OpenReason openReason = OpenReason::NeverClosed;
     bool canUndo = false;
 };

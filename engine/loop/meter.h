@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/histogram.h"
+#include "loop/last_second.h"
 #include "mvm/pass.h"
 #include "sensor/frame_cadence.h"
 
@@ -37,6 +38,8 @@ struct Meter {
     Counter frames;
     FrameCadence cadence;
     std::array<Counter, kMishapKinds> mishaps;
+    /// Of a control loop: the residual's mean square, the sensor's flux, and the two shares of `StrokeUse`.
+    LastSecond residualSquare, flux, strokeUsed, saturated;
     /// Where the frame thread is at this instant.
     std::atomic<Stage> stage{Stage::Wait};
     Histogram latency;

@@ -13,7 +13,7 @@ MirrorControl::MirrorControl(const Rig& first, Meter& meter, LoopSwitch& loopSwi
 }
 
 MirrorControl::CloseResult MirrorControl::close(Rig& rig, const CloseRequest& request) noexcept {
-    if (const std::optional<Light> light = rig.light.pollUpstream()) m_interlocks.noteLight(*light);
+    noteLight(rig.light.pollUpstream());
     if (const Objection objection = m_interlocks.objectionToClosing(request.forced, request.leader);
         objection != Objection::None)
         return {objection};
@@ -49,8 +49,11 @@ void MirrorControl::carryOver(const Rig& last, Rig& next) noexcept {
 
 void MirrorControl::prepare(Rig& rig, const Arrival& arrival, const std::optional<Light>& light) noexcept {
     const LoopSettings& settings = rig.calibration->settings;
-    if (light) m_interlocks.noteLight(*light);
-    if (settings.flux == Flux::Given) m_interlocks.noteGivenFlux(arrival.flux);
+    noteLight(light);
+    if (settings.flux == Flux::Given) {
+        m_interlocks.noteGivenFlux(arrival.flux);
+        if (!light && std::isfinite(arrival.flux)) m_meter.flux.add(Clock::now(), arrival.flux);
+    }
     if (m_switch.closed()) m_drive.prepare(rig.offset.values(), static_cast<float>(settings.leak));
 }
 
@@ -99,10 +102,27 @@ void MirrorControl::finishFrame(Rig& rig, const FrameOrigin& origin) noexcept {
     }
     rig.telemetry.append(Ring::Residual, result.residual, origin);
     rig.telemetry.append(Ring::Applied, integrator.coefficients(), origin);
+    measureHealth(rig);
+}
+
+void MirrorControl::noteLight(const std::optional<Light>& light) noexcept {
+    if (!light) return;
+    m_interlocks.noteLight(*light);
+    m_meter.flux.add(Clock::now(), light->flux);
+}
+
+void MirrorControl::measureHealth(const Rig& rig) noexcept {
+    const Instant now = Clock::now();
+    const std::span<const float> residual = rig.pass->result().residual;
+    m_meter.residualSquare.add(now, sumOfSquares(residual) / static_cast<double>(residual.size()));
+    const StrokeUse use = strokeUseOf(m_published ? m_drive.command() : m_drive.readMirror(), *rig.calibration->basis,
+                                      rig.calibration->stroke);
+    m_meter.strokeUsed.add(now, use.used);
+    m_meter.saturated.add(now, use.saturated);
 }
 
 void MirrorControl::idle(Rig& rig, const std::optional<Light>& light) noexcept {
-    if (light) m_interlocks.noteLight(*light);
+    noteLight(light);
     m_interlocks.noteSilence(Clock::now());
     stepBack(rig, {});
 }

@@ -42,6 +42,8 @@ public:
     void idle(Rig& rig, const std::optional<Light>& light) noexcept;
 
 private:
+    void noteLight(const std::optional<Light>& light) noexcept;
+    void measureHealth(const Rig& rig) noexcept;
     /// One step towards the last good command, if the mirror is on its way there.
     void stepBack(Rig& rig, const FrameOrigin& origin) noexcept;
 

@@ -19,6 +19,21 @@ float largestDifference(std::span<const float> a, std::span<const float> b) {
 
 } // namespace
 
+StrokeUse strokeUseOf(std::span<const float> shape, const Basis& basis, Bounds stroke) noexcept {
+    const std::uint8_t* movable = basis.movable().data();
+    const float middle = stroke.low / 2 + stroke.high / 2;
+    float furthest = 0;
+    unsigned actuators = 0;
+    unsigned saturated = 0;
+#pragma omp simd reduction(max : furthest) reduction(+ : actuators, saturated)
+    for (std::size_t i = 0; i < shape.size(); ++i) {
+        furthest = std::max(furthest, static_cast<float>(movable[i]) * std::abs(shape[i] - middle));
+        actuators += movable[i];
+        saturated += movable[i] & ((shape[i] <= stroke.low ? 1U : 0U) | (shape[i] >= stroke.high ? 1U : 0U));
+    }
+    return {furthest > 0 ? 2 * furthest / stroke.range() : 0, static_cast<double>(saturated) / std::max(actuators, 1U)};
+}
+
 bool railsMirror(std::span<const float> offset, Bounds stroke) noexcept {
     const auto range = static_cast<float>(stroke.range());
     unsigned beyond = 0;

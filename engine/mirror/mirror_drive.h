@@ -15,6 +15,16 @@ struct DriveLimits {
     float defaultMaxStep() const noexcept { return static_cast<float>(stroke.range() / 10); }
 };
 
+struct StrokeUse {
+    /// How far the furthest actuator is from the middle of the stroke, with 1 at either end.
+    double used = 0;
+    /// The share of actuators that are at an end.
+    double saturated = 0;
+};
+
+/// Cells that no mode moves are left out.
+StrokeUse strokeUseOf(std::span<const float> shape, const Basis& basis, Bounds stroke) noexcept;
+
 /// Whether an offset can only be a mistake: most of it is beyond the stroke, or some of it by the stroke's whole range.
 [[nodiscard]] bool railsMirror(std::span<const float> offset, Bounds stroke) noexcept;
 

@@ -26,6 +26,8 @@ TableModel::Row loopRow(const QJsonValue& loop, bool engineGone) {
     QString devices = loop["devices"].toVariant().toStringList().join('+');
     if (loop["backend"] != "cpu") devices += ' ' + loop["backend"].toString();
     QString reason = loop["detail"].toString();
+    if (loop["input_silent"].toBool())
+        reason = QString{"No frame for %1 s."}.arg(loop["silent_seconds"].toDouble(), 0, 'f', 0);
     if (loop["state"] == "running" && !loop["opened_because"].toString().isEmpty())
         reason = "Open: " + loop["opened_because"].toString() + '.';
     if (const QString failure = loop["recording"]["failure"].toString(); !failure.isEmpty())
@@ -51,7 +53,7 @@ QWidget* makeLoopsPanel(EngineLink& link) {
                          {"p99.9", "One frame in a thousand takes more microseconds than this", true},
                          {"Max", "The slowest frame, in microseconds", true},
                          {"Missed", "Frames that were never seen", true},
-                         {"Rejected", "Frames that were torn, or gave no finite result", true},
+                         {"Rejected", "Frames that were torn, wild, dark or frozen, or gave no finite result", true},
                          {"Reason", {}}},
                         2});
     auto* hint = new Notice;
