@@ -58,7 +58,7 @@ kiloloop_layer(loop USES mirror
     PORTABLE slopes_pass.cu)
 kiloloop_layer(optics USES loop LINKS PkgConfig::Lapacke PkgConfig::KissFft
     SOURCES fourier.cpp inversion.cpp linear_plant.cpp poking_bench.cpp response.cpp sensor_reader.cpp
-            simulator.cpp spectrum.cpp telescope.cpp turbulence.cpp)
+            sensor_watch.cpp simulator.cpp spectrum.cpp telescope.cpp turbulence.cpp)
 # The simulator makes a thousand frames a second, and never asks why a square root failed.
 target_compile_options(kiloloop_optics PRIVATE -O3 -fno-math-errno)
 

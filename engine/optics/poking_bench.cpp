@@ -24,7 +24,7 @@ PokingBench::PokingBench(const StreamFolder& folder, const MeasureRequest& reque
         throw SetupError{beyond.what(),
                          "Lower the amplitude, or first give the mirror a shape further from its stroke."};
     }
-    read(1); // A dead camera is found before the mirror is moved.
+    watch(request.calibration); // It also finds a dead camera before the mirror is moved.
 }
 
 PokingBench::~PokingBench() {

@@ -68,6 +68,19 @@ std::optional<unsigned> findDelay(PokingBench& bench, unsigned watch) {
     return 4 * delay <= 3 * watch ? std::optional{delay} : std::nullopt;
 }
 
+/// A sensor without noise repeats its frames rightly, so only this shows that one has frozen.
+void requireStillFollowing(PokingBench& bench, unsigned delay) {
+    std::array<Frame, 2> frames;
+    for (const std::size_t side : {0, 1}) {
+        bench.poke([&](std::size_t actuator) { return side == 0 ? randomSign(actuator) : -randomSign(actuator); });
+        std::ranges::copy(bench.read(delay + 1), std::back_inserter(frames[side]));
+    }
+    if (frames[0] != frames[1]) return;
+    throw Error{
+        fmt::format("Stream \"{}\" stopped following the mirror during the measurement.", bench.stream().name()),
+        "Check the camera and the light, and measure again."};
+}
+
 /// In place, over `order` frames, and divided by `order`: its own inverse but for that factor.
 void undoHadamard(std::span<float> frames, std::size_t order) {
     const std::size_t pixels = frames.size() / order;
@@ -116,6 +129,7 @@ Response measureResponse(const StreamFolder& folder, const MeasureRequest& reque
             }
         }
     }
+    requireStillFollowing(bench, *delay);
     if (!request.zonal) undoHadamard(response.stack.values, patterns);
     response.stack.shape = bench.shape().stacked(bench.actuators());
     response.stack.values.resize(response.stack.shape.elements());

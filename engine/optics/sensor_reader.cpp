@@ -17,12 +17,18 @@ SensorReader::SensorReader(const StreamFolder& folder, const std::string& name, 
     mark();
 }
 
+void SensorReader::watch(const LoopSettings& calibration) {
+    m_watch.emplace(stream(), calibration, m_terms.weight);
+    for (std::size_t frame = 0; frame < SensorWatch::kFirstFrames; ++frame) read(1);
+}
+
 bool SensorReader::calibrate(FramePlace place) {
     const double light = gatherLight(stream().layout().type, stream().pixels(place.slice), m_terms.dark.data(),
                                      m_terms.weight.data(), m_frame);
+    if (!stream().intact(place) || !std::isfinite(light) || (m_watch && !m_watch->accepts(m_frame))) return false;
     const double scale = scaleFor(1, m_normalize ? light : 1);
     for (float& value : m_frame) value = static_cast<float>(value * scale);
-    return stream().intact(place) && std::isfinite(light * scale);
+    return std::isfinite(scale);
 }
 
 std::span<const float> SensorReader::read(unsigned age) {
@@ -30,6 +36,7 @@ std::span<const float> SensorReader::read(unsigned age) {
     for (Instant deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
         m_progress.throwIfCancelled();
         const std::optional<FramePlace> place = m_reader.await(m_seen, 20ms);
+        if (!place && m_watch) m_watch->noteSilence();
         if (!place) continue;
         m_seen = place->number;
         if (this->age() < age) deadline = Clock::now() + kPatience;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/progress.h"
-#include "loop/settings.h"
+#include "optics/sensor_watch.h"
 
 namespace kiloloop {
 
@@ -24,6 +24,10 @@ public:
     /// Of the coming frames: a dark where there is no calibration, and otherwise a reference.
     Image average(std::size_t frames);
 
+protected:
+    /// From now on, `read` throws if the light goes or the camera freezes. It reads a few frames to judge by.
+    void watch(const LoopSettings& calibration);
+
 private:
     bool calibrate(FramePlace place);
 
@@ -33,6 +37,7 @@ private:
     Shape m_shape;
     PixelTerms m_terms{0};
     std::shared_ptr<const Image> m_mask;
+    std::optional<SensorWatch> m_watch;
     std::vector<float> m_frame;
     std::uint64_t m_seen = 0;
     std::uint64_t m_marked = 0;

@@ -1,0 +1,69 @@
+#include "optics/sensor_watch.h"
+
+#include "core/error.h"
+#include "core/text.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace kiloloop {
+namespace {
+
+constexpr unsigned kMaxRepeats = 3;
+/// A response that is not divided by the flux is wrong by whatever the light has changed.
+constexpr double kLowFluxOfRawPixels = 0.4;
+/// More than any slope, in pixels.
+constexpr double kMinCameraCounts = 20;
+
+} // namespace
+
+SensorWatch::SensorWatch(const Stream& sensor, const LoopSettings& calibration, std::span<const float> weights)
+    : m_name(sensor.name()), m_weights(weights), m_darkSubtracted(static_cast<bool>(calibration[Role::Dark])),
+      m_normalised(calibration.flux == Flux::Summed), m_integers(isInteger(sensor.layout().type)),
+      m_upstream(LightReader::find(sensor.folder(), sensor.name())) {
+    m_light.arm(true, Clock::now());
+}
+
+void SensorWatch::learn(std::span<const float> pixels) {
+    const PixelOptics optics{m_weights, pixels, true, m_darkSubtracted};
+    const double mean = std::reduce(pixels.begin(), pixels.end(), 0.0) / static_cast<double>(pixels.size());
+    const bool bright = mean > kMinCameraCounts && std::ranges::min(pixels) > -mean;
+    if (m_integers || m_darkSubtracted || m_normalised || bright || showsLitCamera(optics))
+        m_photometer = makePixelPhotometer(optics);
+}
+
+bool SensorWatch::acceptsLight(const std::optional<Light>& light) {
+    if (!light) return true;
+    if (light->corrupt) return false;
+    LightLimits limits;
+    if (!m_normalised && light->method != Light::Method::Spots) limits.lowFlux = kLowFluxOfRawPixels;
+    const LightInterlock::Verdict verdict = m_light.judge(*light, limits, Clock::now());
+    if (verdict == LightInterlock::Verdict::Dark) {
+        throw Error{fmt::format("The light on stream \"{}\" went during the measurement: low flux.", m_name),
+                    "Check the source and the shutter, or lower the amplitude, and measure again."};
+    }
+    return verdict == LightInterlock::Verdict::Lit;
+}
+
+bool SensorWatch::accepts(std::span<const float> pixels) {
+    if (m_frames == 0) learn(pixels);
+    const bool repeated = std::ranges::equal(pixels, m_last);
+    m_last.assign(pixels.begin(), pixels.end());
+    if (++m_frames <= kFirstFrames && repeated) m_noisy = false;
+
+    std::optional<Light> light = m_upstream ? m_upstream->poll() : std::nullopt;
+    if (m_photometer && !(m_upstream && m_upstream->live())) light = m_photometer->measure(pixels);
+    const bool lit = acceptsLight(light);
+    m_repeats = repeated && m_noisy ? m_repeats + 1 : 0;
+    if (m_repeats >= kMaxRepeats) {
+        throw Error{fmt::format("The frames of stream \"{}\" stopped changing during the measurement.", m_name),
+                    "The camera has frozen: restart it, and measure again."};
+    }
+    return lit && m_repeats == 0;
+}
+
+void SensorWatch::noteSilence() {
+    if (m_upstream) std::ignore = acceptsLight(m_upstream->poll());
+}
+
+} // namespace kiloloop
