@@ -23,13 +23,14 @@ void DivergenceInterlock::Block::add(const Block& other, double weight) noexcept
     }
 }
 
-void DivergenceInterlock::observeOpen(const ControlActivity& activity) noexcept {
+void DivergenceInterlock::observe(const ControlActivity& activity) noexcept {
     m_recentPower.add(powerOf(activity));
+    m_recentResidual.add(activity.residual);
 }
 
 void DivergenceInterlock::restart(std::span<const float> command) noexcept {
     m_ended = 0;
-    m_current = {.power = m_recentPower.median()};
+    m_current = {.power = m_recentPower.median(), .residual = m_recentResidual.median()};
     m_lastActivity = {};
     endBlock(command);
 }
@@ -49,8 +50,8 @@ std::optional<OpenReason> DivergenceInterlock::judge(const Frame& frame, std::sp
                                                      double saturatedFraction) noexcept {
     const ControlActivity& activity = m_lastActivity = frame.activity;
     // With no frame before closing, the first one after it shows the open loop.
-    if (m_ended == 1 && m_blocks[0].power == 0) m_blocks[0].power = powerOf(activity);
-    m_recentPower.add(powerOf(activity));
+    if (m_ended == 1 && m_blocks[0].power == 0) m_blocks[0] = {powerOf(activity), activity.residual};
+    observe(activity);
     const double saturation = std::max(frame.clipped, activity.atLimit);
     m_current.add({powerOf(activity), activity.residual, activity.command, saturation, saturation > 0 ? 1.0 : 0.0,
                    activity.limited ? 1.0 : 0.0, frame.violent ? 1.0 : 0.0},
@@ -72,30 +73,37 @@ std::optional<OpenReason> DivergenceInterlock::judgeWindow(double saturatedFract
     if (window.saturatedFrames > 0.5 && window.saturation + kRounding >= saturatedFraction)
         return OpenReason::Saturated;
 
-    if (window.power <= kGrown * lowest(&Block::power)) return {};
-    if (window.violentFrames > 0.35) return OpenReason::Diverged;
+    const bool large = window.residual > kDivergedResidual * kDivergedResidual * window.command;
+    const bool grown =
+        window.power > kGrown * lowest(&Block::power) || window.residual > kGrown * lowest(&Block::residual);
     // A small `max_step` takes long over a large error, but that error is then falling.
     const bool falling = m_blocks[slotOf(0)].residual < 0.95 * m_blocks[slotOf(1)].residual;
-    const bool large = window.residual > kDivergedResidual * kDivergedResidual * window.command;
-    return window.limitedFrames > 0.5 && large && !falling ? std::optional{OpenReason::Diverged} : std::nullopt;
+    const bool thrashing = window.violentFrames > (grown ? 0.35 : 0.5);
+    const bool stuck = window.limitedFrames > 0.5 && large && grown && !falling;
+    return thrashing || stuck ? std::optional{OpenReason::Diverged} : std::nullopt;
 }
 
 bool DivergenceInterlock::wasDiverging() const noexcept {
     const double limitedFrames = kBlockFrames * (m_current.limitedFrames + m_blocks[slotOf(0)].limitedFrames);
-    return limitedFrames > 1.5 && m_recentPower.median() > kGrown * lowest(&Block::power) &&
+    return limitedFrames > 1.5 && m_recentResidual.median() > kGrown * lowest(&Block::residual) &&
            m_lastActivity.residual > kDivergedResidual * kDivergedResidual * m_lastActivity.command;
 }
 
 std::span<const float> DivergenceInterlock::lastGoodCommand(double saturatedFraction) const noexcept {
-    const double quiet = kGrown * lowest(&Block::power);
-    const double unsaturated = lowest(&Block::saturation) + saturatedFraction / 4;
+    const Block good{.power = kGrown * lowest(&Block::power),
+                     .residual = kGrown * lowest(&Block::residual),
+                     .saturation = lowest(&Block::saturation) + saturatedFraction / 4,
+                     .violentFrames = lowest(&Block::violentFrames) + 0.1};
     std::size_t age = 0;
     for (; age + 1 < blocksKept(); ++age) {
         const Block& block = m_blocks[slotOf(age)];
         const bool earlyEnough = m_currentFrames + age * kBlockFrames >= m_lastActivity.divergingFor;
-        if (earlyEnough && block.power <= quiet && block.saturation <= unsaturated) break;
+        if (earlyEnough && block.power <= good.power && block.residual <= good.residual &&
+            block.saturation <= good.saturation && block.violentFrames <= good.violentFrames)
+            break;
     }
-    return std::span{m_commands}.subspan(slotOf(age) * m_actuators, m_actuators);
+    // The trouble may have begun in that block, too late to show in its means.
+    return std::span{m_commands}.subspan(slotOf(std::min(age + 1, blocksKept() - 1)) * m_actuators, m_actuators);
 }
 
 } // namespace kiloloop

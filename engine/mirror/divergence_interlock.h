@@ -25,7 +25,8 @@ public:
 
     explicit DivergenceInterlock(std::size_t actuators) : m_actuators(actuators), m_commands(kBlocks * actuators) {}
 
-    void observeOpen(const ControlActivity& activity) noexcept;
+    /// For a frame while the loop is open.
+    void observe(const ControlActivity& activity) noexcept;
     /// On closing or zeroing, with the mirror's shape.
     void restart(std::span<const float> command) noexcept;
     /// After each command. A `saturatedFraction` above 1 switches it off.
@@ -63,6 +64,7 @@ private:
 
     std::size_t m_actuators;
     RecentValues m_recentPower;
+    RecentValues m_recentResidual;
     /// A ring, with the command at the end of each block. The first block stands for the time before closing.
     std::array<Block, kBlocks> m_blocks{};
     std::vector<float> m_commands;

@@ -74,7 +74,7 @@ Interlocks::Objection Interlocks::objectionToFrame(std::span<const float> residu
 
 void Interlocks::noteOpenFrame(std::span<const float> residual, const ControlActivity& activity) noexcept {
     m_repeats.observe(residual, activity.change);
-    m_divergence.observeOpen(activity);
+    m_divergence.observe(activity);
 }
 
 void Interlocks::noteCommand(std::span<const float> residual, const DivergenceInterlock::Frame& frame,
