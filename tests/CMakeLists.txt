@@ -1,6 +1,6 @@
 set(CMAKE_AUTOMOC ON)
 
-add_library(test_support STATIC support/numbers.cpp support/site.cpp support/suite.cpp)
+add_library(test_support STATIC support/numbers.cpp support/optical_bench.cpp support/site.cpp support/suite.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC kiloloop_control Qt6::Test)
 if(KILOLOOP_SANITIZE)
@@ -46,6 +46,7 @@ kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
     control/configuration_test.cpp control/socket_test.cpp core/core_test.cpp
     image/fits_test.cpp jobs/jobs_test.cpp loop/controller_test.cpp loop/device_fault_test.cpp loop/formula_test.cpp
     loop/recovery_test.cpp loop/safety_test.cpp loop/slopes_test.cpp loop/swap_test.cpp mvm/backend_test.cpp
+    mirror/random_bench_test.cpp
     optics/calibration_test.cpp parallel/parallel_test.cpp record/recorder_test.cpp stream/stream_test.cpp
     tracks/tracks_test.cpp)
 target_link_libraries(engine_tests PRIVATE test_kernels kiloloop_jobs kiloloop_tracks)
