@@ -126,12 +126,14 @@ ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std:
         if ((push > 0) != (mode.swing.push > 0) || mode.swing.frames == 0) mode.endSwing(law.limit);
         mode.swing.extend(push, coefficients[i] - mode.coefficient);
         mode.swing.hitLimit |= atLimit;
-        mode.noteResidual(residual[i], rate, activity);
+        // A limit within the mode's ordinary residual is met all the time, and leaves it no room to do harm.
+        const bool tight = squared(static_cast<float>(law.limit.range() / 2)) < mode.swing.usualResidual;
+        mode.noteResidual(residual[i], rate, tight ? idle : activity);
         mode.coefficient = coefficients[i];
 
         ++driven;
         asked += squared(push);
-        withheld += squared(wanted - mode.coefficient);
+        withheld += tight ? 0 : squared(wanted - mode.coefficient);
         activity.command += squared(mode.coefficient);
         activity.atLimit += atLimit ? 1 : 0;
         activity.divergingFor = std::max({activity.divergingFor, mode.oscillatingFor(),
