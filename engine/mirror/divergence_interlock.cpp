@@ -51,6 +51,7 @@ std::optional<OpenReason> DivergenceInterlock::judge(const Frame& frame, std::sp
     const ControlActivity& activity = m_lastActivity = frame.activity;
     // With no frame before closing, the first one after it shows the open loop.
     if (m_ended == 1 && m_blocks[0].power == 0) m_blocks[0] = {powerOf(activity), activity.residual};
+    if (m_ended == 1 && m_currentFrames == 0) m_blocks[0].command = activity.command;
     observe(activity);
     const double saturation = std::max(frame.clipped, activity.atLimit);
     m_current.add({powerOf(activity), activity.residual, activity.command, saturation, saturation > 0 ? 1.0 : 0.0,
@@ -64,7 +65,6 @@ std::optional<OpenReason> DivergenceInterlock::judge(const Frame& frame, std::sp
 }
 
 std::optional<OpenReason> DivergenceInterlock::judgeWindow(double saturatedFraction) const noexcept {
-    constexpr std::size_t kWindowBlocks = kWindowFrames / kBlockFrames;
     constexpr double kRounding = 1e-9;
     if (m_ended <= kWindowBlocks) return {};
     Block window;
@@ -84,9 +84,15 @@ std::optional<OpenReason> DivergenceInterlock::judgeWindow(double saturatedFract
 }
 
 bool DivergenceInterlock::wasDiverging() const noexcept {
+    const double floor = lowest(&Block::residual);
     const double limitedFrames = kBlockFrames * (m_current.limitedFrames + m_blocks[slotOf(0)].limitedFrames);
-    return limitedFrames > 1.5 && m_recentResidual.median() > kGrown * lowest(&Block::residual) &&
-           m_lastActivity.residual > kDivergedResidual * kDivergedResidual * m_lastActivity.command;
+    const bool atLimits = limitedFrames > 1.5 && m_recentResidual.median() > kGrown * floor &&
+                          m_lastActivity.residual > kDivergedResidual * kDivergedResidual * m_lastActivity.command;
+    // With a wide stroke, the sensor's range ends first.
+    const Block& earlier = m_blocks[slotOf(std::min(kWindowBlocks, blocksKept() - 1))];
+    const double peakResidual = std::max({m_recentResidual.median(), m_current.residual, m_blocks[slotOf(0)].residual});
+    const bool ranOff = peakResidual > 25 * floor && m_lastActivity.command > 25 * (earlier.command + floor);
+    return atLimits || ranOff;
 }
 
 std::span<const float> DivergenceInterlock::lastGoodCommand(double saturatedFraction) const noexcept {

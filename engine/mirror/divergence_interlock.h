@@ -39,6 +39,7 @@ public:
 
 private:
     static constexpr unsigned kBlockFrames = 25;
+    static constexpr std::size_t kWindowBlocks = kWindowFrames / kBlockFrames;
     static constexpr std::size_t kBlocks = 40;
 
     /// Means over some frames; the last three are therefore shares of them.
