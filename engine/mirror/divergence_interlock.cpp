@@ -32,6 +32,7 @@ void DivergenceInterlock::restart(std::span<const float> command) noexcept {
     m_ended = 0;
     m_current = {.power = m_recentPower.median(), .residual = m_recentResidual.median()};
     m_lastActivity = {};
+    m_lastWasViolent = false;
     endBlock(command);
 }
 
@@ -53,6 +54,7 @@ std::optional<OpenReason> DivergenceInterlock::judge(const Frame& frame, std::sp
     if (m_ended == 1 && m_blocks[0].power == 0) m_blocks[0] = {powerOf(activity), activity.residual};
     if (m_ended == 1 && m_currentFrames == 0) m_blocks[0].command = activity.command;
     observe(activity);
+    m_lastWasViolent = frame.violent;
     const double saturation = std::max(frame.clipped, activity.atLimit);
     m_current.add({powerOf(activity), activity.residual, activity.command, saturation, saturation > 0 ? 1.0 : 0.0,
                    activity.limited ? 1.0 : 0.0, frame.violent ? 1.0 : 0.0},
@@ -92,7 +94,8 @@ bool DivergenceInterlock::wasDiverging() const noexcept {
     const Block& earlier = m_blocks[slotOf(std::min(kWindowBlocks, blocksKept() - 1))];
     const double peakResidual = std::max({m_recentResidual.median(), m_current.residual, m_blocks[slotOf(0)].residual});
     const bool ranOff = peakResidual > 25 * floor && m_lastActivity.command > 25 * (earlier.command + floor);
-    return atLimits || ranOff;
+    // With a gain far too high, the large residuals are all in rejected frames.
+    return atLimits || ranOff || m_lastWasViolent;
 }
 
 std::span<const float> DivergenceInterlock::lastGoodCommand(double saturatedFraction) const noexcept {

@@ -73,6 +73,7 @@ private:
     Block m_current;
     unsigned m_currentFrames = 0;
     ControlActivity m_lastActivity;
+    bool m_lastWasViolent = false;
 };
 
 } // namespace kiloloop
