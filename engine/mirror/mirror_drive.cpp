@@ -39,7 +39,7 @@ bool railsMirror(std::span<const float> offset, Bounds stroke) noexcept {
     unsigned beyond = 0;
     unsigned wild = 0;
     for (const float value : offset) {
-        const float excess = std::abs(value - stroke.clip(value));
+        const float excess = value != 0 ? std::abs(value - stroke.clip(value)) : 0; // An empty cell holds 0.
         beyond += excess > 0 ? 1 : 0;
         wild += excess > range ? 1 : 0;
     }
