@@ -1,3 +1,4 @@
+#include "control/status.h"
 #include "image/fits.h"
 #include "support/site.h"
 #include "support/suite.h"
@@ -66,6 +67,7 @@ private slots:
         site.step(Values{1});
         site.awaitEvent("Stopped recording");
         QVERIFY(!site.status()["recording"].toObject()["failure"].toString().isEmpty());
+        VERIFY_CONTAINS(qt(statusLines(site.ask("status"))[0]), "recording has failed");
         QCOMPARE(site.step(Values{2}), Values{2});
     }
 
