@@ -89,7 +89,7 @@ private slots:
         Operator::see([&] { return block->isEnabled() && block->value() == 100; }, "the gains");
         QTest::keyClick(block, Qt::Key_Home);
         user.seeInTable("events", "Set modal_gains");
-        QCOMPARE(site.step(Values{10, 10}), (Values{-3, 0}));
+        QCOMPARE(site.step(Values{5, 5}), (Values{-1.5, 0}));
 
         QVERIFY(!user.window.close());
         user.click("toolbar/openLoop"); // With the question still on the screen.
