@@ -47,40 +47,51 @@ void addTo(std::span<float> sums, const float* terms) {
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += terms[i];
 }
 
+/// Whole vectors from `first`, while they end before `end`. Returns where they ended.
+template <typename Tag>
+std::size_t addPixels(Tag tag, const float* light, const float* selection, float ceiling, std::size_t first,
+                      std::size_t end, std::size_t toNext, PixelSums& total) {
+    namespace hn = hwy::HWY_NAMESPACE;
+    const auto most = hn::Set(tag, ceiling);
+    auto sum = hn::Zero(tag);
+    auto squares = sum;
+    auto negativeSquares = sum;
+    auto neighbours = sum;
+    auto selected = sum;
+    auto peak = sum;
+    std::size_t i = first;
+    for (; i + hn::Lanes(tag) <= end; i += hn::Lanes(tag)) {
+        const auto raw = hn::LoadU(tag, light + i);
+        const auto rawNext = hn::LoadU(tag, light + i + toNext);
+        const auto value = hn::IfThenZeroElse(hn::Gt(hn::Abs(raw), most), raw);
+        const auto negative = hn::Min(value, hn::Zero(tag));
+        sum = hn::Add(sum, value);
+        squares = hn::MulAdd(value, value, squares);
+        negativeSquares = hn::MulAdd(negative, negative, negativeSquares);
+        neighbours = hn::MulAdd(value, hn::IfThenZeroElse(hn::Gt(hn::Abs(rawNext), most), rawNext), neighbours);
+        selected = hn::MulAdd(value, hn::LoadU(tag, selection + i), selected);
+        peak = hn::Max(peak, hn::Abs(raw));
+    }
+    total.sum += hn::GetLane(hn::SumOfLanes(tag, sum));
+    total.squares += hn::GetLane(hn::SumOfLanes(tag, squares));
+    total.negativeSquares += hn::GetLane(hn::SumOfLanes(tag, negativeSquares));
+    total.neighbours += toNext != 0 ? hn::GetLane(hn::SumOfLanes(tag, neighbours)) : 0;
+    total.selected += hn::GetLane(hn::SumOfLanes(tag, selected));
+    total.peak = std::max(total.peak, hn::GetLane(hn::MaxOfLanes(tag, peak)));
+    return i;
+}
+
 PixelSums sumPixels(std::span<const float> light, const float* selection, float ceiling) {
     constexpr std::size_t kChunk = 1024; // Short enough for sums in float to keep the noise under a large bias.
-    PixelSums total;
-    const auto add = [&](std::size_t first, std::size_t end, std::size_t toNext) HWY_ATTR {
-        float sum = 0;
-        float squares = 0;
-        float negativeSquares = 0;
-        float neighbours = 0;
-        float selected = 0;
-        float peak = total.peak;
-        const float* pixels = light.data();
-#pragma omp simd reduction(+ : sum, squares, negativeSquares, neighbours, selected) reduction(max : peak)
-        for (std::size_t i = first; i < end; ++i) {
-            const float size = std::abs(pixels[i]);
-            const float value = size > ceiling ? 0 : pixels[i];
-            const float next = std::abs(pixels[i + toNext]) > ceiling ? 0 : pixels[i + toNext];
-            const float negative = value < 0 ? value : 0;
-            sum += value;
-            squares += value * value;
-            negativeSquares += negative * negative;
-            neighbours += value * next;
-            selected += value * selection[i];
-            peak = size > peak ? size : peak;
-        }
-        total = {total.sum + sum,
-                 total.squares + squares,
-                 total.negativeSquares + negativeSquares,
-                 total.neighbours + (toNext != 0 ? neighbours : 0),
-                 total.selected + selected,
-                 peak};
-    };
+    const hwy::HWY_NAMESPACE::ScalableTag<float> wide;
+    const hwy::HWY_NAMESPACE::CappedTag<float, 1> single;
     const std::size_t last = light.size() - 1;
-    for (std::size_t first = 0; first < last; first += kChunk) add(first, std::min(first + kChunk, last), 1);
-    add(last, last + 1, 0);
+    PixelSums total;
+    std::size_t done = 0;
+    while (done + Lanes(wide) <= last)
+        done = addPixels(wide, light.data(), selection, ceiling, done, std::min(done + kChunk, last), 1, total);
+    addPixels(single, light.data(), selection, ceiling, done, last, 1, total);
+    addPixels(single, light.data(), selection, ceiling, last, last + 1, 0, total);
     return total;
 }
 
