@@ -31,8 +31,9 @@ bool Integrator::limitHidesStep(std::span<const float> residual, float step) con
 }
 
 void Integrator::advance(std::span<const float> next, float share) noexcept {
+#pragma omp simd
     for (std::size_t mode = 0; mode < next.size(); ++mode)
-        m_coefficients[mode] = std::lerp(m_coefficients[mode], next[mode], share);
+        m_coefficients[mode] = (1 - share) * m_coefficients[mode] + share * next[mode];
 }
 
 void Integrator::clear() noexcept {

@@ -1,147 +1,194 @@
 #include "mirror/mode_monitor.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace kiloloop {
 namespace {
 
+using Floats = ModeMonitor::Floats;
+using Mask = ModeMonitor::Mask;
+
 /// What is usual is a mean over this many frames: few enough to follow the seeing, too many to follow a divergence.
 constexpr unsigned kUsualFrames = 500;
 constexpr unsigned kFramesToLearn = 16;
-constexpr unsigned kStuckFrames = 75;
-constexpr unsigned kOscillatingFrames = 100;
+constexpr float kStuckFrames = 75;
+constexpr float kOscillatingFrames = 100;
 /// The period of an unstable loop with a delay of 16 frames.
-constexpr unsigned kMaxPeriod = 64;
+constexpr float kMaxPeriod = 64;
+constexpr Floats kZeros{};
 
-float squared(float value) {
-    return value * value;
+Floats squared(Floats values) {
+    return values * values;
+}
+
+Floats larger(Floats a, Floats b) {
+    return a > b ? a : b;
+}
+
+Floats smaller(Floats a, Floats b) {
+    return a < b ? a : b;
+}
+
+Floats magnitude(Floats values) {
+    return larger(values, -values);
+}
+
+Floats onlyWhere(Mask lanes, Floats values) {
+    return lanes ? values : kZeros;
+}
+
+double total(Floats values) {
+    return static_cast<double>(values[0]) + values[1] + values[2] + values[3];
+}
+
+/// One group's part of `items`, with zeros past their end.
+template <typename Item, typename Field = std::identity>
+Floats lanesOf(std::span<const Item> items, std::size_t group, Field field = {}) {
+    const std::size_t first = group * ModeMonitor::kLanes;
+    if (first + ModeMonitor::kLanes <= items.size())
+        return Floats{field(items[first]), field(items[first + 1]), field(items[first + 2]), field(items[first + 3])};
+    Floats values{};
+    for (std::size_t i = first; i < items.size(); ++i) values[i - first] = field(items[i]);
+    return values;
+}
+
+/// Held to what can be squared and summed.
+Floats residualOf(std::span<const float> residual, std::size_t group) {
+    return smaller(larger(lanesOf(residual, group), kZeros - 1e15F), kZeros + 1e15F);
 }
 
 /// One wild frame must not raise the mean for long, and no value may decay into a subnormal number, which is slow.
-void follow(float& mean, float square, float rate) {
-    const float bounded = std::min(square, mean > 0 ? 1e4F * mean : 1e30F);
-    mean = mean > 1e-30F || bounded > 0 ? mean + rate * (bounded - mean) : 0;
+void follow(Floats& mean, Floats square, float rate) {
+    const Floats next = mean + rate * ((mean > 0 ? smaller(square, 1e4F * mean) : square) - mean);
+    mean = onlyWhere(next > 1e-30F, next);
 }
 
 } // namespace
 
-void ModeMonitor::Swing::extend(float newPush, float moved) noexcept {
-    const float size = std::abs(newPush);
-    const float followed = std::max(newPush > 0 ? moved : -moved, 0.0F);
-    growthTimesStep += (size - std::abs(push)) * step;
+inline void ModeMonitor::Swings::begin(Mask lanes, Floats coefficient, Floats usual) noexcept {
+    start = lanes ? coefficient : start;
+    usualResidual = lanes ? usual : usualResidual;
+    const auto clear = [&](auto&... figures) { ((figures = onlyWhere(~lanes, figures)), ...); };
+    clear(peakPush, peakResidual, peakChange, step, growthTimesStep, stepSquares, frames, blockedFrames);
+    hitLimit &= ~lanes;
+}
+
+inline void ModeMonitor::Swings::extend(Floats newPush, Floats moved) noexcept {
+    const Floats size = magnitude(newPush);
+    const Floats followed = larger(newPush > 0 ? moved : -moved, kZeros);
+    growthTimesStep += (size - magnitude(push)) * step;
     stepSquares += squared(step);
     // Smoothed, since the residual answers a step only after the loop's delay.
-    step = step > 1e-18F || followed > 0 ? step + 0.3F * (followed - step) : 0;
+    step += 0.3F * (followed - step);
+    step = onlyWhere(step > 1e-18F, step);
     push = newPush;
-    peakPush = std::max(peakPush, size);
-    blockedFrames += followed < 0.7F * size ? 1 : 0;
-    ++frames;
+    peakPush = larger(peakPush, size);
+    blockedFrames += onlyWhere(followed < 0.7F * size, kZeros + 1);
+    frames += 1;
 }
 
-bool ModeMonitor::Swing::ranAway(float coefficient) const noexcept {
-    if (blockedFrames < kStuckFrames) return false;
-    const float travel = std::abs(coefficient - start);
-    const bool longWay = travel > 0.3F * std::abs(coefficient) && travel > peakResidual / 4;
+inline Mask ModeMonitor::Swings::ranAway(Floats coefficient) const noexcept {
+    const Floats travel = magnitude(coefficient - start);
+    const Mask longWay = (travel > 0.3F * magnitude(coefficient)) & (4 * travel > peakResidual);
     // A mode that heavy seeing has saturated got there with a small residual, which grew only afterwards.
-    const bool grewOnTheWay = growthTimesStep * travel > 0.35F * peakPush * stepSquares;
-    return longWay && grewOnTheWay && squared(peakResidual) > 2 * usualResidual;
+    const Mask grewOnTheWay = growthTimesStep * travel > 0.35F * peakPush * stepSquares;
+    return (blockedFrames >= kStuckFrames) & longWay & grewOnTheWay & (squared(peakResidual) > 2 * usualResidual);
 }
 
-void ModeMonitor::Mode::noteResidual(float value, float rate, ControlActivity& activity) noexcept {
-    const float change = value - residual;
-    activity.residual += static_cast<double>(value) * value;
-    activity.change += static_cast<double>(change) * change;
-    swing.peakResidual = std::max(swing.peakResidual, std::abs(value));
-    swing.peakChange = std::max(swing.peakChange, std::abs(change));
+inline Floats ModeMonitor::Oscillations::advance(Mask hit, Floats usualChangeNow) noexcept {
+    framesSinceHit = onlyWhere(~hit, framesSinceHit + 1);
+    hits = onlyWhere(framesSinceHit <= kMaxPeriod, hit ? hits + 1 : hits);
+    frames = onlyWhere(hits > 0, frames + 1);
+    usualChange = hits > 0 ? usualChange : usualChangeNow;
+    return onlyWhere((frames - framesSinceHit >= kOscillatingFrames) & (hits >= 5), frames);
+}
+
+inline Floats ModeMonitor::Group::noteResidual(Floats value, float rate) noexcept {
+    const Floats change = value - residual;
     follow(usualResidual, squared(value), rate);
     follow(usualChange, squared(change), rate);
     residual = value;
-}
-
-void ModeMonitor::Mode::endSwing(Bounds limit) noexcept {
-    const float calm = oscillation.hits > 0 ? oscillation.usualChange : usualChange;
-    if (swing.hitLimit && std::abs(coefficient - swing.start) > limit.range() / 4 &&
-        squared(swing.peakChange) > 25 * calm) {
-        oscillation = {.usualChange = calm, .frames = oscillation.frames, .hits = oscillation.hits + 1};
-    }
-    swing = {.start = coefficient, .usualResidual = usualResidual};
-}
-
-unsigned ModeMonitor::Mode::oscillatingFor() noexcept {
-    if (oscillation.hits == 0) return 0;
-    ++oscillation.frames;
-    if (++oscillation.framesSinceHit > kMaxPeriod) oscillation = {};
-    const bool lasting = oscillation.frames - oscillation.framesSinceHit >= kOscillatingFrames && oscillation.hits >= 5;
-    return lasting ? oscillation.frames : 0;
+    return change;
 }
 
 void ModeMonitor::restart(std::span<const float> coefficients) noexcept {
-    for (std::size_t i = 0; i < m_modes.size(); ++i) {
-        m_modes[i].coefficient = coefficients[i];
-        m_modes[i].swing = {};
-        m_modes[i].oscillation = {};
+    for (std::size_t i = 0; i < m_groups.size(); ++i) {
+        m_groups[i].coefficient = lanesOf(coefficients, i);
+        m_groups[i].swings = {};
+        m_groups[i].oscillations = {};
     }
 }
 
-void ModeMonitor::begin(std::span<const float> residual) noexcept {
-    for (std::size_t i = 0; i < m_modes.size() && m_framesSeen == 0; ++i) m_modes[i].residual = residual[i];
+float ModeMonitor::beginFrame(std::span<const float> residual, bool closed) noexcept {
+    for (std::size_t i = 0; i < m_groups.size() && m_framesSeen == 0; ++i)
+        m_groups[i].residual = residualOf(residual, i);
     m_framesSeen = std::min(m_framesSeen + 1, kUsualFrames);
-}
-
-float ModeMonitor::learningRate(bool closed) const noexcept {
     return 1.0F / static_cast<float>(closed && m_framesSeen > kFramesToLearn ? kUsualFrames : m_framesSeen);
 }
 
 ControlActivity ModeMonitor::observeOpen(std::span<const float> residual, std::span<const ModeTerms> terms) noexcept {
-    begin(residual);
-    const float rate = learningRate(false);
-    ControlActivity driven;
-    ControlActivity idle;
-    for (std::size_t i = 0; i < m_modes.size(); ++i)
-        m_modes[i].noteResidual(residual[i], rate, terms[i].gain != 0 ? driven : idle);
-    return driven;
+    const float rate = beginFrame(residual, false);
+    Floats residuals{};
+    Floats changes{};
+    for (std::size_t i = 0; i < m_groups.size(); ++i) {
+        const Mask driven = lanesOf(terms, i, [](const ModeTerms& mode) { return mode.gain; }) != 0;
+        const Floats measured = residualOf(residual, i);
+        changes += onlyWhere(driven, squared(m_groups[i].noteResidual(measured, rate)));
+        residuals += onlyWhere(driven, squared(measured));
+    }
+    return {.residual = total(residuals), .change = total(changes)};
 }
 
 ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std::span<const ModeTerms> terms,
                                            std::span<const float> coefficients) noexcept {
-    begin(residual);
-    const float rate = learningRate(true);
-    ControlActivity activity;
-    ControlActivity idle;
-    double asked = 0;
-    double withheld = 0;
-    unsigned driven = 0;
-    for (std::size_t i = 0; i < m_modes.size(); ++i) {
-        Mode& mode = m_modes[i];
-        const ModeTerms& law = terms[i];
-        if (law.gain == 0 || law.limit.low == law.limit.high) {
-            mode.noteResidual(residual[i], rate, idle);
-            mode.coefficient = coefficients[i];
-            mode.swing = {};
-            continue;
-        }
-        const float wanted = law.held - law.gain * residual[i];
-        const float push = wanted - mode.coefficient;
-        const bool atLimit = law.limit.clip(wanted) != wanted;
-        if ((push > 0) != (mode.swing.push > 0) || mode.swing.frames == 0) mode.endSwing(law.limit);
-        mode.swing.extend(push, coefficients[i] - mode.coefficient);
-        mode.swing.hitLimit |= atLimit;
-        // A limit within the mode's ordinary residual is met all the time, and leaves it no room to do harm.
-        const bool tight = squared(static_cast<float>(law.limit.range() / 2)) < mode.swing.usualResidual;
-        mode.noteResidual(residual[i], rate, tight ? idle : activity);
-        mode.coefficient = coefficients[i];
+    const float rate = beginFrame(residual, true);
+    struct {
+        Floats residual, change, command, asked, withheld, driven, atLimit, longest;
+    } sums{};
+    for (std::size_t i = 0; i < m_groups.size(); ++i) {
+        Group& modes = m_groups[i];
+        Swings& swings = modes.swings;
+        const Floats gain = lanesOf(terms, i, [](const ModeTerms& mode) { return mode.gain; });
+        const Floats low = lanesOf(terms, i, [](const ModeTerms& mode) { return mode.limit.low; });
+        const Floats high = lanesOf(terms, i, [](const ModeTerms& mode) { return mode.limit.high; });
+        const Floats measured = residualOf(residual, i);
+        const Floats wanted = lanesOf(terms, i, [](const ModeTerms& mode) { return mode.held; }) - gain * measured;
+        const Floats given = lanesOf(coefficients, i);
+        const Floats push = wanted - modes.coefficient;
+        const Mask driven = (gain != 0) & (low != high);
+        const Mask atLimit = driven & ((wanted < low) | (wanted > high));
 
-        ++driven;
-        asked += squared(push);
-        withheld += tight ? 0 : squared(wanted - mode.coefficient);
-        activity.command += squared(mode.coefficient);
-        activity.atLimit += atLimit ? 1 : 0;
-        activity.divergingFor = std::max({activity.divergingFor, mode.oscillatingFor(),
-                                          mode.swing.ranAway(mode.coefficient) ? mode.swing.frames : 0});
+        const Mask ended = ((push > 0) != (swings.push > 0)) | (swings.frames == 0) | ~driven;
+        const Mask violent = swings.hitLimit & (4 * magnitude(modes.coefficient - swings.start) > high - low) &
+                             (squared(swings.peakChange) > 25 * modes.oscillations.usualChange);
+        const Floats oscillating = modes.oscillations.advance(ended & violent, modes.usualChange);
+        swings.begin(ended, modes.coefficient, modes.usualResidual);
+        swings.extend(push, given - modes.coefficient);
+        const Floats change = modes.noteResidual(measured, rate);
+        swings.peakResidual = larger(swings.peakResidual, magnitude(measured));
+        swings.peakChange = larger(swings.peakChange, magnitude(change));
+        swings.hitLimit |= atLimit;
+        modes.coefficient = given;
+
+        // A limit within the mode's ordinary residual is met all the time, and leaves it no room to do harm.
+        const Mask counted = driven & (squared(high - low) >= 4 * swings.usualResidual);
+        sums.residual += onlyWhere(counted, squared(measured));
+        sums.change += onlyWhere(counted, squared(change));
+        sums.withheld += onlyWhere(counted, squared(wanted - given));
+        sums.asked += onlyWhere(driven, squared(push));
+        sums.command += onlyWhere(driven, squared(given));
+        sums.driven += onlyWhere(driven, kZeros + 1);
+        sums.atLimit += onlyWhere(atLimit, kZeros + 1);
+        sums.longest = larger(sums.longest, larger(oscillating, onlyWhere(swings.ranAway(given), swings.frames)));
     }
-    activity.limited = withheld > 0.04 * asked;
-    activity.atLimit /= std::max(driven, 1U);
-    return activity;
+    return {.residual = total(sums.residual),
+            .change = total(sums.change),
+            .command = total(sums.command),
+            .limited = total(sums.withheld) > 0.04 * total(sums.asked),
+            .atLimit = total(sums.atLimit) / std::max(total(sums.driven), 1.0),
+            .divergingFor =
+                static_cast<unsigned>(std::max({sums.longest[0], sums.longest[1], sums.longest[2], sums.longest[3]}))};
 }
 
 } // namespace kiloloop

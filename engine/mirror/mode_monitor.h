@@ -28,7 +28,7 @@ struct ControlActivity {
 /// there. An unstable mode makes swing after swing into its `limit`, far faster than it moved before.
 class ModeMonitor {
 public:
-    explicit ModeMonitor(std::size_t modes) : m_modes(modes) {}
+    explicit ModeMonitor(std::size_t modes) : m_groups((modes + kLanes - 1) / kLanes) {}
 
     /// All that follows is fit for the frame path. This is for when the coefficients have been set anew.
     void restart(std::span<const float> coefficients) noexcept;
@@ -37,50 +37,60 @@ public:
     ControlActivity observeClosed(std::span<const float> residual, std::span<const ModeTerms> terms,
                                   std::span<const float> coefficients) noexcept;
 
+    /// Modes are watched several at a time and without branches, since noise makes every branch unpredictable.
+    static constexpr std::size_t kLanes = 4;
+    using Floats = float __attribute__((vector_size(kLanes * sizeof(float))));
+    using Mask = int __attribute__((vector_size(kLanes * sizeof(int))));
+
 private:
-    struct Swing {
-        void extend(float newPush, float moved) noexcept;
-        bool ranAway(float coefficient) const noexcept;
+    struct Swings {
+        void begin(Mask lanes, Floats coefficient, Floats usual) noexcept;
+        void extend(Floats newPush, Floats moved) noexcept;
+        Mask ranAway(Floats coefficient) const noexcept;
 
-        float start = 0;
-        /// The mode's usual square of the residual when it began.
-        float usualResidual = 0;
-        float push = 0;
-        float peakPush = 0;
-        float peakResidual = 0;
-        float peakChange = 0;
+        Floats start{};
+        /// The mode's usual square of the residual when the swing began.
+        Floats usualResidual{};
+        Floats push{};
+        Floats peakPush{};
+        Floats peakResidual{};
+        Floats peakChange{};
         /// The coefficient's recent steps, and sums for the slope of the push's growth against them.
-        float step = 0;
-        float growthTimesStep = 0;
-        float stepSquares = 0;
-        unsigned frames = 0;
-        unsigned blockedFrames = 0;
-        bool hitLimit = false;
+        Floats step{};
+        Floats growthTimesStep{};
+        Floats stepSquares{};
+        Floats frames{};
+        Floats blockedFrames{};
+        Mask hitLimit{};
     };
-    struct Oscillation {
-        float usualChange = 0;
-        unsigned frames = 0;
-        unsigned framesSinceHit = 0;
-        unsigned hits = 0;
-    };
-    struct Mode {
-        void noteResidual(float value, float rate, ControlActivity& activity) noexcept;
-        void endSwing(Bounds limit) noexcept;
-        unsigned oscillatingFor() noexcept;
+    /// A series of fast swings into the limit.
+    struct Oscillations {
+        /// Returns for how many frames it has lasted, once that is long enough; otherwise 0.
+        Floats advance(Mask hit, Floats usualChangeNow) noexcept;
 
-        float residual = 0;
-        float coefficient = 0;
+        /// From before it began.
+        Floats usualChange{};
+        Floats frames{};
+        Floats framesSinceHit{};
+        Floats hits{};
+    };
+    struct Group {
+        /// Returns the change.
+        Floats noteResidual(Floats value, float rate) noexcept;
+
+        Floats residual{};
+        Floats coefficient{};
         /// Slow means of the squares of the residual, and of its change.
-        float usualResidual = 0;
-        float usualChange = 0;
-        Swing swing;
-        Oscillation oscillation;
+        Floats usualResidual{};
+        Floats usualChange{};
+        Swings swings;
+        Oscillations oscillations;
     };
 
-    float learningRate(bool closed) const noexcept;
-    void begin(std::span<const float> residual) noexcept;
+    /// Returns the weight of this frame in what is usual.
+    float beginFrame(std::span<const float> residual, bool closed) noexcept;
 
-    std::vector<Mode> m_modes;
+    std::vector<Group> m_groups;
     unsigned m_framesSeen = 0;
 };
 
