@@ -3,41 +3,55 @@
 #include "mvm/cpu/frame_kernels.h"
 
 #include <algorithm>
+#include <numbers>
 #include <numeric>
 
 namespace kiloloop {
 namespace {
 
-/// Enough to find spots that are fainter than the noise, in a small part of the centroids' time.
+/// The first number of subapertures shows bright spots, and the second those that are fainter than the noise.
+constexpr std::size_t kMinSampled = 32;
 constexpr std::size_t kMaxSampled = 128;
 /// A narrower subaperture has no pixels beside its spot.
 constexpr std::size_t kMinPitchForSpots = 4;
 constexpr std::size_t kMinPixelsForSpots = 512;
 
+/// In an order of which any beginning is spread over the whole pupil, as even steps along the rows would not be.
+std::vector<std::size_t> sampleOf(const std::vector<std::size_t>& corners) {
+    auto stride = static_cast<std::size_t>(static_cast<double>(corners.size()) / std::numbers::phi);
+    while (std::gcd(stride, corners.size()) != 1) ++stride;
+    std::vector<std::size_t> sample(std::min(corners.size(), kMaxSampled));
+    for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = corners[i * stride % corners.size()];
+    return sample;
+}
+
 /// Each subaperture is scaled to a variance of 1 and so has one vote, which keeps hot pixels from deciding.
 class SpotPhotometer final : public Photometer {
 public:
     explicit SpotPhotometer(SpotOptics optics)
-        : m_optics(std::move(optics)), m_area(m_optics.pitch * m_optics.pitch),
-          m_levels(std::min(m_optics.corners.size(), kMaxSampled)), m_window(m_area), m_stack(m_area) {}
+        : m_optics(std::move(optics)), m_area(m_optics.pitch * m_optics.pitch), m_sample(sampleOf(m_optics.corners)),
+          m_levels(m_sample.size()), m_window(m_area), m_stack(m_area) {}
 
     std::optional<Light> measure(std::span<const float> pixels) noexcept override {
         const PixelSums frame = sumPixels(pixels, m_optics.pixels->weight.data(), HUGE_VALF);
         if (std::isnan(frame.sum)) return {};
         m_totals = {};
         std::ranges::fill(m_stack, 0);
-        for (std::size_t sample = 0; sample < m_levels.size(); ++sample)
-            m_levels[sample] =
-                addSubaperture(pixels, m_optics.corners[sample * m_optics.corners.size() / m_levels.size()]);
-
-        // The upper quartile, since subapertures beyond the pupil may be in use too.
-        const auto typical = m_levels.begin() + static_cast<std::ptrdiff_t>(3 * (m_levels.size() - 1) / 4);
-        std::ranges::nth_element(m_levels, typical);
-        double snr = std::max(snrOfStack(), snrOfSmoothness());
-        if (m_optics.pitch < kMinPitchForSpots || m_levels.size() * m_area < kMinPixelsForSpots) {
-            const auto count = static_cast<double>(m_levels.size() * m_area);
+        std::size_t sampled = 0;
+        double snr = 0;
+        while (sampled < m_sample.size() && snr < 5 * Light::kDetected) {
+            for (const std::size_t end = std::min(sampled + kMinSampled, m_sample.size()); sampled < end; ++sampled)
+                m_levels[sampled] = addSubaperture(pixels, m_sample[sampled]);
+            snr = std::max(snrOfStack(), snrOfSmoothness());
+        }
+        if (m_optics.pitch < kMinPitchForSpots || m_sample.size() * m_area < kMinPixelsForSpots) {
+            const auto count = static_cast<double>(sampled * m_area);
             snr = std::max(snr, snrOfLevel(m_totals.sum / count, m_totals.negativeSquares / count));
         }
+        // The upper quartile, since subapertures beyond the pupil may be in use too.
+        const std::span levels = std::span{m_levels}.first(sampled);
+        const auto typical = levels.begin() + static_cast<std::ptrdiff_t>(3 * (sampled - 1) / 4);
+        std::ranges::nth_element(levels, typical);
         return Light{.method = Light::Method::Spots,
                      .flux = frame.sum,
                      .starlight = *typical * static_cast<double>(m_optics.corners.size()),
@@ -133,6 +147,7 @@ private:
 
     SpotOptics m_optics;
     std::size_t m_area;
+    std::vector<std::size_t> m_sample;
     /// For the frame in hand: the light in each sampled subaperture, one subaperture's pixels, and the sum of them all.
     std::vector<double> m_levels;
     std::vector<double> m_window;
