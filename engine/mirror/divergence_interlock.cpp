@@ -17,7 +17,7 @@ double powerOf(const ControlActivity& activity) {
 } // namespace
 
 void DivergenceInterlock::Block::add(const Block& other, double weight) noexcept {
-    for (const auto figure : {&Block::power, &Block::residual, &Block::command, &Block::saturation,
+    for (const auto figure : {&Block::power, &Block::residual, &Block::swinging, &Block::command, &Block::saturation,
                               &Block::saturatedFrames, &Block::limitedFrames, &Block::violentFrames}) {
         this->*figure += weight * other.*figure;
     }
@@ -56,8 +56,8 @@ std::optional<OpenReason> DivergenceInterlock::judge(const Frame& frame, std::sp
     observe(activity);
     m_lastWasViolent = frame.violent;
     const double saturation = std::max(frame.clipped, activity.atLimit);
-    m_current.add({powerOf(activity), activity.residual, activity.command, saturation, saturation > 0 ? 1.0 : 0.0,
-                   activity.limited ? 1.0 : 0.0, frame.violent ? 1.0 : 0.0},
+    m_current.add({powerOf(activity), activity.residual, activity.residual - activity.steady, activity.command,
+                   saturation, saturation > 0 ? 1.0 : 0.0, activity.limited ? 1.0 : 0.0, frame.violent ? 1.0 : 0.0},
                   1.0 / kBlockFrames);
     const bool blockEnds = ++m_currentFrames == kBlockFrames;
     if (blockEnds) endBlock(command);
@@ -75,14 +75,16 @@ std::optional<OpenReason> DivergenceInterlock::judgeWindow(double saturatedFract
     if (window.saturatedFrames > 0.5 && window.saturation + kRounding >= saturatedFraction)
         return OpenReason::Saturated;
 
-    const bool large = window.residual > kDivergedResidual * kDivergedResidual * window.command;
     const bool grown =
         window.power > kGrown * lowest(&Block::power) || window.residual > kGrown * lowest(&Block::residual);
-    // A small `max_step` takes long over a large error, but that error is then falling.
-    const bool falling = m_blocks[slotOf(0)].residual < 0.95 * m_blocks[slotOf(1)].residual;
-    const bool thrashing = window.violentFrames > (grown ? 0.35 : 0.5);
-    const bool stuck = window.limitedFrames > 0.5 && large && grown && !falling;
-    return thrashing || stuck ? std::optional{OpenReason::Diverged} : std::nullopt;
+    if (window.violentFrames > (grown ? 0.35 : 0.5)) return OpenReason::Diverged;
+    if (!grown || window.limitedFrames <= 0.5) return {};
+    // A disturbance beyond the stroke leaves a large residual too, but one that stands still, and came by itself.
+    const double large = kDivergedResidual * kDivergedResidual * window.command;
+    const bool oscillating =
+        std::min({m_blocks[slotOf(0)].swinging, m_blocks[slotOf(1)].swinging, m_blocks[slotOf(2)].swinging}) > large;
+    const bool ranAway = window.residual > large && m_lastActivity.suspect;
+    return oscillating || ranAway ? std::optional{OpenReason::Diverged} : std::nullopt;
 }
 
 bool DivergenceInterlock::wasDiverging() const noexcept {

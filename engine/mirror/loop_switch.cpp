@@ -10,7 +10,7 @@ std::string_view whyOpen(OpenReason reason) {
     case OpenReason::Stopped: return "the loop was stopped";
     case OpenReason::LowFlux: return "low flux on the sensor";
     case OpenReason::Saturated: return "lasting saturation of the mirror";
-    case OpenReason::Diverged: return "divergence: the loop is unstable, or has the wrong sign";
+    case OpenReason::Diverged: return "divergence: the loop is unstable, has the wrong sign, or is driven by noise";
     case OpenReason::RejectedFrames: return "a run of rejected frames";
     case OpenReason::StaleInput: return "stale input: frames stopped coming";
     case OpenReason::FrozenInput: return "stale input: the camera's frames stopped changing";

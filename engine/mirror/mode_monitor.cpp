@@ -88,12 +88,12 @@ inline void ModeMonitor::Swings::extend(Floats newPush, Floats moved) noexcept {
     frames += 1;
 }
 
-inline Mask ModeMonitor::Swings::ranAway(Floats coefficient) const noexcept {
+inline Mask ModeMonitor::Swings::ranAway(Floats coefficient, float share) const noexcept {
     const Floats travel = magnitude(coefficient - start);
     const Mask longWay = (travel > 0.3F * magnitude(coefficient)) & (4 * travel > peakResidual);
     // A mode that heavy seeing has saturated got there with a small residual, which grew only afterwards.
-    const Mask grewOnTheWay = growthTimesStep * travel > 0.35F * peakPush * stepSquares;
-    return (blockedFrames >= kStuckFrames) & longWay & grewOnTheWay & (squared(peakResidual) > 2 * usualResidual);
+    const Mask grewOnTheWay = growthTimesStep * travel > share * peakPush * stepSquares;
+    return (blockedFrames >= kStuckFrames) & longWay & grewOnTheWay;
 }
 
 inline Floats ModeMonitor::Oscillations::advance(Mask hit, Floats usualChangeNow) noexcept {
@@ -101,7 +101,8 @@ inline Floats ModeMonitor::Oscillations::advance(Mask hit, Floats usualChangeNow
     hits = onlyWhere(framesSinceHit <= kMaxPeriod, hit ? hits + 1 : hits);
     frames = onlyWhere(hits > 0, frames + 1);
     usualChange = hits > 0 ? usualChange : usualChangeNow;
-    return onlyWhere((frames - framesSinceHit >= kOscillatingFrames) & (hits >= 5), frames);
+    const Mask lasting = (frames - framesSinceHit >= kOscillatingFrames) & (hits >= 5);
+    return onlyWhere(lasting & (usualChangeNow > 2 * usualChange), frames);
 }
 
 inline Floats ModeMonitor::Group::noteResidual(Floats value, float rate) noexcept {
@@ -109,6 +110,8 @@ inline Floats ModeMonitor::Group::noteResidual(Floats value, float rate) noexcep
     follow(usualResidual, squared(value), rate);
     follow(usualChange, squared(change), rate);
     residual = value;
+    steadyResidual += (value - steadyResidual) / 16;
+    steadyResidual = onlyWhere(magnitude(steadyResidual) > 1e-18F, steadyResidual);
     return change;
 }
 
@@ -144,7 +147,7 @@ ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std:
                                            std::span<const float> coefficients) noexcept {
     const float rate = beginFrame(residual, true);
     struct {
-        Floats residual, change, command, asked, withheld, driven, atLimit, longest;
+        Floats residual, steady, change, suspects, command, asked, withheld, driven, atLimit, longest;
     } sums{};
     for (std::size_t i = 0; i < m_groups.size(); ++i) {
         Group& modes = m_groups[i];
@@ -157,12 +160,14 @@ ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std:
         const Floats given = lanesOf(coefficients, i);
         const Floats push = wanted - modes.coefficient;
         const Mask driven = (gain != 0) & (low != high);
+        // A limit within the mode's ordinary residual is met all the time, and leaves it no room to do harm.
+        const Mask counted = driven & (squared(high - low) >= 4 * swings.usualResidual);
         const Mask atLimit = driven & ((wanted < low) | (wanted > high));
 
         const Mask ended = ((push > 0) != (swings.push > 0)) | (swings.frames == 0) | ~driven;
         const Mask violent = swings.hitLimit & (4 * magnitude(modes.coefficient - swings.start) > high - low) &
-                             (squared(swings.peakChange) > 25 * modes.oscillations.usualChange);
-        const Floats oscillating = modes.oscillations.advance(ended & violent, modes.usualChange);
+                             (squared(swings.peakChange) > 6 * modes.oscillations.usualChange);
+        const Floats oscillating = modes.oscillations.advance(ended & violent & counted, modes.usualChange);
         swings.begin(ended, modes.coefficient, modes.usualResidual);
         swings.extend(push, given - modes.coefficient);
         const Floats change = modes.noteResidual(measured, rate);
@@ -171,8 +176,9 @@ ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std:
         swings.hitLimit |= atLimit;
         modes.coefficient = given;
 
-        // A limit within the mode's ordinary residual is met all the time, and leaves it no room to do harm.
-        const Mask counted = driven & (squared(high - low) >= 4 * swings.usualResidual);
+        const Mask ranAway = swings.ranAway(given, 0.35F) & (squared(swings.peakResidual) > 2 * swings.usualResidual);
+        sums.suspects += onlyWhere(counted & swings.ranAway(given, 0.25F), kZeros + 1);
+        sums.steady += onlyWhere(counted, squared(modes.steadyResidual));
         sums.residual += onlyWhere(counted, squared(measured));
         sums.change += onlyWhere(counted, squared(change));
         sums.withheld += onlyWhere(counted, squared(wanted - given));
@@ -180,13 +186,15 @@ ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std:
         sums.command += onlyWhere(driven, squared(given));
         sums.driven += onlyWhere(driven, kZeros + 1);
         sums.atLimit += onlyWhere(atLimit, kZeros + 1);
-        sums.longest = larger(sums.longest, larger(oscillating, onlyWhere(swings.ranAway(given), swings.frames)));
+        sums.longest = larger(sums.longest, larger(oscillating, onlyWhere(ranAway, swings.frames)));
     }
     return {.residual = total(sums.residual),
+            .steady = total(sums.steady),
             .change = total(sums.change),
             .command = total(sums.command),
             .limited = total(sums.withheld) > 0.04 * total(sums.asked),
             .atLimit = total(sums.atLimit) / std::max(total(sums.driven), 1.0),
+            .suspect = total(sums.suspects) > 0,
             .divergingFor =
                 static_cast<unsigned>(std::max({sums.longest[0], sums.longest[1], sums.longest[2], sums.longest[3]}))};
 }

@@ -10,6 +10,8 @@ namespace kiloloop {
 /// One frame of a control loop. The sums are of squares, over the modes that have a gain.
 struct ControlActivity {
     double residual = 0;
+    /// Of the part of the residual that has stood for some tens of frames.
+    double steady = 0;
     /// Of the residual's change since the frame before.
     double change = 0;
     double command = 0;
@@ -17,6 +19,8 @@ struct ControlActivity {
     bool limited = false;
     /// The share of modes that are at their `limit`.
     double atLimit = 0;
+    /// Whether some blocked mode shows signs of the wrong sign, though too few to tell by that mode alone.
+    bool suspect = false;
     /// For how many frames a single mode has been diverging, once that is certain; otherwise 0.
     unsigned divergingFor = 0;
 };
@@ -46,7 +50,8 @@ private:
     struct Swings {
         void begin(Mask lanes, Floats coefficient, Floats usual) noexcept;
         void extend(Floats newPush, Floats moved) noexcept;
-        Mask ranAway(Floats coefficient) const noexcept;
+        /// Whether it is stuck, far from its start, after that share of its push grew on the way there.
+        Mask ranAway(Floats coefficient, float share) const noexcept;
 
         Floats start{};
         /// The mode's usual square of the residual when the swing began.
@@ -79,6 +84,7 @@ private:
         Floats noteResidual(Floats value, float rate) noexcept;
 
         Floats residual{};
+        Floats steadyResidual{};
         Floats coefficient{};
         /// Slow means of the squares of the residual, and of its change.
         Floats usualResidual{};
