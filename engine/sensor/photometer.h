@@ -46,6 +46,11 @@ struct SpotOptics {
 /// Looks for spots, which neither bias, sky nor the threshold can imitate.
 std::unique_ptr<Photometer> makeSpotPhotometer(SpotOptics optics);
 
+/// Whether one pixel is so far above all the other light that no exposure could have given it.
+inline bool isImpossiblePixel(double peak, double otherLight) noexcept {
+    return otherLight > 0 && peak > 1000 * otherLight && peak > 1e6;
+}
+
 /// For a frame with no pattern to look for. Noise about a subtracted dark is often negative, and light is not.
 double snrOfLevel(double mean, double meanSquareOfNegatives) noexcept;
 

@@ -69,7 +69,7 @@ public:
 
         // A hot pixel or a cosmic ray must pass neither for the star nor for its loss.
         Light cleaned = lightOf(sumPixels(pixels, m_background.data(), sums.peak / 2));
-        cleaned.corrupt = cleaned.flux > 0 && sums.peak > std::max(1000 * cleaned.flux, 1e6);
+        cleaned.corrupt = isImpossiblePixel(sums.peak, cleaned.flux);
         return onePixel || cleaned.snr > light.snr ? cleaned : light;
     }
 
