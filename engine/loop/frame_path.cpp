@@ -197,8 +197,10 @@ void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
 std::optional<Mishap> FramePath::publish(const FrameOrigin& origin) noexcept {
     Rig& rig = *m_rig;
     if (gate(rig.pass->result().values.data(), rig.offset.values(), rig.calibration->stroke, rig.command).notFinite !=
-        0)
+        0) {
+        rig.light.reportUnusable();
         return Mishap::NotFinite;
+    }
     m_output.publish<float>(rig.command, origin);
     return {};
 }

@@ -79,9 +79,15 @@ std::optional<Light> LightMeter::measure(const Pass& pass, const Arrival& arriva
                     m_terms->weight.data(), m_pixels);
         pixels = m_pixels;
     }
-    const std::optional<Light> light = m_photometer->measure(pixels);
+    const std::optional<Light> light = m_measured = m_photometer->measure(pixels);
     m_sumIsLight = m_sumIsLight || (light && std::abs(light->flux - arrival.flux) < arrival.flux / 10);
     return passOn(m_sumIsLight ? light : std::nullopt);
+}
+
+void LightMeter::reportUnusable() noexcept {
+    if (!m_measured || !m_sumIsLight) return;
+    m_measured->snr = 0;
+    passOn(m_measured);
 }
 
 bool LightMeter::outdated() const {

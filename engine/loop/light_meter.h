@@ -18,6 +18,9 @@ public:
     /// For the frame path, also while no frame comes: the loop ahead publishes no result of some dark frames.
     std::optional<Light> pollUpstream() noexcept;
 
+    /// For the frame path: the frame last measured gave no result, as when its spots are all under the threshold.
+    void reportUnusable() noexcept;
+
     /// Whether one of its streams has come, gone or been made anew.
     bool outdated() const;
 
@@ -29,6 +32,7 @@ private:
     std::unique_ptr<Photometer> m_photometer;
     /// Whether the pixels' sum is known to be light. One that agrees with a flux from a stream is.
     bool m_sumIsLight = false;
+    std::optional<Light> m_measured;
     /// For when the devices read the stream themselves.
     AlignedVector<float> m_pixels;
     std::shared_ptr<LightReader> m_upstream;

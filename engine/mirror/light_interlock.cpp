@@ -73,9 +73,11 @@ LightInterlock::Verdict LightInterlock::judge(const Light& light, const LightLim
     const bool lostInNoise = detected && light.snr < std::min(Light::kDetected, m_usualSnr / 2);
     if (!faded && !lostInNoise) {
         m_doubts -= m_doubts > 0 ? 1 : 0;
+        m_litFlux = light.flux;
         return Verdict::Lit;
     }
-    return (faded && m_usualSnr >= kClearSnr) || ++m_doubts >= kMaxDoubts ? Verdict::Dark : Verdict::Doubtful;
+    const bool flash = m_litFlux > 0 && light.flux > 2 * m_litFlux; // It drowns the star for a frame or two.
+    return (faded && !flash && m_usualSnr >= kClearSnr) || ++m_doubts >= kMaxDoubts ? Verdict::Dark : Verdict::Doubtful;
 }
 
 } // namespace kiloloop

@@ -47,6 +47,8 @@ private:
     /// At closing; 0 until they are known.
     double m_usualStarlight = 0;
     double m_usualSnr = 0;
+    /// Of the last frame that was lit.
+    double m_litFlux = 0;
     std::size_t m_framesSinceArming = 0;
     unsigned m_doubts = 0;
 };
