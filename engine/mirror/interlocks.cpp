@@ -14,7 +14,8 @@ Interlocks::Objection Interlocks::objectionToClosing(bool forced, Leader leader)
     if (leader.loopSwitch != nullptr && !leader.loopSwitch->closed()) return Objection::LeaderOpen;
     if (m_light.looksDark(m_limits.light, forced, now) || m_givenFlux.looksDark({m_limits.light.lowFlux}, forced, now))
         return Objection::Dark;
-    const bool looksFrozen = !leader.feedsInput && m_repeats.repeats() > 1 && m_repeats.stoppedAbruptly();
+    const bool looksFrozen =
+        !leader.feedsInput && m_repeats.repeats() + m_repeats.nearRepeats() > 1 && m_repeats.stoppedAbruptly();
     return looksFrozen && !forced ? Objection::Frozen : Objection::None;
 }
 
@@ -25,7 +26,7 @@ void Interlocks::arm(std::span<const float> mirror, bool forced, Leader leader) 
     m_light.arm(forced, m_closedAt);
     m_givenFlux.arm(forced, m_closedAt);
     m_lightObjection = Objection::None;
-    if (forced && m_repeats.repeats() > 0) m_repeats = {};
+    if (forced && m_repeats.repeats() + m_repeats.nearRepeats() > 0) m_repeats = {};
     m_travelOnRepeats = 0;
     m_divergence.restart(mirror);
     m_rejected = 0;
@@ -84,6 +85,7 @@ void Interlocks::noteCommand(std::span<const float> residual, const DivergenceIn
     m_travelOnRepeats = m_repeats.repeats() > 0 ? m_travelOnRepeats + step : 0;
     if (const std::optional<OpenReason> trouble = m_divergence.judge(frame, command, m_limits.saturatedFraction))
         openAndReturn(*trouble);
+    if (m_repeats.nearRepeats() >= 3 && !m_leader.feedsInput) openForSensor(OpenReason::FrozenInput);
 }
 
 void Interlocks::noteRejection() noexcept {

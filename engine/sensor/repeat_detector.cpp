@@ -21,6 +21,13 @@ void RepeatDetector::observe(std::span<const float> frame, double change) noexce
         ++m_repeats;
         return;
     }
+    // Among very few values, noise would be that small by chance.
+    if (frame.size() >= 4 && stoppedAbruptly() && change < 1e-4 * std::min(m_usualChange, 10 * m_lastChange)) {
+        ++m_nearRepeats;
+        m_repeats = 0;
+        return;
+    }
+    m_nearRepeats = 0;
     if (m_repeats > 1 && !stoppedAbruptly()) m_changes = 0;
     m_repeats = 0;
     m_changes = std::min(m_changes + 1, kChangesThatShowNoise);

@@ -16,12 +16,15 @@ public:
 
     /// Frames in a row that were the same as the one before.
     unsigned repeats() const noexcept { return m_repeats; }
+    /// Frames in a row, after noisy ones, with next to no noise: a frozen image may still carry a counter in a pixel.
+    unsigned nearRepeats() const noexcept { return m_nearRepeats; }
     /// Whether the frames had noise up to that run. A noiseless simulation comes to rest gradually instead.
     bool stoppedAbruptly() const noexcept;
 
 private:
     std::size_t m_fingerprint = 0;
     unsigned m_repeats = 0;
+    unsigned m_nearRepeats = 0;
     unsigned m_changes = 0;
     double m_lastChange = 0;
     double m_usualChange = 0;
