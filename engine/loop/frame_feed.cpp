@@ -42,7 +42,7 @@ std::optional<FrameFeed::Piece> FrameFeed::begin(FramePlace newest) noexcept {
 }
 
 void FrameFeed::reject(Mishap mishap) noexcept {
-    if (m_interlocks != nullptr) m_interlocks->noteRejection();
+    if (m_interlocks != nullptr) m_interlocks->noteRejection(mishap == Mishap::WildStep);
     m_meter[mishap].add();
     m_nextBand = 0;
 }

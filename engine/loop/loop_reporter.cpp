@@ -75,7 +75,7 @@ void LoopReporter::catchUp() {
     }
     if (const OpenReason reason = m_switch.reason(); std::exchange(m_status.openReason, reason) != reason) {
         const bool meant = reason == OpenReason::None || reason == OpenReason::Asked || reason == OpenReason::Stopped;
-        const bool returns = reason == OpenReason::Saturated || reason == OpenReason::Diverged;
+        const bool returns = m_switch.wentBack();
         news.push_back(
             {meant ? Severity::Info : Severity::Fault,
              reason == OpenReason::None

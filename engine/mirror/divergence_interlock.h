@@ -35,6 +35,7 @@ public:
     /// Whether the last commands were on their way to diverging. A loop that throws its sensor out of range loses its
     /// light or its frames before the rules can be sure.
     [[nodiscard]] bool wasDiverging() const noexcept;
+    [[nodiscard]] bool lastWasLimited() const noexcept { return m_lastActivity.limited; }
     std::span<const float> lastGoodCommand(double saturatedFraction) const noexcept;
 
 private:

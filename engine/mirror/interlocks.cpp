@@ -88,8 +88,12 @@ void Interlocks::noteCommand(std::span<const float> residual, const DivergenceIn
     if (m_repeats.nearRepeats() >= 3 && !m_leader.feedsInput) openForSensor(OpenReason::FrozenInput);
 }
 
-void Interlocks::noteRejection() noexcept {
-    if (m_switch.closed() && ++m_rejected >= kRejectedFrames) openForSensor(OpenReason::RejectedFrames);
+void Interlocks::noteRejection(bool wild) noexcept {
+    if (!m_switch.closed() || ++m_rejected < kRejectedFrames) return;
+    // Steps that were limited and have now grown wild led nowhere good, whatever the cause.
+    if (wild && m_divergence.lastWasLimited() && !m_divergence.wasDiverging())
+        return openAndReturn(OpenReason::WildFrames);
+    openForSensor(wild ? OpenReason::WildFrames : OpenReason::RejectedFrames);
 }
 
 void Interlocks::noteSilence(Instant now) noexcept {

@@ -54,7 +54,8 @@ public:
     void noteOpenFrame(std::span<const float> residual, const ControlActivity& activity) noexcept;
     void noteCommand(std::span<const float> residual, const DivergenceInterlock::Frame& frame,
                      std::span<const float> command, float step) noexcept;
-    void noteRejection() noexcept;
+    /// `wild` is for a frame that asked for too large a step.
+    void noteRejection(bool wild) noexcept;
     /// While no frame comes.
     void noteSilence(Instant now) noexcept;
 

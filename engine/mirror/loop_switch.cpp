@@ -12,6 +12,7 @@ std::string_view whyOpen(OpenReason reason) {
     case OpenReason::Saturated: return "lasting saturation of the mirror";
     case OpenReason::Diverged: return "divergence: the loop is unstable, has the wrong sign, or is driven by noise";
     case OpenReason::RejectedFrames: return "a run of rejected frames";
+    case OpenReason::WildFrames: return "a run of rejected frames that asked for more than ten times 'max_step'";
     case OpenReason::StaleInput: return "stale input: frames stopped coming";
     case OpenReason::FrozenInput: return "stale input: the camera's frames stopped changing";
     case OpenReason::LeaderOpened: return "the loop that it follows opened";
@@ -39,12 +40,16 @@ void LoopSwitch::requestOpen(OpenReason reason) noexcept {
 void LoopSwitch::openAndReturn(OpenReason reason) noexcept {
     m_returning = true; // First, so that `driving` never lapses in between.
     OpenReason closed = OpenReason::None;
-    if (!m_reason.compare_exchange_strong(closed, reason)) endReturn();
+    m_wentBack = true;
+    if (m_reason.compare_exchange_strong(closed, reason)) return;
+    m_wentBack = false;
+    endReturn();
 }
 
 bool LoopSwitch::close(Instant askedAt) noexcept {
     if (openRequestedSince(askedAt)) return false;
     ++m_closings;
+    m_wentBack = false;
     m_reason = OpenReason::None;
     endReturn();
     // A request that came between the test and the store found nothing to open.

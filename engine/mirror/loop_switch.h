@@ -17,6 +17,7 @@ enum class OpenReason : std::uint8_t {
     Saturated,
     Diverged,
     RejectedFrames,
+    WildFrames,
     StaleInput,
     FrozenInput,
     LeaderOpened,
@@ -44,6 +45,8 @@ public:
     /// For the frame thread: opens it, but keeps the mirror in order to take it back to an earlier command.
     void openAndReturn(OpenReason reason) noexcept;
     bool returning() const noexcept { return m_returning.load(); }
+    /// Whether the last opening began such a return.
+    bool wentBack() const noexcept { return m_wentBack.load(); }
     void endReturn() noexcept { m_returning = false; }
     /// Whether the loop may still write to the mirror.
     bool driving() const noexcept { return closed() || returning(); }
@@ -56,6 +59,7 @@ public:
 private:
     std::atomic<OpenReason> m_reason{OpenReason::NeverClosed};
     std::atomic<bool> m_returning{false};
+    std::atomic<bool> m_wentBack{false};
     std::atomic<std::uint64_t> m_closings{0};
     std::atomic<Instant> m_lastOpenRequest{Instant::min()};
 };
