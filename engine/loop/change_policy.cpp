@@ -166,6 +166,19 @@ void requireReachableOffset(const Calibration& calibration) {
     throw UnsafeChange{fmt::format("{} lies beyond the stroke.", calibration.settings.describe(Role::Offset))};
 }
 
+void requireNoJumpOfOffset(const Change& change) {
+    const auto valueOf = [](const Calibration& calibration, std::size_t cell) {
+        const Image* offset = calibration.settings.image(Role::Offset);
+        return offset != nullptr ? offset->values[cell] : 0;
+    };
+    for (std::size_t cell = 0; cell < change.after.outputShape.elements(); ++cell) {
+        const double jump = std::abs(valueOf(change.after, cell) - valueOf(change.before, cell));
+        if (jump <= 0.4 * change.after.stroke.range()) continue;
+        throw UnsafeChange{fmt::format(
+            "That 'offset' would move an actuator by {:.3g} at once, most of the way to its stroke.", jump)};
+    }
+}
+
 } // namespace
 
 void requireSafeWhileClosed(const Change& change) {
@@ -186,7 +199,9 @@ void requireSafeWhileClosed(const Change& change) {
         throw UnsafeChange{"'follows' takes effect only on closing."};
     requireSafeGains(change, requireWholeBasis(change));
     requireReachableSetPoint(change);
-    if (replaced(change, Role::Offset)) requireReachableOffset(after);
+    if (!replaced(change, Role::Offset)) return;
+    requireReachableOffset(after);
+    if (!change.fromStreams) requireNoJumpOfOffset(change);
 }
 
 void requireClosable(const Calibration& calibration) {

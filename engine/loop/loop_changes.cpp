@@ -79,7 +79,7 @@ bool Loop::askPolicy(const Calibration& next, Authority authority) const {
         }
         const bool half = dynamic_cast<const HalfOfBasis*>(&unsafe) != nullptr && next.basis->modes();
         throw UnsafeChange{cause, fmt::format("{}pen the loop first, or use --force.",
-                                              half ? "Set a matching 'matrix' and 'modes' together, o" : "O")};
+                                              half ? "Give a 'matrix' and 'modes' that belong together, o" : "O")};
     }
     return true;
 }
@@ -123,6 +123,10 @@ void Loop::applyForOperator(LoopSettings settings, const std::string& what, Auth
     for (const Role role : step.settings.followed()) {
         if (m_settings[role].kind != ImageSource::Kind::Taken) continue;
         m_reporter.say(Severity::Warning, fmt::format("{} is no longer followed.", step.settings.describe(role)));
+    }
+    if (m_switch.closed() && (step.settings.delay != m_settings.delay || step.settings.maxGain != m_settings.maxGain)) {
+        if (const std::string doubt = doubtOnClosing(*m_calibration); !doubt.empty())
+            m_reporter.say(Severity::Warning, doubt);
     }
     m_undo = std::move(step);
     announce(m_settings);

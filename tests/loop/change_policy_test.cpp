@@ -42,6 +42,7 @@ private slots:
         site.writeImage("gains.fits", {25}, randomValues(25, 1, 1, 0.5));
         site.writeImage("tenfold.fits", {20, 20}, Values(400, 10));
         site.writeImage("wild.fits", {20, 20}, randomValues(400, 1, 5000, 5000));
+        site.writeImage("far.fits", {25}, Values(25, 0.9F));
         site.writeImage("railed.fits", {25}, Values(25, 2));
         bench.start();
         bench.close();
@@ -58,6 +59,7 @@ private slots:
             {{{"reference", "wild.fits"}}, "beyond its stroke"},
             {{{"dark", "wild.fits"}}, "beyond its stroke"},
             {{{"offset", "railed.fits"}}, "beyond the stroke"},
+            {{{"offset", "far.fits"}}, "at once"},
             {{{"matrix", "again/matrix.fits"}}, "headers"},
             {{{"matrix", "foreign.fits"}}, "other modes"},
             {{{"matrix", "foreign.fits"}, {"modes", "cal/modes.fits"}}, "other modes"},
