@@ -68,6 +68,18 @@ private slots:
         QCOMPARE(bench.stepUntilOpen(1200), 1200U);
     }
 
+    void aDisturbanceThatPinsOneActuatorIsNoDivergence() {
+        for (const int frames : {1, 200}) {
+            OpticalBench bench;
+            bench.start();
+            bench.close();
+            for (int frame = 0; frame < frames; ++frame, bench.step(1))
+                bench.air[7] += 2.0F / static_cast<float>(frames);
+            QCOMPARE(bench.stepUntilOpen(300), 300U);
+            QCOMPARE(bench.mirror()[7], -1);
+        }
+    }
+
     void aHotPixelCostsOneBoundedStepAndAnEvent() {
         OpticalBench bench;
         bench.start();
@@ -138,6 +150,15 @@ private slots:
             bench.step(1);
             bench.close(10);
         }
+    }
+
+    void soIsAFrozenImageThatCarriesACounter() {
+        OpticalBench bench;
+        bench.start();
+        bench.close();
+        Values frame = bench.frame();
+        for (int repeat = 0; repeat < 5; ++repeat, ++frame[210]) bench.send(frame);
+        VERIFY_CONTAINS(bench.reason(), "stale");
     }
 
     void aCameraThatWasFrozenFromTheStartIsFoundBeforeTheStroke() {

@@ -67,6 +67,35 @@ private slots:
         VERIFY_BELOW(bench.residualRms(), 0.05);
     }
 
+    void patternsOfBiasAndSkyDoNotPassForSpots() {
+        const std::array<float (*)(int, int), 3> patterns{
+            [](int x, int) { return std::array{0.0F, 15.0F, 5.0F, 20.0F}[x / 12]; },
+            [](int x, int y) { return static_cast<float>(4 * x + 2 * y); },
+            [](int x, int y) { return std::hypot(x % 8 - 3.5, y % 8 - 3.5) < 3.7 ? 60.0F : 0.0F; }}; // A field stop.
+        for (const auto pattern : patterns) {
+            OpticalBench bench{{.sensor = Sensor::Shack, .side = 6}};
+            bench.start();
+            bench.close(30);
+            for (int i = 0; i < 48 * 48; ++i) bench.strayLight.push_back(pattern(i % 48, i / 48));
+            bench.light = 0;
+            QCOMPARE(bench.step(10), 0);
+            VERIFY_CONTAINS(bench.reason(), "low flux");
+            VERIFY_REFUSED(bench.site.ask("close"), "looks dark");
+        }
+    }
+
+    void aFlashIsRiddenOutAndSpotsUnderTheThresholdAreLowFlux() {
+        OpticalBench bench{{.sensor = Sensor::Shack, .side = 6, .threshold = 400}};
+        bench.start();
+        bench.close(30);
+        bench.send(Values(48UL * 48, 65535));
+        bench.step(10);
+        QVERIFY(bench.closed());
+        bench.light = 0.3;
+        await([&] { return bench.step(1) == 0 && !bench.closed(); }, "the loop to open");
+        VERIFY_CONTAINS(bench.reason(), "low flux");
+    }
+
     void aFaintStarInThinCloudIsStillCorrected() {
         for (const BenchDesign& design :
              {BenchDesign{.sensor = Sensor::Shack, .actuators = 4, .side = 6, .threshold = 6},

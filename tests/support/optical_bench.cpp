@@ -129,7 +129,7 @@ Values OpticalBench::frame() {
     }
     Values pixels = signalFor(shape);
     for (std::size_t i = 0; i < pixels.size(); ++i) {
-        const double photons = std::max(light * pixels[i], 0.0) + sky;
+        const double photons = std::max(light * pixels[i], 0.0) + sky + (strayLight.empty() ? 0 : strayLight[i]);
         pixels[i] = static_cast<float>(bias[i] + photons + std::sqrt(photons + readNoise * readNoise) * normal());
     }
     return pixels;

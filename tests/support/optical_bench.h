@@ -58,6 +58,8 @@ public:
     double opticalGain = 1;
     /// In each pixel, as the dark has it.
     Values bias;
+    /// Sky in each pixel, besides `sky`; empty for none.
+    Values strayLight;
     Values air;
     /// Of all frames so far.
     float largestStep = 0;
