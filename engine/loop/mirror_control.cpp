@@ -40,6 +40,7 @@ void MirrorControl::carryOver(const Rig& last, Rig& next) noexcept {
     const LoopSettings& settings = next.calibration->settings;
     m_interlocks.setLimits(settings.interlocks, next.calibration->stroke);
     if (settings.fluxStream != last.calibration->settings.fluxStream) m_interlocks.forgetGivenFlux();
+    if (next.calibration->basis != last.calibration->basis) m_interlocks.forgetNoise();
     if (next.calibration->basis->modes() == last.calibration->basis->modes())
         return next.integrator.advance(last.integrator.coefficients());
     if (m_switch.closed()) m_drive.changeModes(next.integrator);

@@ -74,14 +74,14 @@ Interlocks::Objection Interlocks::objectionToFrame(std::span<const float> residu
 }
 
 void Interlocks::noteOpenFrame(std::span<const float> residual, const ControlActivity& activity) noexcept {
-    m_repeats.observe(residual, activity.change);
+    m_repeats.observe(residual, activity.changeOfAll);
     m_divergence.observe(activity);
 }
 
 void Interlocks::noteCommand(std::span<const float> residual, const DivergenceInterlock::Frame& frame,
                              std::span<const float> command, float step) noexcept {
     m_rejected = 0;
-    m_repeats.observe(residual, frame.activity.change);
+    m_repeats.observe(residual, frame.activity.changeOfAll);
     m_travelOnRepeats = m_repeats.repeats() > 0 ? m_travelOnRepeats + step : 0;
     if (const std::optional<OpenReason> trouble = m_divergence.judge(frame, command, m_limits.saturatedFraction))
         openAndReturn(*trouble);

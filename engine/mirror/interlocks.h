@@ -47,6 +47,8 @@ public:
     /// saying the same when its writer has died.
     void noteLight(const Light& light) noexcept;
     void noteGivenFlux(double flux) noexcept;
+    /// For a new matrix, whose residuals have another noise.
+    void forgetNoise() noexcept { m_repeats.forgetNoise(); }
     void forgetGivenFlux() noexcept { m_givenFlux.forget(); }
     [[nodiscard]] Objection objectionToFrame(std::span<const float> residual) noexcept;
 

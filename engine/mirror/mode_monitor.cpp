@@ -134,20 +134,23 @@ ControlActivity ModeMonitor::observeOpen(std::span<const float> residual, std::s
     const float rate = beginFrame(residual, false);
     Floats residuals{};
     Floats changes{};
+    Floats allChanges{};
     for (std::size_t i = 0; i < m_groups.size(); ++i) {
         const Mask driven = lanesOf(terms, i, [](const ModeTerms& mode) { return mode.gain; }) != 0;
         const Floats measured = residualOf(residual, i);
-        changes += onlyWhere(driven, squared(m_groups[i].noteResidual(measured, rate)));
+        const Floats change = squared(m_groups[i].noteResidual(measured, rate));
+        changes += onlyWhere(driven, change);
+        allChanges += change;
         residuals += onlyWhere(driven, squared(measured));
     }
-    return {.residual = total(residuals), .change = total(changes)};
+    return {.residual = total(residuals), .change = total(changes), .changeOfAll = total(allChanges)};
 }
 
 ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std::span<const ModeTerms> terms,
                                            std::span<const float> coefficients) noexcept {
     const float rate = beginFrame(residual, true);
     struct {
-        Floats residual, steady, change, suspects, command, asked, withheld, driven, atLimit, longest;
+        Floats residual, steady, change, changeOfAll, suspects, command, asked, withheld, driven, atLimit, longest;
     } sums{};
     for (std::size_t i = 0; i < m_groups.size(); ++i) {
         Group& modes = m_groups[i];
@@ -181,6 +184,7 @@ ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std:
         sums.steady += onlyWhere(counted, squared(modes.steadyResidual));
         sums.residual += onlyWhere(counted, squared(measured));
         sums.change += onlyWhere(counted, squared(change));
+        sums.changeOfAll += squared(change);
         sums.withheld += onlyWhere(counted, squared(wanted - given));
         sums.asked += onlyWhere(driven, squared(push));
         sums.command += onlyWhere(driven, squared(given));
@@ -191,6 +195,7 @@ ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std:
     return {.residual = total(sums.residual),
             .steady = total(sums.steady),
             .change = total(sums.change),
+            .changeOfAll = total(sums.changeOfAll),
             .command = total(sums.command),
             .limited = total(sums.withheld) > 0.04 * total(sums.asked),
             .atLimit = total(sums.atLimit) / std::max(total(sums.driven), 1.0),

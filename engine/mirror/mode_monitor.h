@@ -14,6 +14,8 @@ struct ControlActivity {
     double steady = 0;
     /// Of the residual's change since the frame before.
     double change = 0;
+    /// The same over every mode, whatever its gain.
+    double changeOfAll = 0;
     double command = 0;
     /// Whether `limit`, `max_step` or the stroke withheld a real part of what the controller asked for.
     bool limited = false;

@@ -21,6 +21,11 @@ void RepeatDetector::observe(std::span<const float> frame, double change) noexce
         ++m_repeats;
         return;
     }
+    if (m_framesToSkip > 0) {
+        --m_framesToSkip;
+        m_repeats = m_nearRepeats = 0;
+        return;
+    }
     // Among very few values, noise would be that small by chance.
     if (frame.size() >= 4 && stoppedAbruptly() && change < 1e-4 * std::min(m_usualChange, 10 * m_lastChange)) {
         ++m_nearRepeats;

@@ -14,6 +14,12 @@ public:
     /// Whether this frame would go on with a run of repeats. It costs nothing unless the last frame was a repeat.
     [[nodiscard]] bool continuesRun(std::span<const float> frame) const noexcept;
 
+    /// For when the frames' noise is about to change for another reason.
+    void forgetNoise() noexcept {
+        m_framesToSkip = 1;
+        m_usualChange = 0;
+    }
+
     /// Frames in a row that were the same as the one before.
     unsigned repeats() const noexcept { return m_repeats; }
     /// Frames in a row, after noisy ones, with next to no noise: a frozen image may still carry a counter in a pixel.
@@ -26,6 +32,8 @@ private:
     unsigned m_repeats = 0;
     unsigned m_nearRepeats = 0;
     unsigned m_changes = 0;
+    /// Frames whose change says nothing of the noise.
+    unsigned m_framesToSkip = 0;
     double m_lastChange = 0;
     double m_usualChange = 0;
 };
