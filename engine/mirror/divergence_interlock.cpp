@@ -9,9 +9,10 @@ namespace {
 constexpr double kDivergedResidual = 0.4;
 /// A power this many times the lowest of the last thousand frames is no longer the same state of affairs.
 constexpr double kGrown = 3;
+constexpr double kWeightOfChange = 10;
 
 double powerOf(const ControlActivity& activity) {
-    return activity.residual + 10 * activity.change;
+    return activity.residual + kWeightOfChange * activity.change;
 }
 
 } // namespace
@@ -31,6 +32,7 @@ void DivergenceInterlock::observe(const ControlActivity& activity) noexcept {
 void DivergenceInterlock::restart(std::span<const float> command) noexcept {
     m_ended = 0;
     m_current = {.power = m_recentPower.median(), .residual = m_recentResidual.median()};
+    m_current.swinging = (m_current.power - m_current.residual) / (2 * kWeightOfChange); // As for white noise.
     m_lastActivity = {};
     m_lastWasViolent = false;
     endBlock(command);
@@ -56,8 +58,8 @@ std::optional<OpenReason> DivergenceInterlock::judge(const Frame& frame, std::sp
     observe(activity);
     m_lastWasViolent = frame.violent;
     const double saturation = std::max(frame.clipped, activity.atLimit);
-    m_current.add({powerOf(activity), activity.residual, activity.residual - activity.steady, activity.command,
-                   saturation, saturation > 0 ? 1.0 : 0.0, activity.limited ? 1.0 : 0.0, frame.violent ? 1.0 : 0.0},
+    m_current.add({powerOf(activity), activity.residual, activity.swinging, activity.command, saturation,
+                   saturation > 0 ? 1.0 : 0.0, activity.limited ? 1.0 : 0.0, frame.violent ? 1.0 : 0.0},
                   1.0 / kBlockFrames);
     const bool blockEnds = ++m_currentFrames == kBlockFrames;
     if (blockEnds) endBlock(command);
@@ -81,8 +83,9 @@ std::optional<OpenReason> DivergenceInterlock::judgeWindow(double saturatedFract
     if (!grown || window.limitedFrames <= 0.5) return {};
     // A disturbance beyond the stroke leaves a large residual too, but one that stands still, and came by itself.
     const double large = kDivergedResidual * kDivergedResidual * window.command;
-    const bool oscillating =
-        std::min({m_blocks[slotOf(0)].swinging, m_blocks[slotOf(1)].swinging, m_blocks[slotOf(2)].swinging}) > large;
+    const double swinging =
+        std::min({m_blocks[slotOf(0)].swinging, m_blocks[slotOf(1)].swinging, m_blocks[slotOf(2)].swinging});
+    const bool oscillating = swinging > large && swinging > kGrown * lowest(&Block::swinging);
     const bool ranAway = window.residual > large && m_lastActivity.suspect;
     return oscillating || ranAway ? std::optional{OpenReason::Diverged} : std::nullopt;
 }

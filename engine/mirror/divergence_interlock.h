@@ -50,7 +50,6 @@ private:
         /// The residual, with extra weight on its changes, so that an oscillation stands out from slow turbulence.
         double power = 0;
         double residual = 0;
-        /// The part of the residual that does not stand still.
         double swinging = 0;
         double command = 0;
         double saturation = 0;

@@ -150,7 +150,7 @@ ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std:
                                            std::span<const float> coefficients) noexcept {
     const float rate = beginFrame(residual, true);
     struct {
-        Floats residual, steady, change, changeOfAll, suspects, command, asked, withheld, driven, atLimit, longest;
+        Floats residual, swinging, change, changeOfAll, suspects, command, asked, withheld, driven, atLimit, longest;
     } sums{};
     for (std::size_t i = 0; i < m_groups.size(); ++i) {
         Group& modes = m_groups[i];
@@ -181,7 +181,7 @@ ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std:
 
         const Mask ranAway = swings.ranAway(given, 0.35F) & (squared(swings.peakResidual) > 2 * swings.usualResidual);
         sums.suspects += onlyWhere(counted & swings.ranAway(given, 0.25F), kZeros + 1);
-        sums.steady += onlyWhere(counted, squared(modes.steadyResidual));
+        sums.swinging += onlyWhere(counted, squared(measured - modes.steadyResidual));
         sums.residual += onlyWhere(counted, squared(measured));
         sums.change += onlyWhere(counted, squared(change));
         sums.changeOfAll += squared(change);
@@ -193,7 +193,7 @@ ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std:
         sums.longest = larger(sums.longest, larger(oscillating, onlyWhere(ranAway, swings.frames)));
     }
     return {.residual = total(sums.residual),
-            .steady = total(sums.steady),
+            .swinging = total(sums.swinging),
             .change = total(sums.change),
             .changeOfAll = total(sums.changeOfAll),
             .command = total(sums.command),

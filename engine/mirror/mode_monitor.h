@@ -10,8 +10,8 @@ namespace kiloloop {
 /// One frame of a control loop. The sums are of squares, over the modes that have a gain.
 struct ControlActivity {
     double residual = 0;
-    /// Of the part of the residual that has stood for some tens of frames.
-    double steady = 0;
+    /// Of the residual less its mean over the last tens of frames.
+    double swinging = 0;
     /// Of the residual's change since the frame before.
     double change = 0;
     /// The same over every mode, whatever its gain.
