@@ -31,13 +31,14 @@ class SpotPhotometer final : public Photometer {
 public:
     explicit SpotPhotometer(SpotOptics optics)
         : m_optics(std::move(optics)), m_area(m_optics.pitch * m_optics.pitch), m_sample(sampleOf(m_optics.corners)),
-          m_levels(m_sample.size()), m_window(m_area), m_sorted(m_area), m_stack(m_area) {}
+          m_levels(m_sample.size()), m_window(m_area), m_sorted(m_area), m_stack(m_area), m_profile(m_area) {}
 
     std::optional<Light> measure(std::span<const float> pixels) noexcept override {
         const PixelSums frame = sumPixels(pixels, m_optics.pixels->weight.data(), HUGE_VALF);
         if (std::isnan(frame.sum)) return {};
         m_totals = {};
         std::ranges::fill(m_stack, 0);
+        std::ranges::fill(m_profile, 0);
         std::size_t sampled = 0;
         double snr = 0;
         while (sampled < m_sample.size() && snr < 5 * Light::kDetected) {
@@ -107,6 +108,8 @@ private:
     void vote() noexcept {
         const std::size_t pitch = m_optics.pitch;
         const auto [lowest, highest] = std::ranges::minmax(m_window);
+        if (highest == lowest) return;
+        for (std::size_t i = 0; i < m_area; ++i) m_profile[i] += m_window[i] / (highest - lowest);
         for (const auto& [along, across] : {std::pair{std::size_t{1}, pitch}, {pitch, 1}}) {
             for (std::size_t line = 0; line < pitch; ++line) {
                 double* first = &m_window[line * across];
@@ -134,9 +137,14 @@ private:
     double degreesOfFreedom() const noexcept { return std::pow(m_optics.pitch - 1, 2); }
 
     double snrOfSpots() const noexcept {
-        // Sky through a field stop is a plateau with a dark rim, where a spot is a peak.
-        if (m_totals.voters == 0 || m_totals.rises < 0.8 * m_totals.falls) return 0;
-        return std::max(snrOfSmoothness(), snrOfStack());
+        return m_totals.voters == 0 || isPlateau() ? 0 : std::max(snrOfSmoothness(), snrOfStack());
+    }
+
+    /// Sky through a field stop is a plateau with a dark rim, where a spot is a peak. A faint one shows only in the
+    /// sum of the subapertures.
+    bool isPlateau() const noexcept {
+        const auto [fall, rise] = std::ranges::minmax(m_profile);
+        return m_totals.rises < 0.8 * m_totals.falls || (m_totals.rises < 1.2 * m_totals.falls && rise < -0.8 * fall);
     }
 
     /// Finds spots that span several pixels, wherever they lie.
@@ -167,6 +175,8 @@ private:
     std::vector<double> m_window;
     std::vector<double> m_sorted;
     std::vector<double> m_stack;
+    /// That sum with rows and columns left in, about each median.
+    std::vector<double> m_profile;
     Totals m_totals;
 };
 
