@@ -1,9 +1,10 @@
 #include "core/files.h"
 
 #include "core/error.h"
+#include "core/file_descriptor.h"
 #include "core/text.h"
 
-#include <unistd.h>
+#include <fcntl.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,6 +14,16 @@
 namespace kiloloop {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+int moveIntoPlace(const Path& from, const Path& to, Overwrite overwrite) {
+    const int result =
+        renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), overwrite == Overwrite::Refuse ? RENAME_NOREPLACE : 0);
+    return result != 0 && errno == EINVAL ? link(from.c_str(), to.c_str()) : result; // NFS lacks that flag.
+}
+
+} // namespace
 
 void requireWritable(const Path& destination, Overwrite overwrite) {
     if (destination.extension() == ".gz") {
@@ -48,9 +59,14 @@ StagedFile::~StagedFile() {
 
 void StagedFile::commit() {
     requireWritable(m_destination, m_overwrite);
-    if (std::rename(m_temporary.c_str(), m_destination.c_str()) != 0) {
-        throw Error{fmt::format("Cannot write {}: {}.", m_destination.string(), systemMessage(errno))};
+    // Otherwise a power cut could leave the name on a file that is empty.
+    const FileDescriptor file{open(m_temporary.c_str(), O_RDONLY | O_CLOEXEC)};
+    if (!file || fsync(file.get()) != 0 || moveIntoPlace(m_temporary, m_destination, m_overwrite) != 0) {
+        const int failure = errno;
+        requireWritable(m_destination, m_overwrite); // It has the better words, if another has taken the name.
+        throw Error{fmt::format("Cannot write {}: {}.", m_destination.string(), systemMessage(failure))};
     }
+    fsync(FileDescriptor{open(fs::absolute(m_destination).parent_path().c_str(), O_RDONLY | O_CLOEXEC)}.get());
 }
 
 void requireReadable(const Path& file) {

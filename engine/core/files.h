@@ -14,7 +14,7 @@ enum class Overwrite : std::uint8_t { Refuse, Allow };
 /// Throws unless a file may be written there. For use before long work.
 void requireWritable(const Path& destination, Overwrite overwrite);
 
-/// A file written under a temporary name, which takes its own only when whole.
+/// A file written under a temporary name, which takes its own only when it is whole and on the disk.
 class StagedFile {
 public:
     StagedFile(Path destination, Overwrite overwrite);
