@@ -32,7 +32,7 @@ void readStyleKey(StreamStyle& style, std::string_view key, const KeyValue& valu
     if (key == "stream_version") {
         const std::optional<StreamVersion> version =
             streamVersionNamed(json.isDouble() ? fmt::format("{:.2f}", json.toDouble()) : value.text());
-        if (!version) value.refuse(R"("2.00", "1.05" or "1.04")");
+        if (!version) value.refuse(R"("2.01", "2.00", "1.05" or "1.04")");
         style.version = *version;
     } else if (key == "stream_mode") {
         // As a number, 660 and 0o660 would look alike to a reader and differ here.

@@ -74,7 +74,7 @@ void fillSections(std::byte* file, const StreamHeader& header, const StreamSecti
 
 void makeSemaphores(std::byte* table, const std::string& stem, const StreamStyle& style, gid_t group) {
     for (std::size_t index = 0; index <= kSemaphores; ++index) {
-        if (style.version == StreamVersion::V200) {
+        if (isVersion2(style.version)) {
             sem_init(reinterpret_cast<sem_t*>(table + index * kSemaphoreBytes), 1, 0);
             continue;
         }

@@ -10,7 +10,7 @@
 namespace kiloloop {
 namespace {
 
-constexpr std::array<std::string_view, 3> kVersionNames{"2.00", "1.05", "1.04"};
+constexpr std::array<std::string_view, 4> kVersionNames{"2.00", "1.05", "1.04", "2.01"};
 /// With the depth of the history it bounds every sum below, so that none can overflow.
 constexpr std::size_t kMostPixelBytes = std::size_t{1} << 44;
 
@@ -37,12 +37,12 @@ StreamSections sectionsOf(const StreamHeader& header, StreamVersion version, Var
     };
     const std::size_t semaphores = header.sem;
     const std::size_t slices = hasSliceRecords(header) ? header.size[2] : 0;
-    constexpr std::array<std::size_t, 3> kBytesPerSemaphore{kSemaphoreBytes, kSemaphoreRecordBytes, 0};
+    constexpr std::array<std::size_t, 4> kBytesPerSemaphore{kSemaphoreBytes, kSemaphoreRecordBytes, 0, kSemaphoreBytes};
     StreamSections at{};
     at.pixels = next(header.location < 0 ? header.imdatamemsize : 0);
     at.keywords = next(kKeywordBytes * header.NBkw);
     at.semaphores = next(kBytesPerSemaphore[static_cast<std::size_t>(version)] * semaphores);
-    next(version == StreamVersion::V200 ? kSemaphoreBytes : 0); // semlog
+    next(isVersion2(version) ? kSemaphoreBytes : 0); // semlog
     at.readerPids = next(4 * semaphores);
     at.writerPids = next(4 * semaphores);
     next(4 * semaphores); // semctrl
@@ -60,7 +60,7 @@ StreamSections sectionsOf(const StreamHeader& header, StreamVersion version, Var
 StreamSections sectionsOfFile(const StreamHeader& header, StreamVersion version, std::size_t fileSize) {
     const StreamSections usual = sectionsOf(header, version);
     if (usual.end == fileSize) return usual;
-    if (version == StreamVersion::V200) {
+    if (isVersion2(version)) {
         for (const Variant variant : kVariantsOf200) {
             if (const StreamSections at = sectionsOf(header, version, variant); at.end == fileSize) return at;
         }
@@ -106,7 +106,7 @@ std::string StreamLayout::refusal() const {
 }
 
 StreamSections sectionsOf(const StreamHeader& header, StreamVersion version) {
-    return sectionsOf(header, version, {sizeof header, version == StreamVersion::V200});
+    return sectionsOf(header, version, {sizeof header, isVersion2(version)});
 }
 
 StreamLayout parseLayout(std::span<const std::byte> firstBytes, std::size_t fileSize) {
@@ -117,7 +117,8 @@ StreamLayout parseLayout(std::span<const std::byte> firstBytes, std::size_t file
     std::memcpy(&header, firstBytes.data(), sizeof header);
     const std::optional<StreamVersion> version = streamVersionNamed(textOf(header.version));
     if (!version) {
-        throw Error{fmt::format("its version is \"{}\", not 2.00, 1.05 or 1.04", printable(textOf(header.version)))};
+        throw Error{
+            fmt::format("its version is \"{}\", not 2.01, 2.00, 1.05 or 1.04", printable(textOf(header.version)))};
     }
     StreamLayout layout;
     layout.version = *version;

@@ -55,7 +55,12 @@ inline constexpr std::size_t kSemaphoreBytes = 32;
 inline constexpr std::size_t kSemaphoreRecordBytes = 208;
 inline constexpr std::size_t kTraceBytes = 64;
 
-enum class StreamVersion : std::uint8_t { V200, V105, V104 };
+enum class StreamVersion : std::uint8_t { V200, V105, V104, V201 };
+
+/// From 2.00 on, semaphores lie in the file and sections are padded.
+constexpr bool isVersion2(StreamVersion version) {
+    return version == StreamVersion::V200 || version == StreamVersion::V201;
+}
 
 std::string_view nameOf(StreamVersion version);
 std::optional<StreamVersion> streamVersionNamed(std::string_view name);

@@ -71,7 +71,7 @@ NamedSemaphore openNamedSemaphore(const std::string& name, mode_t mode, gid_t gr
 
 StreamSemaphores::StreamSemaphores(const Stream& stream) {
     const StreamLayout& layout = stream.layout();
-    if (layout.version == StreamVersion::V200) {
+    if (isVersion2(layout.version)) {
         // The unpadded variant can misalign them, and then nobody can sleep on them.
         if (layout.at.semaphores % alignof(std::uint32_t) != 0) return;
         for (std::size_t index = 0; index <= layout.semaphores; ++index) {
