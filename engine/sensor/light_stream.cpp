@@ -11,7 +11,7 @@ namespace {
 using LightRecord = std::array<double, 6>;
 
 StreamPlan lightPlan() {
-    return {.frame = {LightRecord{}.size()}, .type = PixelType::F64, .role = "light"};
+    return {.frame = {LightRecord{}.size()}, .type = PixelType::F64, .role = "light", .keywordSlots = 1};
 }
 
 } // namespace

@@ -52,13 +52,15 @@ StreamHeader makeHeader(std::string_view name, const StreamPlan& plan, StreamVer
     header.sem = kSemaphores;
     header.NBproctrace = kTraceRecords;
     header.cnt1 = plan.ringDepth != 0 ? plan.ringDepth - 1 : 0; // So that the first frame lands in slice 0.
-    header.NBkw = plan.role.empty() ? 0 : 1;
+    header.NBkw = plan.keywordSlots;
     header.imdatamemsize = header.nelement * sizeOf(plan.type);
     return header;
 }
 
 void fillSections(std::byte* file, const StreamHeader& header, const StreamSections& at, const std::string& role) {
     std::memcpy(file, &header, sizeof header);
+    for (std::size_t slot = 0; slot < header.NBkw; ++slot)
+        file[at.keywords + slot * kKeywordBytes + 16] = std::byte{'N'};
     if (!role.empty()) {
         auto* keyword = reinterpret_cast<char*>(file + at.keywords);
         kRoleKeyword.copy(keyword, 15);

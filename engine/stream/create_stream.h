@@ -29,6 +29,8 @@ struct StreamPlan {
     std::string role;
     /// Whether milk's purge should leave it after we have gone.
     bool permanent = false;
+    /// cacao makes anew, as zeros, any channel or reference that has another number of keyword slots.
+    std::uint16_t keywordSlots = 6000;
 
     /// A vector becomes n x 1, as milk expects.
     Shape streamShape() const;

@@ -43,7 +43,8 @@ std::unique_ptr<StreamWriter> openOwnStream(const StreamFolder& folder, const st
     };
     if (const std::optional<Stream> existing = lookAt(folder, name)) {
         // Opened even if it does not fit, so that one in use by another engine is refused rather than replaced.
-        if (auto writer = open(); fitsPlan(*existing, plan) && existing->layout().version == style.version)
+        if (auto writer = open(); fitsPlan(*existing, plan) && existing->layout().version == style.version &&
+                                  existing->layout().keywords == plan.keywordSlots)
             return writer;
     }
     createStream(folder, name, plan, style, Overwrite::Allow);
