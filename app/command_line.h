@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/files.h"
+#include "stream/stream.h"
 
 #include <QCommandLineParser>
 
@@ -30,6 +31,7 @@ public:
 
     static constexpr Option kJson{"json", nullptr, "Print the result as JSON"};
     static constexpr Option kForce{"force", nullptr, "Replace a file that exists"};
+    static constexpr Option kRing{"ring", nullptr, "Take a stream with three axes for a ring of frames, as milk does"};
     static constexpr Option kSeconds{"seconds", "S", "End after that long"};
     static constexpr Option kName{"name", "NAME", "Which engine, of several (default: default)"};
 
@@ -46,6 +48,7 @@ public:
     double number(const char* option, double least, double most, std::optional<double> otherwise = {}) const;
     std::optional<std::size_t> whole(const char* option, std::size_t least, std::size_t most) const;
     Overwrite overwrite() const { return has("force") ? Overwrite::Allow : Overwrite::Refuse; }
+    Slicing slicing() const { return has("ring") ? Slicing::Ring : Slicing::AsFlagged; }
     std::string engineName() const;
     /// As `kSeconds` gives it; otherwise longer than any run.
     Duration lifetime() const { return fromSeconds(number("seconds", 0, 1e9, 1e9)); }

@@ -15,7 +15,8 @@ int measure(const CommandLine& line) {
                            .sensor = line.required("sensor"),
                            .amplitude = line.number("amplitude", 1e-30, 1e30),
                            .zonal = line.has("zonal"),
-                           .calibration = calibrationFrom(line)};
+                           .calibration = calibrationFrom(line),
+                           .slicing = line.slicing()};
     request.frames = static_cast<unsigned>(line.whole("frames", 1, 100'000).value_or(request.frames));
     if (line.has("stroke"))
         request.stroke = KeyValue{"--stroke", parseTypedValue(line.required("stroke")), {}}.bounds();
@@ -51,6 +52,7 @@ Subcommand measureSubcommand() {
 
                                      {"zonal", nullptr, "Poke one actuator at a time, not Hadamard patterns"},
                                      {"frames", "N", "Frames for each push and pull (default 2)"},
+                                     CommandLine::kRing,
                                      CommandLine::kJson,
                                      CommandLine::kForce})},
             measure};

@@ -10,9 +10,10 @@ int record(const CommandLine& line) {
     const std::atomic<bool>& interrupted = catchInterrupts();
     const Duration longest = line.lifetime();
     EventLog events{tellEvent};
-    Recorder recorder{StreamFolder::standard(),
-                      {line.words(), line.path("out"), line.whole("frames", 1, std::size_t{1} << 50), {}},
-                      events};
+    Recorder recorder{
+        StreamFolder::standard(),
+        {line.words(), line.path("out"), line.whole("frames", 1, std::size_t{1} << 50), {}, {}, line.slicing()},
+        events};
     tell(fmt::format("Recording to {}.", recorder.folder().string()));
     pollUntil([&] { return interrupted || recorder.totals().ended; }, longest, 10ms);
     recorder.finish();
@@ -33,7 +34,8 @@ Subcommand recordSubcommand() {
              256,
              {{"out", "DIR", "Where to write"},
               {"frames", "N", "End after that many of each stream"},
-              CommandLine::kSeconds}},
+              CommandLine::kSeconds,
+              CommandLine::kRing}},
             record};
 }
 

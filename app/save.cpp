@@ -15,14 +15,21 @@ int save(const CommandLine& line) {
         const Progress progress = terminalProgress();
         writeFits(
             file,
-            SensorReader{StreamFolder::standard(), line.words()[0], calibrationFrom(line), progress}.average(*frames),
+            SensorReader{StreamFolder::standard(), line.words()[0], line.slicing(), calibrationFrom(line), progress}
+                .average(*frames),
             line.overwrite());
         return 0;
     }
     for (const CommandLine::Option& option : withCalibrationOptions({})) {
         if (line.has(option.name)) line.refuse(std::string{"--"} + option.name + " needs --average.");
     }
-    const Stream stream{StreamFolder::standard(), line.words()[0], Stream::Access::Look};
+    const auto look = [&](Slicing slicing) {
+        return Stream{StreamFolder::standard(), line.words()[0], Stream::Access::Look, slicing};
+    };
+    // Once a ring has been filled, its slices in their order are all of the stream, so nothing is lost by the guess.
+    const Stream asRing = look(Slicing::Ring);
+    const bool filled = asRing.count() >= asRing.layout().depth && asRing.header().cnt1 < asRing.layout().depth;
+    const Stream stream = look(line.has("all") && filled ? Slicing::Ring : line.slicing());
     writeFits(file, line.has("all") && stream.layout().ring ? copyRing(stream) : copyNewestFrame(stream).image,
               line.overwrite());
     return 0;
@@ -36,6 +43,7 @@ Subcommand saveSubcommand() {
         {"save STREAM FILE", "Saves a stream's newest frame as FITS, in its own pixel type.", 2, 2,
          withCalibrationOptions({{"all", nullptr, "Save every frame that a ring holds, oldest first"},
                                  CommandLine::kForce,
+                                 CommandLine::kRing,
                                  {"average", "N", "Save the mean of the coming frames, as a dark or a reference"}})},
         save};
 }

@@ -4,7 +4,16 @@ namespace kiloloop {
 
 FrameFeed::FrameFeed(StreamReader& reader, unsigned bands, Meter& meter, Interlocks* interlocks)
     : m_reader(reader), m_bands(bands), m_meter(meter), m_interlocks(interlocks), m_seen(reader.stream().count()),
-      m_nextFrame(m_seen + 1) {}
+      m_nextFrame(m_seen + 1), m_sliceTimes(reader.stream().recordOf(reader.stream().lastSlice()).times),
+      m_headerTimes(reader.stream().headerTimes()) {}
+
+Timestamp FrameFeed::acquisitionOf(FramePlace frame) noexcept {
+    const FrameTimes ofSlice = m_reader.stream().recordOf(frame.slice).times;
+    const FrameTimes ofHeader = m_reader.stream().headerTimes();
+    return ofSlice.newSince(std::exchange(m_sliceTimes, ofSlice))
+        .completed(ofHeader.newSince(std::exchange(m_headerTimes, ofHeader)))
+        .acquired;
+}
 
 std::optional<FrameFeed::Piece> FrameFeed::next(Duration timeout) noexcept {
     const std::optional<FramePlace> newest = m_reader.await(m_seen, timeout);

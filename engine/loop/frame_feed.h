@@ -19,6 +19,8 @@ public:
     FrameFeed(StreamReader& reader, unsigned bands, Meter& meter, Interlocks* interlocks);
 
     std::optional<Piece> next(Duration timeout) noexcept;
+    /// Once for each frame. Recorded streams are matched by this, so every frame has one, whatever its writer stamps.
+    Timestamp acquisitionOf(FramePlace frame) noexcept;
     bool midFrame() const noexcept { return m_nextBand != 0; }
     /// Counts this frame as rejected, and gives up the rest of it.
     void reject(Mishap mishap) noexcept;
@@ -36,6 +38,8 @@ private:
     /// The number that the first band of the next frame should have.
     std::uint64_t m_nextFrame;
     unsigned m_nextBand = 0;
+    FrameTimes m_sliceTimes;
+    FrameTimes m_headerTimes;
 };
 
 } // namespace kiloloop

@@ -10,13 +10,6 @@ namespace {
 
 constexpr Duration kLongestWait = 10ms;
 
-/// Recorded streams are matched by this, so it must be something even where the camera leaves `atime` at zero.
-Timestamp acquisitionOf(const Stream& input, FramePlace place) noexcept {
-    if (const Timestamp acquired = input.acquiredAt(place); acquired != Timestamp{}) return acquired;
-    const Timestamp written = input.writtenAt(place);
-    return written != Timestamp{} ? written : Timestamp::now();
-}
-
 } // namespace
 
 FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwitch)
@@ -142,7 +135,8 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
     const Stream& input = m_ports->input.stream();
     const bool last = !m_feed.midFrame();
     enter(Stage::Read);
-    const FrameOrigin origin{piece.place.number, acquisitionOf(input, piece.place)};
+    const FrameOrigin origin{piece.place.number,
+                             last ? std::optional{m_feed.acquisitionOf(piece.place)} : std::nullopt};
     const Arrival arrival{piece.place.slice, piece.band, last ? rig.flux.value() : 1};
     if (m_averager != nullptr) m_averager->read(m_ports->source, arrival);
 

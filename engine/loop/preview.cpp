@@ -18,7 +18,7 @@ void checkExistingStreams(const StreamFolder& folder, const Calibration& calibra
         // Without the input, a matrix of one image could be read another way.
         if (inputKnown || output.layout().frameShape().elements() > 1) requireFittingOutput(output, calibration);
     }
-    for (const std::string& ring : std::span{written}.subspan(1)) requireOwnStream(folder, ring, Telemetry::kRole);
+    for (const std::string& ring : std::span{written}.subspan(1)) requireOwnStream(folder, ring, kTelemetryRole);
 }
 
 std::string previewLoop(const StreamFolder& folder, LoopSettings settings) {

@@ -23,7 +23,8 @@ Telemetry::Telemetry(const StreamFolder& folder, const std::string& loop, const 
                                       sizes.output, Shape{sizes.coefficients}, Shape{sizes.coefficients}};
     for (std::size_t index = 0; index < (sizes.coefficients != 0 ? 4 : 2); ++index) {
         const auto ring = static_cast<Ring>(index);
-        StreamPlan plan{shapes[index], ring == Ring::Timing ? PixelType::F64 : PixelType::F32, 0, std::string{kRole}};
+        StreamPlan plan{shapes[index], ring == Ring::Timing ? PixelType::F64 : PixelType::F32, 0,
+                        std::string{kTelemetryRole}};
         plan.keywordSlots = 1;
         const std::size_t affordable = kLargestDefaultRing / (plan.frame.elements() * sizeOf(plan.type));
         plan.ringDepth = sizes.frames ? *sizes.frames : std::clamp<std::size_t>(affordable, 2, kDefaultFrames);

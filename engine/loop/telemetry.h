@@ -23,8 +23,6 @@ inline constexpr std::size_t kPerDevice = 3;
 /// A loop's rings.
 class Telemetry {
 public:
-    static constexpr std::string_view kRole = "telemetry";
-
     struct Sizes {
         Shape output;
         /// 0 unless it is a `control` loop.

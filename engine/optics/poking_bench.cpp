@@ -8,8 +8,8 @@
 namespace kiloloop {
 
 PokingBench::PokingBench(const StreamFolder& folder, const MeasureRequest& request, const Progress& progress)
-    : SensorReader(folder, request.sensor, request.calibration, progress), m_amplitude(request.amplitude),
-      m_mirror(folder, request.mirror, request.stroke) {
+    : SensorReader(folder, request.sensor, request.slicing, request.calibration, progress),
+      m_amplitude(request.amplitude), m_mirror(folder, request.mirror, request.stroke) {
     const Stream& mirror = m_mirror.stream();
     if (mirror.inode() == stream().inode()) throw SetupError{"The mirror and the sensor are the same stream."};
     m_rest = copyNewestFrame(mirror).image.decoded<double>();

@@ -15,6 +15,7 @@ struct MeasureRequest {
     unsigned frames = 2;
     LoopSettings calibration;
     Bounds stroke;
+    Slicing slicing = Slicing::AsFlagged;
 };
 
 /// A sensor with a mirror to poke. The mirror is given back as it was found, however the measurement ends.

@@ -8,7 +8,8 @@ namespace kiloloop {
 /// Reads a sensor's frames with the dark, pixel gain, mask and normalisation of `calibration`, as a loop would.
 class SensorReader {
 public:
-    SensorReader(const StreamFolder& folder, const std::string& name, LoopSettings calibration,
+    /// A stream with three axes is also taken for a ring where the calibration has the shape of one slice.
+    SensorReader(const StreamFolder& folder, const std::string& name, Slicing slicing, LoopSettings calibration,
                  const Progress& progress);
 
     const Stream& stream() const { return m_reader.stream(); }

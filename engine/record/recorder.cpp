@@ -6,6 +6,7 @@
 
 #include <fmt/chrono.h>
 
+#include <algorithm>
 #include <set>
 
 namespace kiloloop {
@@ -22,27 +23,39 @@ std::string stampNow() {
 
 } // namespace
 
-Recorder::Recorder(const StreamFolder& streams, Request request, EventLog& events)
-    : m_request(std::move(request)), m_events(events), m_stamp(stampNow()) {
-    for (const std::string& name : std::set(m_request.streams.begin(), m_request.streams.end())) {
-        const auto remade = [this, name] {
-            m_events.add(Severity::Warning, kSource,
-                         fmt::format("Stream \"{}\" was made anew, and is recorded from its start.", name));
-        };
-        m_taps.emplace_back(streams, name,
-                            StreamTap::Listener{[this](Cube cube) { enqueue(std::move(cube)); },
-                                                [this, name](std::uint64_t lost) {
-                                                    countLost(name, lost, "it was overwritten before it was read");
-                                                },
-                                                remade});
-    }
+Recorder::Recorder(StreamFolder streams, Request request, EventLog& events)
+    : m_streams(std::move(streams)), m_request(std::move(request)), m_events(events), m_stamp(stampNow()) {
+    for (const std::string& name : std::set(m_request.streams.begin(), m_request.streams.end())) makeTap(name);
     makeFolder(m_request.folder);
     requireWritable(m_request.folder / m_stamp, Overwrite::Refuse);
-    m_reading = m_taps.size();
-    for (StreamTap& tap : m_taps) {
-        tuneThread(m_readers.emplace_back([this, &tap](const std::stop_token& stop) { read(tap, stop); }), "kl-record");
-    }
+    const std::scoped_lock lock{m_mutex};
+    for (StreamTap& tap : m_taps) startReading(tap);
     m_writer = std::jthread{[this] { write(); }};
+}
+
+StreamTap& Recorder::makeTap(const std::string& stream) {
+    const StreamTap::Listener listener{
+        [this](Cube cube) { enqueue(std::move(cube)); },
+        [this, stream](std::uint64_t lost) {
+            countLost(stream, lost, "it was overwritten before it was read, or the counter jumped");
+        },
+        [this, stream](std::string_view what) {
+            m_events.add(Severity::Warning, kSource, fmt::format("Stream \"{}\" {}.", stream, what));
+        }};
+    return m_taps.emplace_back(m_streams, stream, m_request.slicing, listener);
+}
+
+void Recorder::startReading(StreamTap& tap) {
+    ++m_reading;
+    tuneThread(m_readers.emplace_back([this, &tap](const std::stop_token& stop) { read(tap, stop); }), "kl-record");
+}
+
+void Recorder::add(const std::string& stream) {
+    const std::scoped_lock lock{m_mutex};
+    if (m_finishing || m_reading == 0) return;
+    const auto tap = std::ranges::find(m_taps, stream, &StreamTap::name);
+    if (tap != m_taps.end()) return tap->lookForSuccessor();
+    startReading(makeTap(stream));
 }
 
 Recorder::Totals Recorder::totals() const {
@@ -51,7 +64,10 @@ Recorder::Totals Recorder::totals() const {
 }
 
 void Recorder::finish() {
+    std::unique_lock lock{m_mutex};
+    m_finishing = true;
     for (std::jthread& reader : m_readers) reader.request_stop();
+    lock.unlock();
     if (m_writer.joinable()) m_writer.join();
 }
 
@@ -62,7 +78,7 @@ void Recorder::read(StreamTap& tap, const std::stop_token& stop) {
             last = stop.stop_requested() || !totals().failure.empty();
             left -= tap.collect(left);
         }
-        tap.flush();
+        tap.finish(left > 0);
     } catch (const std::exception& error) {
         const std::scoped_lock lock{m_mutex};
         m_totals.failure = describe(error);
@@ -82,7 +98,7 @@ void Recorder::countLost(const std::string& stream, std::uint64_t frames, std::s
 void Recorder::enqueue(Cube cube) {
     std::unique_lock lock{m_mutex};
     cube.lost += std::exchange(m_dropped[cube.stream], 0);
-    if (m_queuedBytes > kMostQueuedBytes) {
+    if (m_queuedBytes > kMostQueuedBytes && !cube.counts.empty()) {
         m_dropped[cube.stream] = cube.lost + cube.counts.size();
         lock.unlock();
         return countLost(cube.stream, cube.counts.size(), "the disk is too slow");
@@ -90,6 +106,17 @@ void Recorder::enqueue(Cube cube) {
     m_queuedBytes += cube.pixels.size();
     m_queue.push_back(std::move(cube));
     m_changed.notify_one();
+}
+
+void Recorder::save(Cube& cube, unsigned& filesSoFar) const {
+    const std::string stem = fmt::format("{}_{}", cube.stream, m_stamp);
+    if (!cube.counts.empty()) {
+        if (m_request.nameValues) cube.valueNames = m_request.nameValues(cube.stream, cube.frameShape.elements());
+        cube.write(m_request.folder / fmt::format("{}_{:06}.fits", stem, filesSoFar++));
+    } else if (cube.lost != 0) {
+        writeFile(m_request.folder / (stem + "_lost.txt"),
+                  fmt::format("{} frames were lost after the last file.\n", cube.lost), Overwrite::Refuse);
+    }
 }
 
 void Recorder::write() {
@@ -107,10 +134,9 @@ void Recorder::write() {
         bool saved = false;
         lock.unlock();
         try {
-            if (failure.empty() && !cube.counts.empty()) {
-                cube.write(m_request.folder /
-                           fmt::format("{}_{}_{:06}.fits", cube.stream, m_stamp, written[cube.stream]++));
-                saved = true;
+            if (failure.empty()) {
+                save(cube, written[cube.stream]);
+                saved = !cube.counts.empty();
             }
             if (failure.empty() && m_request.writeNotes) m_request.writeNotes(m_stamp);
         } catch (const std::exception& error) {

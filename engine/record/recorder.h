@@ -21,6 +21,9 @@ public:
         std::optional<std::size_t> frames;
         /// Called on the writing thread at least every second, and at the end, for what else belongs with the frames.
         std::function<void(const std::string& stamp)> writeNotes;
+        /// The names of a frame's values, given its stream and how many they are; empty where they have none.
+        std::function<std::vector<std::string>(const std::string& stream, std::size_t values)> nameValues;
+        Slicing slicing = Slicing::AsFlagged;
     };
 
     struct Totals {
@@ -33,20 +36,27 @@ public:
     };
 
     /// Every frame published after this returns is recorded, or counted as lost.
-    Recorder(const StreamFolder& streams, Request request, EventLog& events);
+    Recorder(StreamFolder streams, Request request, EventLog& events);
     ~Recorder() { finish(); }
 
     const Path& folder() const { return m_request.folder; }
     Totals totals() const;
+    /// Any thread. Records this stream too or, if it is recorded already, looks at once whether it has been made anew.
+    void add(const std::string& stream);
     /// Writes what it holds, and waits for that.
     void finish();
 
 private:
+    /// With `m_mutex` held, once the threads run.
+    StreamTap& makeTap(const std::string& stream);
+    void startReading(StreamTap& tap);
+    void save(Cube& cube, unsigned& filesSoFar) const;
     void read(StreamTap& tap, const std::stop_token& stop);
     void enqueue(Cube cube);
     void countLost(const std::string& stream, std::uint64_t frames, std::string_view why);
     void write();
 
+    StreamFolder m_streams;
     Request m_request;
     EventLog& m_events;
     /// When it began, as it stands in every file's name.
@@ -59,6 +69,7 @@ private:
     /// By stream, the frames lost since the last cube that was queued.
     std::map<std::string, std::uint64_t> m_dropped;
     std::size_t m_reading = 0;
+    bool m_finishing = false;
     Totals m_totals;
     std::vector<std::jthread> m_readers;
     std::jthread m_writer;

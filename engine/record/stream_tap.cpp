@@ -1,8 +1,9 @@
 #include "record/stream_tap.h"
 
 #include "core/error.h"
+#include "stream/create_stream.h"
 
-#include <unistd.h>
+#include <algorithm>
 
 namespace kiloloop {
 namespace {
@@ -13,71 +14,101 @@ constexpr std::size_t kLargestCube = std::size_t{64} << 20;
 constexpr std::size_t kDeepEnoughToPoll = 512;
 constexpr Duration kPollPeriod = 5ms;
 
-} // namespace
-
-StreamTap::StreamTap(StreamFolder folder, std::string name, Listener listener)
-    : m_folder(std::move(folder)), m_name(std::move(name)), m_listener(std::move(listener)) {
-    open(RingFollower::From::Now);
+std::shared_ptr<const Stream> openUsable(const StreamFolder& folder, const std::string& name, Slicing slicing) {
+    auto stream = std::make_shared<const Stream>(folder, name, Stream::Access::Look, slicing);
+    stream->requireUsable();
+    return stream;
 }
 
-void StreamTap::open(RingFollower::From from) {
+} // namespace
+
+StreamTap::StreamTap(const StreamFolder& folder, const std::string& name, Slicing slicing, Listener listener)
+    : m_name(name), m_slicing(slicing), m_listener(std::move(listener)), m_latest(openUsable(folder, name, slicing)) {
+    begin(m_latest, RingFollower::From::Now);
+}
+
+void StreamTap::begin(std::shared_ptr<const Stream> stream, RingFollower::From from) {
+    m_follower.emplace(*stream, from);
+    m_stream = std::move(stream);
+    const StreamLayout& layout = m_stream->layout();
+    m_cube = {.stream = m_name, .frameShape = layout.frameShape(), .type = layout.type, .lost = m_cube.lost};
+    m_isTelemetry = m_stream->keyword(kRoleKeyword) == kTelemetryRole;
     m_reader.reset();
-    const Stream& stream = m_stream.emplace(m_folder, m_name, Stream::Access::Look);
-    stream.requireUsable();
-    if (stream.layout().depth < kDeepEnoughToPoll && access(m_folder.fileOf(m_name).c_str(), W_OK) == 0) {
-        m_reader.emplace(m_folder, m_name, WaitMode::Semaphore);
+    try {
+        if (!m_isTelemetry || layout.depth < kDeepEnoughToPoll)
+            m_reader.emplace(m_stream->folder(), m_name, WaitMode::Semaphore);
+    } catch (const SetupError&) { // NOLINT(bugprone-empty-catch): without leave to write, it is polled.
     }
-    m_accounted = m_follower.emplace(stream, from).position();
-    m_cube = {.stream = m_name, .frameShape = stream.layout().frameShape(), .type = stream.layout().type};
+}
+
+void StreamTap::lookForSuccessor() {
+    const std::scoped_lock lock{m_mutex};
+    try {
+        if (m_latest->stale()) m_successors.push_back(m_latest = openUsable(m_latest->folder(), m_name, m_slicing));
+    } catch (const SetupError&) { // NOLINT(bugprone-empty-catch): it is not back yet.
+    }
+}
+
+std::shared_ptr<const Stream> StreamTap::takeSuccessor() {
+    const std::scoped_lock lock{m_mutex};
+    if (std::ranges::none_of(m_successors, [](const auto& stream) { return stream->count() != 0; })) return nullptr;
+    std::shared_ptr<const Stream> next = std::move(m_successors.front());
+    m_successors.pop_front();
+    return next;
 }
 
 std::size_t StreamTap::collect(std::size_t most) {
     const Instant now = Clock::now();
-    if (now - m_cubeBegun > kLongestCube) flush();
-    if (!m_follower || !m_stream) {
-        std::this_thread::sleep_for(kPollPeriod);
-        try {
-            open(RingFollower::From::Oldest);
-            m_listener.remade();
-        } catch (const SetupError&) { // NOLINT(bugprone-empty-catch): it is not back yet.
-        }
-        return 0;
+    if (now - m_cubeBegun > kLongestCube && !m_cube.counts.empty()) flush();
+    if (m_reader && !m_stream->disturbed()) {
+        m_reader->await(m_follower->position(), kPollPeriod);
+    } else {
+        std::this_thread::sleep_for(
+            m_stream->layout().depth < kDeepEnoughToPoll && !m_stream->disturbed() ? 50us : kPollPeriod);
     }
-    const bool stale = now > m_nextCheck && m_stream->stale();
-    if (now > m_nextCheck) m_nextCheck = now + 20ms;
-    if (m_reader) m_reader->await(m_follower->position(), kPollPeriod);
-    if (!m_reader) std::this_thread::sleep_for(m_stream->layout().depth < kDeepEnoughToPoll ? 50us : kPollPeriod);
-    const std::size_t taken = m_follower->catchUp([this](const FollowedFrame& frame) { take(frame); }, most);
-    if (!m_stream->disturbed()) countGapUpTo(m_follower->position());
-    if (stale) {
-        flush();
-        m_follower.reset();
+    if (now > m_nextCheck) {
+        m_nextCheck = now + 20ms;
+        lookForSuccessor();
     }
-    return taken;
+    std::size_t taken = 0;
+    while (std::shared_ptr<const Stream> next = takeSuccessor()) {
+        taken += drain(most - taken);
+        if (taken == most) return taken;
+        countLost(m_follower->unvisited());
+        if (!m_cube.counts.empty()) flush();
+        begin(std::move(next), RingFollower::From::Start);
+        if (!m_isTelemetry) m_listener.notice("was made anew, and is recorded from its start");
+    }
+    return taken + drain(most - taken);
 }
 
-void StreamTap::countGapUpTo(std::uint64_t number) {
-    if (number > m_accounted) {
-        m_cube.lost += number - m_accounted;
-        m_listener.gap(number - m_accounted);
-    }
-    m_accounted = number;
+std::size_t StreamTap::drain(std::size_t most) {
+    return m_follower->catchUp(
+        [this](const FollowedFrame& frame) {
+            if (frame.counterWentBack) m_listener.notice("has a counter that went back, so its frames' numbers repeat");
+            if (m_cube.pixels.size() >= kLargestCube) flush();
+            countLost(frame.lostBefore);
+            if (m_cube.counts.empty()) {
+                m_cubeBegun = Clock::now();
+                // Only pages that are used cost anything, and growing would stall us for the length of a copy.
+                m_cube.pixels.reserve(kLargestCube + frame.pixels.size());
+            }
+            m_cube.add(frame, m_isTelemetry ? std::vector<StreamKeyword>{} : m_stream->keywords());
+        },
+        most);
 }
 
-void StreamTap::take(const FollowedFrame& frame) {
-    countGapUpTo(frame.number - 1);
-    m_accounted = frame.number;
-    if (m_cube.counts.empty()) {
-        m_cubeBegun = Clock::now();
-        // Only pages that are used cost anything, and growing would stall us for the length of a copy.
-        m_cube.pixels.reserve(kLargestCube + frame.pixels.size());
-    }
-    m_cube.add(frame);
-    if (m_cube.pixels.size() >= kLargestCube) flush();
+void StreamTap::countLost(std::uint64_t frames) {
+    m_cube.lost += frames;
+    if (frames != 0) m_listener.gap(frames);
+}
+
+void StreamTap::finish(bool countRest) {
+    if (countRest) countLost(m_follower->unvisited());
+    flush();
 }
 
 void StreamTap::flush() {
-    if (m_cube.counts.empty()) return;
     m_listener.cubeFull(
         std::exchange(m_cube, {.stream = m_name, .frameShape = m_cube.frameShape, .type = m_cube.type}));
 }

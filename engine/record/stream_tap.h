@@ -3,40 +3,58 @@
 #include "record/cube.h"
 #include "stream/stream_reader.h"
 
+#include <deque>
+#include <mutex>
+
 namespace kiloloop {
 
 /// Collects every frame of one stream, from now on, into cubes, and goes on when the stream is made anew.
 class StreamTap {
 public:
     struct Listener {
+        /// A cube with no frames has only a count of lost ones.
         std::function<void(Cube)> cubeFull;
         std::function<void(std::uint64_t lost)> gap;
-        std::function<void()> remade;
+        /// Of anything else that happened to the stream, as the end of a sentence about it.
+        std::function<void(std::string_view)> notice;
     };
 
     /// Throws if the stream is not there, or cannot be used.
-    StreamTap(StreamFolder folder, std::string name, Listener listener);
+    StreamTap(const StreamFolder& folder, const std::string& name, Slicing slicing, Listener listener);
+
+    const std::string& name() const { return m_name; }
+    /// Any thread. Takes hold of the stream that has the name now, if that is a new one, to be read in its turn.
+    void lookForSuccessor();
 
     /// Waits briefly for frames, takes at most that many, and says how many it took.
     std::size_t collect(std::size_t most);
-    void flush();
+    /// With `countRest`, frames that have been published but not taken count as lost.
+    void finish(bool countRest);
 
 private:
-    void open(RingFollower::From from);
-    void take(const FollowedFrame& frame);
-    void countGapUpTo(std::uint64_t number);
+    void begin(std::shared_ptr<const Stream> stream, RingFollower::From from);
+    /// Null until the writer has gone over to one.
+    std::shared_ptr<const Stream> takeSuccessor();
+    std::size_t drain(std::size_t most);
+    void countLost(std::uint64_t frames);
+    void flush();
 
-    StreamFolder m_folder;
-    std::string m_name;
+    const std::string m_name;
+    const Slicing m_slicing;
     Listener m_listener;
-    std::optional<Stream> m_stream;
-    /// Only where the ring is too shallow to be polled.
+    std::shared_ptr<const Stream> m_stream;
+    /// Whether it is one of kiloloop's rings, which are deep, stamp every slice and have no keywords to keep.
+    bool m_isTelemetry = false;
+    /// Null where the stream is polled.
     std::optional<StreamReader> m_reader;
     std::optional<RingFollower> m_follower;
-    std::uint64_t m_accounted = 0;
     Cube m_cube;
     Instant m_cubeBegun;
     Instant m_nextCheck;
+
+    std::mutex m_mutex;
+    std::shared_ptr<const Stream> m_latest;
+    std::deque<std::shared_ptr<const Stream>> m_successors;
 };
 
 } // namespace kiloloop

@@ -19,6 +19,7 @@ struct StreamStyle {
 
 /// The keyword that marks the streams that kiloloop may make anew: its value is a `StreamPlan::role`.
 inline constexpr std::string_view kRoleKeyword = "KILOLOOP";
+inline constexpr std::string_view kTelemetryRole = "telemetry";
 
 struct StreamPlan {
     Shape frame;

@@ -14,7 +14,15 @@ bool processAlive(int pid) noexcept {
     return pid > 0 && getpgid(pid) >= 0;
 }
 
-Stream::Stream(StreamFolder folder, std::string name, Access access)
+FrameTimes FrameTimes::completed(const FrameTimes& ofHeader) const noexcept {
+    FrameTimes times{written != Timestamp{} ? written : ofHeader.written,
+                     acquired != Timestamp{} ? acquired : ofHeader.acquired};
+    if (times.written == Timestamp{}) times.written = Timestamp::now();
+    if (times.acquired == Timestamp{}) times.acquired = times.written;
+    return times;
+}
+
+Stream::Stream(StreamFolder folder, std::string name, Access access, Slicing slicing)
     : m_folder(std::move(folder)), m_name(std::move(name)) {
     const Path path = m_folder.fileOf(m_name);
     // Without O_NONBLOCK, a pipe under a stream's name would hang us.
@@ -38,6 +46,11 @@ Stream::Stream(StreamFolder folder, std::string name, Access access)
         throw SetupError{fmt::format("Stream \"{}\" is damaged or unsupported: {}.", m_name, damage.what()),
                          fmt::format("Have its writer create {} again.", path.string())};
     }
+    if (slicing == Slicing::Ring && !m_layout.ring && m_layout.shape.rank() == 3) {
+        m_layout.ring = true;
+        m_layout.depth = m_layout.shape[2];
+        m_layout.frameBytes /= m_layout.depth;
+    }
     m_mapping = std::make_shared<Mapping>(m_file.get(), m_layout.at.end, access == Access::Join);
 }
 
@@ -51,10 +64,9 @@ void Stream::requireUsable() const {
 std::optional<FramePlace> Stream::newest() const noexcept {
     const std::uint64_t number = count();
     if (m_layout.depth == 1) return beingWritten() ? std::nullopt : std::optional{FramePlace{number, 0}};
-    const FramePlace place{number, std::atomic_ref{header().cnt1}.load(std::memory_order_acquire) % m_layout.depth};
+    const FramePlace place{number, lastSlice()};
     // cnt1 moves just before cnt0. While `write` is set, only the slice's own record shows that they agree.
-    const bool agree = !beingWritten() || (m_layout.hasSliceRecords &&
-                                           entry<std::uint64_t>(m_layout.at.sliceCounts, place.slice) == number);
+    const bool agree = !beingWritten() || (m_layout.hasSliceRecords && recordOf(place.slice).number == number);
     return agree && count() == number ? std::optional{place} : std::nullopt;
 }
 
@@ -70,12 +82,10 @@ bool Stream::intact(FramePlace frame) const noexcept {
     return later < m_layout.depth - begun && !disturbed();
 }
 
-Timestamp Stream::acquiredAt(FramePlace frame) const noexcept {
-    return m_layout.hasSliceRecords ? entry<Timestamp>(m_layout.at.sliceAcquired, frame.slice) : header().atime;
-}
-
-Timestamp Stream::writtenAt(FramePlace frame) const noexcept {
-    return m_layout.hasSliceRecords ? entry<Timestamp>(m_layout.at.sliceWritten, frame.slice) : header().writetime;
+SliceRecord Stream::recordOf(std::size_t slice) const noexcept {
+    if (!m_layout.hasSliceRecords) return {};
+    return {entry<std::uint64_t>(m_layout.at.sliceCounts, slice),
+            {entry<Timestamp>(m_layout.at.sliceWritten, slice), entry<Timestamp>(m_layout.at.sliceAcquired, slice)}};
 }
 
 bool Stream::stale() const {
@@ -89,11 +99,27 @@ int Stream::liveWriter() const {
     return processAlive(pid) ? pid : 0;
 }
 
-std::string Stream::keyword(std::string_view name) const {
+std::vector<StreamKeyword> Stream::keywords() const {
+    std::vector<StreamKeyword> found;
     for (std::size_t slot = 0; slot < m_layout.keywords; ++slot) {
         const auto record = entry<std::array<char, kKeywordBytes>>(m_layout.at.keywords, slot);
-        const auto text = [&](std::size_t at) { return std::string{&record[at], strnlen(&record[at], 16)}; };
-        if (record[16] == 'S' && text(0) == name) return text(24);
+        const auto text = [&](std::size_t at, std::size_t most) {
+            return std::string{&record[at], strnlen(&record[at], most)};
+        };
+        const char type = record[16];
+        if (type != 'L' && type != 'D' && type != 'S') break;
+        StreamKeyword& keyword = found.emplace_back(StreamKeyword{text(0, 16), text(24, 16), text(48, 80)});
+        const std::size_t value = m_layout.at.keywords + slot * kKeywordBytes + 24;
+        if (type == 'L') keyword.value = entry<std::int64_t>(value, 0);
+        if (type == 'D') keyword.value = entry<double>(value, 0);
+    }
+    return found;
+}
+
+std::string Stream::keyword(std::string_view name) const {
+    for (const StreamKeyword& each : keywords()) {
+        if (const auto* text = std::get_if<std::string>(&each.value); text != nullptr && each.name == name)
+            return *text;
     }
     return {};
 }

@@ -13,8 +13,9 @@ constexpr unsigned kUnpostedBeforePolling = 2;
 
 } // namespace
 
-StreamReader::StreamReader(const StreamFolder& folder, const std::string& name, WaitMode mode)
-    : m_stream(folder, name, Stream::Access::Join), m_claim(m_stream), m_semaphore(m_claim.semaphore()), m_mode(mode) {
+StreamReader::StreamReader(const StreamFolder& folder, const std::string& name, WaitMode mode, Slicing slicing)
+    : m_stream(folder, name, Stream::Access::Join, slicing), m_claim(m_stream), m_semaphore(m_claim.semaphore()),
+      m_mode(mode) {
     m_stream.requireUsable();
 }
 

@@ -9,7 +9,8 @@ enum class WaitMode : std::uint8_t { Semaphore, Spin };
 /// Waits for a stream's frames. They are known by `cnt0` alone; posts only wake us.
 class StreamReader {
 public:
-    StreamReader(const StreamFolder& folder, const std::string& name, WaitMode mode);
+    StreamReader(const StreamFolder& folder, const std::string& name, WaitMode mode,
+                 Slicing slicing = Slicing::AsFlagged);
 
     const Stream& stream() const noexcept { return m_stream; }
     bool hasSemaphore() const noexcept { return m_semaphore.has_value(); }

@@ -49,11 +49,12 @@ private slots:
         site.create("s", {1}, PixelType::F32, 4);
         Recorder recorder{site.streams(), {{"s"}, site.file("night"), {}, {}}, events};
         site["s"].stream().header().cnt0 += 100;
-        await([&] { return recorder.totals().lost == 96; }, "the gap");
+        site["s"].publish<float>(Values{6});
+        await([&] { return recorder.totals().lost == 100; }, "the gap");
         site.create("s", {2}, PixelType::F32, 4).publish<float>(Values{7, 8});
-        await([&] { return recorder.totals().frames == 5; }, "the new stream, without a full buffer");
-        QCOMPARE(recorded(site, "*.fits"), (Values{0, 0, 0, 0, 7, 8}));
-        QCOMPARE(events.since().at(0).count, 96U);
+        await([&] { return recorder.totals().frames == 2; }, "the new stream, without a full buffer");
+        QCOMPARE(recorded(site, "*.fits"), (Values{6, 7, 8}));
+        QCOMPARE(events.since().at(0).count, 100U);
     }
 
     void aFailingDiskEndsTheRecordingButNotTheLoop() {
@@ -78,7 +79,8 @@ private slots:
         const std::unique_ptr<QProcess> recorder = site.spawn({"record", "cam", "--out", "night"});
         await([&] { return std::filesystem::exists(site.file("night")); }, "the recorder");
         for (int frame = 0; frame < 50; ++frame)
-            site["cam"].publish<float>(Values(6, static_cast<float>(60000 + frame)), {.acquired = Timestamp{frame, 0}});
+            site["cam"].publish<float>(Values(6, static_cast<float>(60000 + frame)),
+                                       {.acquired = Timestamp{frame + 1, 0}});
         await([&] { return !filesOf(site, "*.fits").isEmpty(); }, "a file");
         recorder->kill();
         Site::finish(*recorder);
@@ -87,7 +89,7 @@ private slots:
                              "assert f[0].data.dtype == 'uint16' and f[0].data.shape == (50, 2, 3) and f[0].data[49, "
                              "1, 2] == 60049\n"
                              "assert list(f['FRAMES'].data['CNT0']) == list(range(1, 51))\n"
-                             "assert list(f['FRAMES'].data['ATIME']) == list(range(50))\n"
+                             "assert list(f['FRAMES'].data['ATIME']) == list(range(1, 51))\n"
                              "assert abs(f['FRAMES'].data['TIME'][0] - time.time()) < 100")
                      .errors,
                  "");

@@ -96,8 +96,8 @@ private:
         m_job->run([=, this, round = m_round, folder = m_link.folder(),
                     sensor = m_sensor->currentText().toStdString()](const Progress& progress) -> Delivery {
             LoopSettings after = before;
-            after[role] =
-                ImageSource::taken(SensorReader{folder, sensor, before, progress}.average(kDefaultTakeFrames));
+            after[role] = ImageSource::taken(
+                SensorReader{folder, sensor, Slicing::AsFlagged, before, progress}.average(kDefaultTakeFrames));
             return [=, this] {
                 if (round == m_round) startOver(after);
             };
