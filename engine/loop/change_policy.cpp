@@ -206,7 +206,7 @@ void requireSafeWhileClosed(const Change& change) {
 
 void requireClosable(const Calibration& calibration) {
     requireMatchingHeaders(calibration.settings);
-    if (calibration.settings[Role::Offset].kind != ImageSource::Kind::Stream) requireReachableOffset(calibration);
+    if (!calibration.settings.followsOffset()) requireReachableOffset(calibration);
 }
 
 std::string doubtOnClosing(const Calibration& calibration) {

@@ -185,6 +185,8 @@ void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
 
     if (m_control) m_control->finishFrame(rig, origin);
     if (!m_control) rig.telemetry.append(Ring::Out, rig.command, origin);
+    if (const std::span<const float> offset = rig.offset.takeChange(); !offset.empty())
+        rig.telemetry.append(Ring::Offset, offset, origin);
     account(origin, moments);
 }
 

@@ -48,7 +48,7 @@ LiveOffset::LiveOffset(const StreamFolder& folder, const LoopSettings& settings,
     : m_stroke(settings.wiring.kind == LoopKind::Control ? settings.stroke : std::nullopt), m_values(output.elements()),
       m_candidate(m_values.size()) {
     std::ranges::copy(checkedImage(settings, Role::Offset, output, "the output"), m_values.begin());
-    if (settings[Role::Offset].kind != ImageSource::Kind::Stream) return;
+    if (!settings.followsOffset()) return;
     m_stream = reopen(folder, settings[Role::Offset].where, before != nullptr ? before->m_stream : nullptr);
     if (const Shape shape = m_stream->layout().frameShape(); !shape.fits(output)) {
         throw SetupError{fmt::format("{} is {}, but the output is {}.", settings.describe(Role::Offset), shape.text(),
@@ -67,6 +67,7 @@ bool LiveOffset::refresh() noexcept {
     if (!std::ranges::all_of(m_candidate, [](float value) { return std::isfinite(value); })) return false;
     if (m_stroke && railsMirror(m_candidate, *m_stroke)) return false;
     m_values.swap(m_candidate);
+    m_changed = true;
     return true;
 }
 

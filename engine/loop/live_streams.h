@@ -25,6 +25,10 @@ public:
     /// Takes the stream's newest whole frame. False, once, if that is not finite or would rail a control loop's mirror:
     /// the last good one stays.
     bool refresh() noexcept;
+    /// The values, once after each change of a stream; otherwise empty.
+    std::span<const float> takeChange() noexcept {
+        return m_stream && std::exchange(m_changed, false) ? m_values : std::span<const float>{};
+    }
     const float* values() const noexcept { return m_values.data(); }
     /// Carries on from one of the same stream, so that a swap or a restart never brings back an older offset.
     void follow(const LiveOffset& before) noexcept;
@@ -34,6 +38,7 @@ private:
     /// Only of a control loop.
     std::optional<Bounds> m_stroke;
     std::optional<std::uint64_t> m_count;
+    bool m_changed = true;
     AlignedVector<float> m_values;
     AlignedVector<float> m_candidate;
 };

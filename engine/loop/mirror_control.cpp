@@ -103,6 +103,7 @@ void MirrorControl::finishFrame(Rig& rig, const FrameOrigin& origin) noexcept {
     }
     rig.telemetry.append(Ring::Residual, result.residual, origin);
     rig.telemetry.append(Ring::Applied, integrator.coefficients(), origin);
+    rig.telemetry.append(Ring::Closed, std::array{m_published ? 1.0F : 0.0F}, origin);
     measureHealth(rig);
 }
 

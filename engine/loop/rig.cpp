@@ -26,7 +26,7 @@ Rig::Rig(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attac
                : workers.prepare(*calibration, ports->source)),
       telemetry(ports->input.stream().folder(), calibration->settings.wiring.name,
                 {calibration->outputShape, calibration->modeTerms.size(), workers.devices().size(),
-                 calibration->settings.wiring.telemetryFrames},
+                 calibration->settings.wiring.telemetryFrames, calibration->settings.followsOffset()},
                 style, before != nullptr ? &before->telemetry : nullptr),
       light(*calibration, *ports, style, before != nullptr ? &before->light : nullptr),
       modeMonitor(before != nullptr && sameModes(*before->calibration, *calibration)

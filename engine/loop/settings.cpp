@@ -71,9 +71,9 @@ std::vector<std::string> LoopSettings::loadImages(const StreamFolder& folder) {
 std::vector<std::string> LoopSettings::writtenStreams() const {
     std::vector<std::string> names{wiring.output, ringName(wiring.name, Ring::Timing),
                                    ringName(wiring.name, Ring::Out)};
+    if (followsOffset()) names.push_back(ringName(wiring.name, Ring::Offset));
     if (wiring.kind != LoopKind::Control) return names;
-    names.push_back(ringName(wiring.name, Ring::Residual));
-    names.push_back(ringName(wiring.name, Ring::Applied));
+    for (const Ring ring : {Ring::Residual, Ring::Applied, Ring::Closed}) names.push_back(ringName(wiring.name, ring));
     return names;
 }
 

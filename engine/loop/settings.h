@@ -85,6 +85,7 @@ struct LoopSettings {
     const Image* image(Role role) const { return (*this)[role].image.get(); }
     std::string describe(Role role) const { return (*this)[role].describe(keyOf(role)); }
 
+    bool followsOffset() const { return (*this)[Role::Offset].kind == ImageSource::Kind::Stream; }
     /// The images that come from streams.
     std::vector<Role> followed() const;
     /// Throws if keys are missing or contradict each other. Reads no image.

@@ -13,16 +13,32 @@ constexpr std::size_t kLargestDefaultRing = std::size_t{256} << 20;
 } // namespace
 
 std::string ringName(const std::string& loop, Ring ring) {
-    constexpr std::array<std::string_view, 4> kSuffixes{"timing", "out", "residual", "applied"};
+    constexpr std::array<std::string_view, kRings> kSuffixes{"timing",  "out",    "residual",
+                                                             "applied", "closed", "offset"};
     return fmt::format("{}_{}", loop, kSuffixes[static_cast<std::size_t>(ring)]);
+}
+
+std::vector<std::string> timing_record::names(std::size_t values) {
+    std::vector<std::string> all{"input_cnt0", "unix_seconds", "latency_us"};
+    for (const std::string_view stage : kStageNames) all.push_back(fmt::format("{}_us", stage));
+    for (std::size_t device = 0; all.size() < values; ++device) {
+        for (const char* stage : {"to_device", "multiply", "from_device"})
+            all.push_back(fmt::format("device{}_{}_us", device, stage));
+    }
+    return all;
 }
 
 Telemetry::Telemetry(const StreamFolder& folder, const std::string& loop, const Sizes& sizes, const StreamStyle& style,
                      const Telemetry* before) {
-    const std::array<Shape, 4> shapes{Shape{timing_record::kDevices + timing_record::kPerDevice * sizes.devices},
-                                      sizes.output, Shape{sizes.coefficients}, Shape{sizes.coefficients}};
-    for (std::size_t index = 0; index < (sizes.coefficients != 0 ? 4 : 2); ++index) {
+    const std::array<Shape, kRings> shapes{Shape{timing_record::kDevices + timing_record::kPerDevice * sizes.devices},
+                                           sizes.output,
+                                           Shape{sizes.coefficients},
+                                           Shape{sizes.coefficients},
+                                           Shape{1},
+                                           sizes.output};
+    for (std::size_t index = 0; index < kRings; ++index) {
         const auto ring = static_cast<Ring>(index);
+        if (ring == Ring::Offset ? !sizes.followsOffset : ring > Ring::Out && sizes.coefficients == 0) continue;
         StreamPlan plan{shapes[index], ring == Ring::Timing ? PixelType::F64 : PixelType::F32, 0,
                         std::string{kTelemetryRole}};
         plan.keywordSlots = 1;

@@ -5,7 +5,8 @@
 
 namespace kiloloop {
 
-enum class Ring : std::uint8_t { Timing, Out, Residual, Applied };
+enum class Ring : std::uint8_t { Timing, Out, Residual, Applied, Closed, Offset };
+inline constexpr std::size_t kRings = 6;
 
 std::string ringName(const std::string& loop, Ring ring);
 
@@ -18,6 +19,9 @@ inline constexpr std::size_t kStages = 3;
 /// To device, multiply and from device, for each device in turn.
 inline constexpr std::size_t kDevices = kStages + kStageNames.size();
 inline constexpr std::size_t kPerDevice = 3;
+
+/// Of a slice with that many values.
+std::vector<std::string> names(std::size_t values);
 } // namespace timing_record
 
 /// A loop's rings.
@@ -29,6 +33,7 @@ public:
         std::size_t coefficients = 0;
         std::size_t devices = 1;
         std::optional<unsigned> frames;
+        bool followsOffset = false;
     };
 
     /// Rings of `before`, which may be null, are shared where they are still right.
@@ -39,11 +44,13 @@ public:
     void append(Ring ring, std::span<const float> values, const FrameOrigin& origin) noexcept;
     void append(const FrameTiming& timing, const FrameOrigin& origin) noexcept;
 
+    /// The number that the next frame will have in the timing ring.
+    std::uint64_t nextFrame() const noexcept { return m_rings[0]->stream().count() + 1; }
     /// Whether a ring has been removed or damaged.
     bool stale() const;
 
 private:
-    std::array<std::shared_ptr<StreamWriter>, 4> m_rings;
+    std::array<std::shared_ptr<StreamWriter>, kRings> m_rings;
 };
 
 } // namespace kiloloop
