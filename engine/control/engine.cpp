@@ -207,16 +207,23 @@ void Engine::save(const Path& file, Overwrite overwrite) const {
 }
 
 void Engine::record(const std::string& name, const std::optional<Path>& folder) {
-    const std::shared_ptr<Loop> target = loop(name);
     const std::scoped_lock rearranging{m_rearranging};
+    const std::shared_ptr<Loop> target = loop(name);
     const auto exchange = [&](std::shared_ptr<Recorder> recorder) {
         const std::scoped_lock lock{m_mutex};
         const auto member = std::ranges::find(m_state.members, target, &Member::loop);
         return member != m_state.members.end() ? std::exchange(member->recorder, std::move(recorder)) : nullptr;
     };
+    std::vector<std::shared_ptr<Loop>> chain;
+    const Snapshot now = snapshot();
+    for (const std::string& each : m_directory->withFeeders(now.folder, name)) {
+        const auto member =
+            std::ranges::find(now.members, each, [](const Member& candidate) { return candidate.loop->name(); });
+        if (member != now.members.end()) chain.push_back(member->loop);
+    }
     // The new one begins before the old one ends, so that moving a recording loses nothing.
     const std::shared_ptr<Recorder> old =
-        exchange(folder ? recordLoop(target, snapshot().folder, *folder, m_events) : nullptr);
+        exchange(folder ? recordLoops(chain, {now.folder, target->style(), m_events, m_directory}, *folder) : nullptr);
     if (folder) m_events.add(Severity::Info, name, fmt::format("Recording to {}.", folder->string()));
     if (!old) return;
     old->finish();

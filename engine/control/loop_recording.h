@@ -5,8 +5,9 @@
 
 namespace kiloloop {
 
-/// Records a loop's telemetry rings, and beside them the events and each calibration that is in force meanwhile.
-std::shared_ptr<Recorder> recordLoop(const std::shared_ptr<Loop>& loop, const StreamFolder& streams, const Path& folder,
-                                     EventLog& events);
+/// Records the telemetry rings of `loops`, which are one loop and then those that feed it, and beside them the events
+/// and every calibration that is in force meanwhile.
+std::shared_ptr<Recorder> recordLoops(std::span<const std::shared_ptr<Loop>> loops, const LoopContext& context,
+                                      const Path& folder);
 
 } // namespace kiloloop

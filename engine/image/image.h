@@ -10,6 +10,8 @@ template <typename T>
 struct BasicImage {
     BasicImage() = default;
     explicit BasicImage(Shape imageShape, T fill = 0) : shape(std::move(imageShape)), values(shape.elements(), fill) {}
+    BasicImage(Shape imageShape, std::span<const T> all)
+        : shape(std::move(imageShape)), values(all.begin(), all.end()) {}
 
     Shape shape;
     AlignedVector<T> values;

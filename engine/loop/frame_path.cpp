@@ -17,6 +17,7 @@ FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwi
       m_control(m_rig->calibration->control() ? std::make_unique<MirrorControl>(*m_rig, meter, loopSwitch) : nullptr),
       m_feed(m_ports->input, m_rig->calibration->problem.bands, meter, m_control ? &m_control->interlocks() : nullptr) {
     const Wiring wiring = m_rig->calibration->settings.wiring;
+    m_rig->noteComingIntoForce();
     m_thread = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
     // With a core for each of the team's threads, this one has the first.
     const std::span<const int> cores = wiring.cores;
@@ -50,6 +51,7 @@ void FramePath::swapRig(std::shared_ptr<Rig> rig) {
     betweenFrames([&] {
         rig->offset.follow(m_rig->offset);
         if (m_control) m_control->carryOver(*m_rig, *rig);
+        rig->noteComingIntoForce();
         m_rig.swap(rig); // The caller frees the old one.
         if (m_rig->pass != rig->pass) {
             rig->pass->leave();

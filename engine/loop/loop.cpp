@@ -142,8 +142,9 @@ void Loop::attach() {
         });
     }
     m_rig = std::make_shared<Rig>(m_calibration, ports, *m_workers, m_context.style, m_rig.get());
+    tellOfRings(m_settings);
 
-    const std::scoped_lock lock{m_pathMutex};
+    std::unique_lock lock{m_pathMutex};
     if (!m_wanted) return;
     if (m_lastOffset) m_rig->offset.follow(*m_lastOffset);
     try {
@@ -155,6 +156,8 @@ void Loop::attach() {
     m_ports = ports;
     m_reporter.setState(LoopState::Running,
                         fmt::format("From \"{}\" to \"{}\".", m_settings.wiring.input, m_settings.wiring.output));
+    lock.unlock();
+    tellOfCalibration();
 }
 
 void Loop::warnOfCreatedMirror() const {
@@ -243,9 +246,33 @@ std::shared_ptr<Ports> Loop::runningPorts() {
     return m_ports;
 }
 
-std::vector<float> Loop::offset() {
+std::optional<CalibrationInForce> Loop::inForce() {
     const std::scoped_lock lock{m_pathMutex};
-    return m_path ? m_path->offset() : std::vector<float>{};
+    if (!m_path) return {};
+    const Rig& rig = *m_path->rig();
+    return CalibrationInForce{rig.calibration,
+                              rig.calibration->settings.followsOffset() ? m_path->offset() : std::vector<float>{},
+                              rig.firstFrame, rig.inForceSince};
+}
+
+void Loop::introduceTo(LoopObserver& observer) {
+    const std::scoped_lock building{m_building}; // So that news of a change cannot overtake this.
+    if (const std::optional<CalibrationInForce> now = inForce()) {
+        observer.ringsReady(now->calibration->settings);
+        observer.cameIntoForce(*now);
+    }
+}
+
+void Loop::tellOfRings(const LoopSettings& settings) const {
+    for (const auto& observer : m_context.directory->observersOf(m_context.folder, m_name))
+        observer->ringsReady(settings);
+}
+
+void Loop::tellOfCalibration() {
+    const auto observers = m_context.directory->observersOf(m_context.folder, m_name);
+    if (const std::optional<CalibrationInForce> news = observers.empty() ? std::nullopt : inForce()) {
+        for (const auto& observer : observers) observer->cameIntoForce(*news);
+    }
 }
 
 void Loop::clearTimes() {

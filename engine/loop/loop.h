@@ -26,14 +26,17 @@ public:
     ~Loop();
 
     const std::string& name() const { return m_name; }
+    const StreamStyle& style() const { return m_context.style; }
     bool drivesMirror() const { return m_kind == LoopKind::Control; }
     LoopSettings settings() const;
     LoopStatus status() const { return m_reporter.status(); }
     /// Null while a stream that it needs has never been there.
     std::shared_ptr<const Calibration> calibration() const;
     const Meter& meter() const { return m_meter; }
-    /// As it stands now, since a stream may have changed it. Empty unless the loop is running.
-    std::vector<float> offset();
+    /// Nothing unless the loop is running.
+    std::optional<CalibrationInForce> inForce();
+    /// Tells a new observer what is in force.
+    void introduceTo(LoopObserver& observer);
 
     /// A stream that is not there yet leaves it waiting; any other mistake is thrown, and leaves it stopped.
     void start();
@@ -80,6 +83,9 @@ private:
     /// With `m_pathMutex` held.
     void detach(OpenReason reason);
     void releaseDevices();
+    /// With `m_building` held, before a rig comes into force and after.
+    void tellOfRings(const LoopSettings& settings) const;
+    void tellOfCalibration();
     void supervise();
     void watchPath();
     void setStateIfWanted(LoopState state, const std::string& detail);

@@ -107,6 +107,7 @@ void Loop::apply(LoopSettings settings, Authority authority) {
     const bool judged = askPolicy(*calibration, authority);
     if (ports && m_workers) {
         auto rig = std::make_shared<Rig>(calibration, ports, *m_workers, m_context.style, m_rig.get());
+        tellOfRings(settings);
         const std::scoped_lock lock{m_pathMutex};                             // Released before the old rig is freed.
         if (!judged && m_switch.closed()) askPolicy(*calibration, authority); // It has been closed meanwhile.
         if (m_path) m_path->swapRig(rig);
@@ -114,6 +115,7 @@ void Loop::apply(LoopSettings settings, Authority authority) {
     }
     m_nextAttempt = {};
     adopt(settings, calibration);
+    tellOfCalibration();
 }
 
 void Loop::applyForOperator(LoopSettings settings, const std::string& what, Authority authority) {

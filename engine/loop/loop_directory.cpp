@@ -62,6 +62,39 @@ void LoopDirectory::openFollowers(const StreamFolder& folder, const LoopSwitch& 
     }
 }
 
+std::vector<std::string> LoopDirectory::withFeeders(const StreamFolder& folder, const std::string& name) const {
+    const std::scoped_lock lock{m_mutex};
+    std::vector<std::string> names{name};
+    const auto named = std::ranges::find(m_entries, name, [](const Entry& entry) { return entry.wiring.name; });
+    for (const Entry* reader = named != m_entries.end() ? &*named : nullptr;
+         reader != nullptr && names.size() <= m_entries.size();) {
+        const std::vector<const Entry*> upstream = upstreamOf(folder, *reader);
+        for (const Entry* entry : upstream) names.push_back(entry->wiring.name);
+        reader = upstream.empty() ? nullptr : upstream.back();
+    }
+    return names;
+}
+
+void LoopDirectory::observe(const std::string& name, const std::shared_ptr<LoopObserver>& observer) {
+    const std::scoped_lock lock{m_mutex};
+    std::erase_if(m_observers, [](const auto& each) { return each.second.expired(); });
+    m_observers.emplace_back(name, observer);
+}
+
+std::vector<std::shared_ptr<LoopObserver>> LoopDirectory::observersOf(const StreamFolder& folder,
+                                                                      const std::string& name) const {
+    std::unique_lock lock{m_mutex};
+    const auto all = m_observers;
+    lock.unlock();
+    std::vector<std::shared_ptr<LoopObserver>> concerned;
+    for (const auto& [observed, weak] : all) {
+        std::shared_ptr<LoopObserver> observer = weak.lock();
+        if (observer && std::ranges::count(withFeeders(folder, observed), name) != 0)
+            concerned.push_back(std::move(observer));
+    }
+    return concerned;
+}
+
 std::string LoopDirectory::closedLoopThrough(const StreamFolder& folder, const LoopSwitch& loop) const {
     const std::scoped_lock lock{m_mutex};
     const Entry& own = entryOf(loop);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "loop/settings.h"
+#include "loop/loop_observer.h"
 
 #include <list>
 #include <mutex>
@@ -29,6 +29,12 @@ public:
     /// The name of a closed loop whose frames or commands pass through this one, which may be itself; else empty.
     std::string closedLoopThrough(const StreamFolder& folder, const LoopSwitch& loop) const;
 
+    /// That loop's name, and then those of the loops that its frames come through, back to the camera.
+    std::vector<std::string> withFeeders(const StreamFolder& folder, const std::string& name) const;
+    /// For as long as the observer lives, it hears of that loop and of those that feed it.
+    void observe(const std::string& name, const std::shared_ptr<LoopObserver>& observer);
+    std::vector<std::shared_ptr<LoopObserver>> observersOf(const StreamFolder& folder, const std::string& name) const;
+
 private:
     struct Entry {
         bool controls() const { return wiring.kind == LoopKind::Control; }
@@ -48,6 +54,7 @@ private:
     mutable std::mutex m_mutex;
     /// The newest first: a loop that has been replaced may linger under the same name.
     std::list<Entry> m_entries;
+    std::vector<std::pair<std::string, std::weak_ptr<LoopObserver>>> m_observers;
 };
 
 } // namespace kiloloop

@@ -35,6 +35,11 @@ Rig::Rig(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attac
       integrator(calibration->basis, calibration->modeTerms, calibration->settings.leak),
       command(calibration->outputShape.elements()) {}
 
+void Rig::noteComingIntoForce() noexcept {
+    firstFrame = telemetry.nextFrame();
+    inForceSince = unixSeconds();
+}
+
 void Rig::passOnTerms() noexcept {
     if (calibration->control()) pass->setTerms(integrator.terms());
 }

@@ -17,6 +17,7 @@ struct Rig {
     Rig(std::shared_ptr<const Calibration> calibration, std::shared_ptr<Ports> ports, const Workers& workers,
         const StreamStyle& style, const Rig* before);
 
+    void noteComingIntoForce() noexcept;
     /// Gives the devices the controller's state for the next frame, if there is a controller.
     void passOnTerms() noexcept;
 
@@ -30,6 +31,9 @@ struct Rig {
     std::shared_ptr<ModeMonitor> modeMonitor;
     Integrator integrator;
     AlignedVector<float> command;
+    /// When it came into force: the first frame's number in the timing ring, and the Unix time.
+    std::uint64_t firstFrame = 0;
+    double inForceSince = 0;
 };
 
 } // namespace kiloloop

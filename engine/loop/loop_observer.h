@@ -1,0 +1,28 @@
+#pragma once
+
+#include "loop/calibration.h"
+
+namespace kiloloop {
+
+/// A calibration, and when it came into force.
+struct CalibrationInForce {
+    std::shared_ptr<const Calibration> calibration;
+    /// As it then stood, if it comes from a stream; otherwise empty.
+    std::vector<float> offset;
+    /// The number, in the loop's timing ring, of the first frame that it was or will be used for.
+    std::uint64_t firstFrame = 0;
+    double unixSeconds = 0;
+};
+
+/// Hears of every change to a running loop, however briefly it lasts. Called on the thread that makes the change, which
+/// it must not hold up.
+class LoopObserver {
+public:
+    virtual ~LoopObserver() = default;
+
+    /// The telemetry rings of these settings exist, some perhaps anew, and are about to be written.
+    virtual void ringsReady(const LoopSettings& settings) = 0;
+    virtual void cameIntoForce(const CalibrationInForce& news) = 0;
+};
+
+} // namespace kiloloop
