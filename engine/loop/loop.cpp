@@ -32,6 +32,7 @@ Loop::Loop(LoopContext context, LoopSettings settings)
     m_supervisor.emplace("kl-supervisor", kWatchPeriod, [this] { supervise(); });
     m_sentry.emplace("kl-sentry", kWatchPeriod, [this] {
         watchPath();
+        watchOutput();
         releaseIdleMirror();
         m_reporter.catchUp();
     });
@@ -127,7 +128,7 @@ void Loop::attach() {
         throw NotReady{fmt::format("The mirror's stream \"{}\" has been removed.", m_settings.wiring.output),
                        "Restart its owner, or stop and start the loop to create it."};
     }
-    const bool created = ports->openOutput(*m_calibration, m_context.style);
+    const bool created = ports->openOutput(*m_calibration, m_context.style, m_rivals);
     const std::uint64_t inode = ports->writer().stream().inode();
     if (created) m_createdInode = inode;
     if (created && drivesMirror()) warnOfCreatedMirror();
@@ -207,6 +208,7 @@ void Loop::watchPath() {
     const std::string fault = m_path->fault();
     const std::string stream =
         (trouble == OpenReason::InputChanged ? m_ports->input.stream() : m_ports->writer().stream()).name();
+    if (trouble == OpenReason::SecondWriter) m_rivals.noteCollision(m_ports->writer().stream());
     detach(*trouble);
     if (trouble == OpenReason::DeviceFault) {
         m_wanted = false;
@@ -220,6 +222,20 @@ void Loop::watchPath() {
                                                          ? "Another program wrote to stream \"{}\"."
                                                          : "Stream \"{}\" was removed, truncated or made anew."),
                                         stream));
+    }
+}
+
+void Loop::watchOutput() {
+    if (!m_wanted) return m_watchedOutput.reset();
+    std::unique_lock lock{m_settingsMutex};
+    const std::string name = m_settings.wiring.output;
+    lock.unlock();
+    try {
+        if (m_watchedOutput && (m_watchedOutput->name() != name || m_watchedOutput->stale())) m_watchedOutput.reset();
+        if (!m_watchedOutput && m_context.folder.has(name))
+            m_watchedOutput.emplace(m_context.folder, name, Stream::Access::Look);
+        if (m_watchedOutput) m_rivals.look(*m_watchedOutput);
+    } catch (const SetupError&) { // NOLINT(bugprone-empty-catch): attaching reports a damaged output.
     }
 }
 

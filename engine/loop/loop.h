@@ -88,6 +88,7 @@ private:
     void tellOfCalibration();
     void supervise();
     void watchPath();
+    void watchOutput();
     void setStateIfWanted(LoopState state, const std::string& detail);
     std::shared_ptr<Ports> runningPorts();
     // In loop_changes.cpp, with `m_building` held.
@@ -124,6 +125,9 @@ private:
     LoopSwitch& m_switch = *m_sharedSwitch;
 
     LoopReporter m_reporter{m_name, m_context.events, m_meter, m_switch};
+    WriterWatch m_rivals;
+    /// For the sentry, which watches the output even while the loop is not attached to it.
+    std::optional<Stream> m_watchedOutput;
     std::atomic<bool> m_wanted{false};
     /// Ends a wait for a stalled device.
     std::atomic<bool> m_abandoned{false};

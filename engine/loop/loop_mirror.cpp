@@ -71,7 +71,7 @@ void Loop::takeMirror(const Ports& ports) {
     if (m_switch.closed()) return;
     m_switch.endReturn();
     if (const std::scoped_lock lock{m_pathMutex}; m_path) m_path->awaitFrameEnd(); // A last step may be on its way.
-    ports.writer().drive();
+    ports.writer().drive(m_rivals, WriterWatch::Purpose::Driving);
 }
 
 void Loop::close(Instant askedAt, bool forced) {

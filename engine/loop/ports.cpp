@@ -19,7 +19,7 @@ Ports::Ports(const StreamFolder& folder, const Wiring& wiring)
               input.hasSemaphore() ? stream.mapping() : nullptr};
 }
 
-bool Ports::openOutput(const Calibration& calibration, const StreamStyle& style) {
+bool Ports::openOutput(const Calibration& calibration, const StreamStyle& style, WriterWatch& rivals) {
     const StreamFolder& folder = input.stream().folder();
     const std::string& name = calibration.settings.wiring.output;
     const bool created = createStream(folder, name, {.frame = calibration.outputShape}, style);
@@ -30,7 +30,7 @@ bool Ports::openOutput(const Calibration& calibration, const StreamStyle& style)
     }
     requireFittingOutput(output->stream(), calibration);
     output->reserve();
-    if (!sharesOutput) output->drive();
+    if (!sharesOutput) output->drive(rivals, WriterWatch::Purpose::Publishing);
     return created;
 }
 

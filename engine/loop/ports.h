@@ -12,7 +12,7 @@ struct Ports {
     Ports(const StreamFolder& folder, const Wiring& wiring);
 
     /// Takes the output for this loop, and says whether it had to be created.
-    bool openOutput(const Calibration& calibration, const StreamStyle& style);
+    bool openOutput(const Calibration& calibration, const StreamStyle& style, WriterWatch& rivals);
 
     StreamWriter& writer() const noexcept { return *output; }
     /// Gives back the semaphore and the locks at once, though others may keep the mappings for a while.

@@ -135,6 +135,7 @@ StreamLayout parseLayout(std::span<const std::byte> firstBytes, std::size_t file
     layout.historyDepth = header.CBsize;
     layout.created = header.creationtime;
     layout.at = sectionsOfFile(header, *version, fileSize);
+    if (header.NBproctrace != 0) layout.signature = layout.at.trace + header.NBproctrace * kTraceBytes - 8;
     return layout;
 }
 

@@ -87,6 +87,9 @@ struct StreamLayout {
     std::size_t semaphores = 0;
     std::size_t keywords = 0;
     std::size_t historyDepth = 0;
+    /// Where a writer of ours notes its count: in the last trace record, which stays marked as empty. 0 if there is
+    /// none.
+    std::size_t signature = 0;
     Timestamp created;
     StreamSections at{};
 

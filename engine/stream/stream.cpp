@@ -94,6 +94,13 @@ bool Stream::stale() const {
            static_cast<std::size_t>(file.st_size) != m_layout.at.end || disturbed();
 }
 
+bool Stream::lastWrittenByUs() const noexcept {
+    if (m_layout.signature == 0) return false;
+    const std::uint64_t before = count();
+    const auto signedCount = entry<std::uint64_t>(m_layout.signature, 0);
+    return signedCount >= before && signedCount <= count() + 1; // It is noted just before the count moves.
+}
+
 int Stream::liveWriter() const {
     const int pid = m_layout.semaphores == 0 ? 0 : entry<std::int32_t>(m_layout.at.writerPids, 0);
     return processAlive(pid) ? pid : 0;

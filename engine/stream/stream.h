@@ -97,6 +97,8 @@ public:
     /// That, or its name is gone or leads elsewhere. Asks the file system.
     bool stale() const;
 
+    /// Whether the newest frame is from kiloloop, in any process. Those writers keep to the locks on the file.
+    bool lastWrittenByUs() const noexcept;
     /// The last process to post it, if that is still alive; otherwise 0.
     int liveWriter() const;
     /// Those before the first unused slot. They have no lock, so one may be half-written.

@@ -51,17 +51,18 @@ void StreamWriter::claimAsMaker() const {
 }
 
 void StreamWriter::drive() {
+    WriterWatch watch;
+    drive(watch, WriterWatch::Purpose::Driving);
+}
+
+void StreamWriter::drive(WriterWatch& watch, WriterWatch::Purpose purpose) {
     if (!setLock(m_stream, Lock::Driven, F_WRLCK)) {
         refuseSecondWriter(m_stream, "a running or closed loop, or a measurement, is driving it");
     }
-    // Other programs take no lock, so we watch: for long only where the last to write is still alive.
     m_count = m_stream.count();
-    const int writer = m_stream.liveWriter();
-    const Duration watch = writer != 0 && writer != m_pid ? 300ms : 10ms;
-    if (m_count != 0 && pollUntil([this] { return intruded(); }, watch)) {
-        release();
-        refuseSecondWriter(m_stream, "another program is advancing it");
-    }
+    if (watch.awaitStillness(m_stream, purpose)) return;
+    release();
+    refuseSecondWriter(m_stream, "another program is advancing it, or was a moment ago");
 }
 
 void StreamWriter::release() const noexcept {
@@ -100,6 +101,7 @@ void StreamWriter::commit(const FrameOrigin& origin) noexcept {
     header.writetime = written;
     header.atime = acquired;
     m_count = m_stream.count() + 1;
+    if (layout.signature != 0) m_stream.setEntry(layout.signature, 0, m_count);
     if (layout.hasSliceRecords) {
         m_stream.setEntry(layout.at.sliceAcquired, m_slice, acquired);
         m_stream.setEntry(layout.at.sliceWritten, m_slice, written);

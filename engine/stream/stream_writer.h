@@ -1,6 +1,7 @@
 #pragma once
 
 #include "stream/semaphores.h"
+#include "stream/writer_watch.h"
 
 namespace kiloloop {
 
@@ -27,6 +28,8 @@ public:
     void claimAsMaker() const;
     /// Takes the right to publish. Throws if another holds it, or is advancing the stream without asking.
     void drive();
+    /// The same, with what has been seen of the stream so far.
+    void drive(WriterWatch& watch, WriterWatch::Purpose purpose);
     /// Lets others publish, as `measure` does while a control loop is open.
     void release() const noexcept;
     /// Whether someone else has published since we last did, or took the right to.

@@ -35,7 +35,8 @@ private slots:
         settings.loadImages(site.streams());
         const auto ports = std::make_shared<Ports>(site.streams(), settings.wiring);
         const auto calibration = std::make_shared<const Calibration>(settings, ports->format, nullptr);
-        ports->openOutput(*calibration, {});
+        WriterWatch rivals;
+        ports->openOutput(*calibration, {}, rivals);
         const std::atomic<bool> abandoned{false};
         const auto rig = std::make_shared<Rig>(calibration, ports, Workers{*calibration, ports->source, abandoned},
                                                StreamStyle{}, nullptr);
