@@ -118,6 +118,7 @@ void FramePath::run(const std::stop_token& stop) noexcept {
 
 void FramePath::idle() noexcept {
     if (m_ports->input.disturbed()) halt(OpenReason::InputChanged);
+    if (m_ports->input.postsWithoutCounting()) m_meter[Mishap::Uncounted].set(1); // One warning is enough.
     const std::optional<Light> light = m_rig->light.pollUpstream();
     if (m_control && !halted()) m_control->idle(*m_rig, light);
     m_rig->pass->tend();

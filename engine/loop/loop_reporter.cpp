@@ -16,7 +16,8 @@ constexpr std::array<const char*, kMishapKinds> kMishapTexts{
     "Rejected a frame that was the same, to the last bit, as those before it.",
     "Missed a frame: the next came before the loop was ready for it.",
     "Refused a frame of 'offset' that is not finite, or lies beyond the stroke; the last good one stays.",
-    "Scaled a step down to 'max_step'."};
+    "Scaled a step down to 'max_step'.",
+    "The input's writer posts without adding to cnt0, so its frames are not seen. It must count each one."};
 
 } // namespace
 

@@ -24,8 +24,8 @@ struct FrameTiming {
 };
 
 /// What can happen on any frame, and is therefore counted, to be reported later. Those before `Missed` reject it.
-enum class Mishap : std::uint8_t { Torn, NotFinite, WildStep, Dim, Frozen, Missed, BadOffset, LargeStep };
-inline constexpr std::size_t kMishapKinds = 8;
+enum class Mishap : std::uint8_t { Torn, NotFinite, WildStep, Dim, Frozen, Missed, BadOffset, LargeStep, Uncounted };
+inline constexpr std::size_t kMishapKinds = 9;
 
 /// A loop's counts and times. Its frame thread writes, and any thread reads.
 struct Meter {

@@ -62,6 +62,8 @@ std::size_t StreamTap::collect(std::size_t most) {
     if (now - m_cubeBegun > kLongestCube && !m_cube.counts.empty()) flush();
     if (m_reader && !m_stream->disturbed()) {
         m_reader->await(m_follower->position(), kPollPeriod);
+        if (m_reader->postsWithoutCounting() && !std::exchange(m_warnedOfPosts, true))
+            m_listener.notice("is posted without adding to cnt0, so its frames are not seen");
     } else {
         std::this_thread::sleep_for(
             m_stream->layout().depth < kDeepEnoughToPoll && !m_stream->disturbed() ? 50us : kPollPeriod);

@@ -48,6 +48,7 @@ private:
     /// Null where the stream is polled.
     std::optional<StreamReader> m_reader;
     std::optional<RingFollower> m_follower;
+    bool m_warnedOfPosts = false;
     Cube m_cube;
     Instant m_cubeBegun;
     Instant m_nextCheck;

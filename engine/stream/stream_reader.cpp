@@ -24,6 +24,7 @@ std::optional<FramePlace> StreamReader::await(std::uint64_t seen, Duration timeo
     for (unsigned turns = 0;; ++turns) {
         if (m_stream.count() != seen) {
             if (const std::optional<FramePlace> frame = m_stream.newest()) {
+                m_postsWithoutFrame = 0;
                 if (m_mode == WaitMode::Spin) return frame;
                 const bool posted = m_semaphore && m_semaphore->drain();
                 m_unposted = std::exchange(m_postedAt, {}) || posted ? 0 : m_unposted + 1;
@@ -35,13 +36,20 @@ std::optional<FramePlace> StreamReader::await(std::uint64_t seen, Duration timeo
             continue;
         }
         const Duration waited = Clock::now() - begun;
+        if (waited >= timeout && m_mode == WaitMode::Spin) takePosts();
         if (waited >= timeout || (m_interrupted.load() && m_interrupted.exchange(false))) return {};
         if (m_mode == WaitMode::Semaphore) pause(waited, timeout - waited);
     }
 }
 
+bool StreamReader::takePosts() noexcept {
+    if (!m_semaphore || !m_semaphore->drain()) return false;
+    if (!m_postedOurselves.exchange(false)) ++m_postsWithoutFrame;
+    return true;
+}
+
 void StreamReader::pause(Duration waited, Duration left) noexcept {
-    if (m_semaphore && m_semaphore->drain()) {
+    if (takePosts()) {
         m_postedAt = Clock::now();
         return;
     }
@@ -63,7 +71,9 @@ void StreamReader::pause(Duration waited, Duration left) noexcept {
 
 void StreamReader::interrupt() noexcept {
     m_interrupted = true;
-    if (m_semaphore && m_mode == WaitMode::Semaphore) m_semaphore->post();
+    if (!m_semaphore || m_mode != WaitMode::Semaphore) return;
+    m_postedOurselves = true;
+    m_semaphore->post();
 }
 
 } // namespace kiloloop

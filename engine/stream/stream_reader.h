@@ -19,6 +19,9 @@ public:
     /// Whether what is mapped can no longer be trusted.
     bool disturbed() const noexcept { return m_stream.disturbed() || m_claim.revoked(); }
 
+    /// Whether several posts in a row have come with no new count, so that their frames cannot be seen.
+    bool postsWithoutCounting() const noexcept { return m_postsWithoutFrame >= 4; }
+
     /// The newest frame, once `cnt0` differs from `seen` and the writer is out of the way.
     /// Nothing after `timeout` or an interruption.
     std::optional<FramePlace> await(std::uint64_t seen, Duration timeout) noexcept;
@@ -26,6 +29,7 @@ public:
     void interrupt() noexcept;
 
 private:
+    bool takePosts() noexcept;
     void pause(Duration waited, Duration left) noexcept;
 
     Stream m_stream;
@@ -33,6 +37,9 @@ private:
     std::optional<Semaphore> m_semaphore;
     WaitMode m_mode;
     std::atomic<bool> m_interrupted{false};
+    /// Whether a waiting post may be that of `interrupt`.
+    std::atomic<bool> m_postedOurselves{false};
+    unsigned m_postsWithoutFrame = 0;
     /// When a post came whose frame we have yet to see: pyMilk posts before it counts.
     std::optional<Instant> m_postedAt;
     /// Frames in a row that came with no post: `cudacoeff2map` posts two semaphores only.
