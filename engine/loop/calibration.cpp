@@ -10,6 +10,8 @@
 namespace kiloloop {
 namespace {
 
+constexpr std::array kPixelRoles{Role::Dark, Role::Mask, Role::Reference, Role::PixelGain};
+
 bool sameImages(const LoopSettings& a, const LoopSettings& b, std::initializer_list<Role> roles) {
     return std::ranges::all_of(roles, [&](Role role) { return a.image(role) == b.image(role); });
 }
@@ -27,15 +29,19 @@ std::string inputName(const LoopSettings& settings, bool known) {
                                 : "Load the matrix that was made for it."};
 }
 
+std::optional<Stack> stackFor(const LoopSettings& settings, const Shape& frame) {
+    const Shape& matrix = settings.image(Role::Matrix)->shape;
+    return settings.wiring.kind == LoopKind::Expand ? Stack::ofCount(matrix, frame.elements())
+                                                    : Stack::ofImages(matrix, frame);
+}
+
 /// With no input yet, a pixel image shows its shape better than the matrix does.
 Shape guessInput(const LoopSettings& settings) {
     const Shape& matrix = settings.image(Role::Matrix)->shape;
     const bool expands = settings.wiring.kind == LoopKind::Expand;
-    for (const Role role : {Role::Dark, Role::Mask, Role::Reference, Role::PixelGain}) {
+    for (const Role role : kPixelRoles) {
         const Image* image = settings.image(role);
-        if (image == nullptr) continue;
-        if (expands ? Stack::ofCount(matrix, image->values.size()) : Stack::ofImages(matrix, image->shape))
-            return image->shape;
+        if (image != nullptr && stackFor(settings, image->shape)) return image->shape;
     }
     return expands ? Shape{Stack::guess(matrix).count} : Stack::guess(matrix).image;
 }
@@ -56,18 +62,37 @@ std::shared_ptr<const Matrix> makeMatrix(const LoopSettings& settings, Role role
 InputFormat InputFormat::of(const Stream& stream, const Wiring& wiring) {
     stream.requireUsable();
     const StreamLayout& layout = stream.layout();
-    if (wiring.bands == 1) return {layout.frameShape(), layout.type};
-    if (layout.depth != wiring.bands) {
+    const bool mayBeRing = !layout.ring && layout.shape.rank() == 3 && layout.shape[2] > 1;
+    if (wiring.bands == 1)
+        return {layout.frameShape(), layout.type, Slicing::AsFlagged,
+                mayBeRing ? std::optional{layout.shape.withoutSlowest()} : std::nullopt};
+    if (const std::size_t depth = mayBeRing ? layout.shape[2] : layout.depth; depth != wiring.bands) {
         throw SetupError{fmt::format("'bands' is {}, but stream \"{}\" ({}) is {}.", wiring.bands, stream.name(),
                                      layout.shape.text(),
-                                     layout.ring ? fmt::format("a ring of {}", layout.depth) : "not a ring"),
+                                     layout.ring || mayBeRing ? fmt::format("a ring of {}", depth) : "not a ring"),
                          "The input must be a ring with a slice for each band."};
     }
-    return {{layout.shape.elements()}, layout.type};
+    return {{layout.shape.elements()}, layout.type, Slicing::Ring};
 }
 
-Calibration::Calibration(LoopSettings chosen, const std::optional<InputFormat>& input, const Calibration* before)
+InputFormat InputFormat::resolvedFor(const LoopSettings& settings) const {
+    if (!slice) return *this;
+    const auto fits = [&](const Shape& frame) {
+        if (settings.wiring.kind == LoopKind::Slopes) return frame.rank() == 2;
+        const bool imagesFit = std::ranges::all_of(kPixelRoles, [&](Role role) {
+            return settings.image(role) == nullptr || settings.image(role)->shape.fits(frame);
+        });
+        return imagesFit && stackFor(settings, frame);
+    };
+    // Where neither fits, the message is about the likelier.
+    if (fits(shape) && !fits(*slice)) return {shape, type};
+    return {*slice, type, Slicing::Ring};
+}
+
+Calibration::Calibration(LoopSettings chosen, std::optional<InputFormat> input, const Calibration* before)
     : settings(std::move(chosen)), stroke(settings.stroke.value_or(Bounds{})) {
+    if (input) input = input->resolvedFor(settings);
+    if (input) slicing = input->slicing;
     problem.alpha = settings.alpha;
     problem.flux = settings.flux;
     problem.bands = settings.wiring.bands;
@@ -92,8 +117,7 @@ void Calibration::arrangeMatrix(const std::optional<InputFormat>& input, const C
     const Shape frame = input ? input->shape : guessInput(settings);
     const bool expands = settings.wiring.kind == LoopKind::Expand;
     const std::string what = inputName(settings, input.has_value());
-    const std::optional<Stack> stack =
-        expands ? Stack::ofCount(shape, frame.elements()) : Stack::ofImages(shape, frame);
+    const std::optional<Stack> stack = stackFor(settings, frame);
     if (!stack) {
         refuseStack(settings, Role::Matrix, fmt::format("{} is {} ({} values)", what, frame.text(), frame.elements()),
                     looksTransposed(shape, frame.elements(), !expands) ||

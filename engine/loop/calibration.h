@@ -11,16 +11,21 @@ struct InputFormat {
     /// Of the whole frame, also where it comes in bands.
     Shape shape;
     PixelType type = PixelType::F32;
+    Slicing slicing = Slicing::AsFlagged;
+    /// For a stream with three axes and no flag, which may be a ring of milk's or one frame: the shape of a slice.
+    std::optional<Shape> slice;
 
     /// Throws if the stream cannot be this loop's input.
     static InputFormat of(const Stream& stream, const Wiring& wiring);
+    /// Settles that question, by what the images of `settings` fit.
+    InputFormat resolvedFor(const LoopSettings& settings) const;
 };
 
 /// Everything that a loop's arithmetic needs, checked and in its final form. It never changes.
 struct Calibration {
     /// Every image in `settings` must have been read. Without an input, its shape is guessed from them.
     /// What is still right in `before`, which may be null, is shared with it.
-    Calibration(LoopSettings settings, const std::optional<InputFormat>& input, const Calibration* before);
+    Calibration(LoopSettings settings, std::optional<InputFormat> input, const Calibration* before);
 
     bool control() const noexcept { return settings.wiring.kind == LoopKind::Control; }
     DriveLimits driveLimits() const noexcept;
@@ -28,6 +33,8 @@ struct Calibration {
     bool hasNegativeGain(std::size_t mode) const { return negativeGains[std::min(mode, negativeGains.size() - 1)]; }
 
     LoopSettings settings;
+    /// How the input is to be read.
+    Slicing slicing = Slicing::AsFlagged;
     Shape pixelShape;
     Shape outputShape;
     /// Lacks only its source. For `slopes` it has no matrix.

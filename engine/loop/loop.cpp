@@ -121,8 +121,10 @@ void Loop::calibrateFor(const InputFormat& input) {
 void Loop::attach() {
     m_abandoned = false;
 
-    const auto ports = std::make_shared<Ports>(m_context.folder, m_settings.wiring);
-    calibrateFor(ports->format);
+    const Stream input{m_context.folder, m_settings.wiring.input, Stream::Access::Look};
+    calibrateFor(InputFormat::of(input, m_settings.wiring));
+    const auto ports = std::make_shared<Ports>(m_context.folder, m_settings.wiring, m_calibration->slicing);
+    if (input.stale()) throw NotReady{fmt::format("Stream \"{}\" is being made anew.", input.name())};
     // A stream of our own in its place would keep the owner out, and the loop could be closed on nothing.
     if (m_mirrorHasOwner && !m_context.folder.has(m_settings.wiring.output)) {
         throw NotReady{fmt::format("The mirror's stream \"{}\" has been removed.", m_settings.wiring.output),

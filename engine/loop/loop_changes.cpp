@@ -39,7 +39,9 @@ std::optional<InputFormat> Loop::idleInput(const Wiring& wiring) const {
     if (!m_calibration || wiring != m_settings.wiring) return {};
     try {
         const std::optional<InputFormat> input = lookAtInput(m_context.folder, wiring);
-        return input && input->shape.fits(m_calibration->pixelShape) ? input : std::nullopt;
+        const Shape& inForce = m_calibration->pixelShape;
+        return input && (input->shape.fits(inForce) || (input->slice && input->slice->fits(inForce))) ? input
+                                                                                                      : std::nullopt;
     } catch (const SetupError&) {
         return {};
     }

@@ -6,9 +6,10 @@
 
 namespace kiloloop {
 
-Ports::Ports(const StreamFolder& folder, const Wiring& wiring)
-    : input(folder, wiring.input, wiring.wait), format(InputFormat::of(input.stream(), wiring)),
+Ports::Ports(const StreamFolder& folder, const Wiring& wiring, Slicing slicing)
+    : input(folder, wiring.input, wiring.wait, slicing), format(InputFormat::of(input.stream(), wiring)),
       sharesOutput(wiring.kind == LoopKind::Control) {
+    format.slice.reset(); // That is settled.
     const Stream& stream = input.stream();
     stream.mapping()->touchAll();
     // A GPU goes on seeing the old pages of a file that is truncated and grown again; only a claim would show that.

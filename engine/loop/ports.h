@@ -9,7 +9,7 @@ namespace kiloloop {
 /// The streams that a loop is attached to.
 struct Ports {
     /// Attaches to the input. The output follows once its shape is known.
-    Ports(const StreamFolder& folder, const Wiring& wiring);
+    Ports(const StreamFolder& folder, const Wiring& wiring, Slicing slicing);
 
     /// Takes the output for this loop, and says whether it had to be created.
     bool openOutput(const Calibration& calibration, const StreamStyle& style, WriterWatch& rivals);

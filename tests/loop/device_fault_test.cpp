@@ -33,7 +33,7 @@ private slots:
         Site site;
         LoopSettings settings = Configuration::parse(prepare(site), site.file("loops.toml")).loops[0].settings;
         settings.loadImages(site.streams());
-        const auto ports = std::make_shared<Ports>(site.streams(), settings.wiring);
+        const auto ports = std::make_shared<Ports>(site.streams(), settings.wiring, Slicing::AsFlagged);
         const auto calibration = std::make_shared<const Calibration>(settings, ports->format, nullptr);
         WriterWatch rivals;
         ports->openOutput(*calibration, {}, rivals);
