@@ -245,8 +245,8 @@ void Loop::supervise() {
     const std::unique_lock building{m_building, std::try_to_lock};
     if (!building) return;
     if (!m_wanted) return releaseDevices();
-    if (runningPorts()) return followStreams();
-    if (Clock::now() < m_nextAttempt) return;
+    if (m_calibration) followStreams();
+    if (runningPorts() || Clock::now() < m_nextAttempt) return;
     try {
         attach();
     } catch (const NotReady& absent) {

@@ -101,6 +101,8 @@ private:
     /// Says whether the change had to be judged, which is when a closed loop depends on this one.
     bool askPolicy(const Calibration& next, Authority authority) const;
     void apply(LoopSettings settings, Authority authority);
+    /// For a loop that is not running, whose followed streams may have moved on meanwhile.
+    void applyWhileIdle(const LoopSettings& settings, Authority authority);
     void applyForOperator(LoopSettings settings, const std::string& what, Authority authority);
     // In loop_following.cpp, likewise: images that come from streams.
     void followStreams();

@@ -120,10 +120,40 @@ void Loop::apply(LoopSettings settings, Authority authority) {
     tellOfCalibration();
 }
 
+void Loop::applyWhileIdle(const LoopSettings& settings, Authority authority) {
+    // A camera, its dark and its matrix are cropped one after another, so a frame that was refused may fit now.
+    LoopSettings refreshed = settings;
+    for (const Role role : m_watcher.look(m_settings).untaken) {
+        if (refreshed[role].kind == ImageSource::Kind::Stream) refreshed[role].image = nullptr;
+    }
+    for (const LoopSettings& attempt : {refreshed, settings}) {
+        try {
+            return apply(attempt, authority);
+        } catch (const UnsafeChange&) {
+            throw;
+        } catch (const SetupError&) {
+            if (settings.followed().empty() || !m_wanted || settings.wiring != m_settings.wiring) throw;
+        }
+    }
+    // Or the frame that fits has yet to come. A loop that is waiting anyway can wait for that too.
+    LoopSettings without = settings;
+    without.requireCoherent();
+    without.loadImages(m_context.folder);
+    for (const Role role : without.followed()) without[role].image = nullptr;
+    checkWhatIsThere(without, idleInput(without.wiring));
+    const std::scoped_lock lock{m_settingsMutex};
+    m_settings = without;
+    m_calibration.reset();
+}
+
 void Loop::applyForOperator(LoopSettings settings, const std::string& what, Authority authority) {
     UndoStep step{m_settings, what};
     if (authority == Authority::Forced && m_switch.closed()) step.forcedInClosing = m_switch.closings();
-    apply(std::move(settings), authority);
+    if (runningPorts()) {
+        apply(std::move(settings), authority);
+    } else {
+        applyWhileIdle(settings, authority);
+    }
     for (const Role role : step.settings.followed()) {
         if (m_settings[role].kind != ImageSource::Kind::Taken) continue;
         m_reporter.say(Severity::Warning, fmt::format("{} is no longer followed.", step.settings.describe(role)));
