@@ -19,8 +19,8 @@ QJsonObject runJson(const AxpyReport& report) {
 
 AxpyReport onFiles(const CommandLine& line, const AxpyPlan& plan) {
     if (line.has("sweep")) line.refuse("--sweep makes its own data, so it takes no files.");
-    const FitsImageInfo x = inspectFits(line.path("x"));
-    const FitsImageInfo y = inspectFits(line.path("y"));
+    const ImageFileInfo x = inspectImage(ImageName::parse(line.path("x")));
+    const ImageFileInfo y = inspectImage(ImageName::parse(line.path("y")));
     for (const std::string& note : {x.note, y.note}) {
         if (!note.empty()) tell(note);
     }
@@ -80,7 +80,7 @@ Subcommand axpySubcommand() {
              0,
              2,
              {{"devices", "A,B", "Which (default: every GPU that runs no loop, or else the CPU)"},
-              {"x", "F", "A FITS image or cube"},
+              {"x", "F", "An image or a cube, in FITS or .npy"},
               {"y", "F", "Another, or one image that goes with each of the cube's"},
               {"alpha", "A", "The factor (default 1 with files)"},
               {"out", "F", "Where to save the result"},

@@ -9,7 +9,8 @@ namespace {
 QString imageArgument(const std::string& word) {
     const std::string lower = lowercase(word);
     const bool isFile = std::filesystem::is_regular_file(CommandLine::pathOf(word)) ||
-                        word.find('/') != std::string::npos || lower.find(".fit") != std::string::npos;
+                        word.find('/') != std::string::npos || lower.find(".fit") != std::string::npos ||
+                        lower.ends_with(".npy") || lower.ends_with(']');
     return qt(isFile || streamNamedIn(word) ? word : streamText(word));
 }
 
@@ -33,7 +34,7 @@ Subcommand coeff2mapSubcommand() {
     return {"coeff2map",
             {"coeff2map MODES COEFF DEVICE OUT [OFFSET]",
              "Runs one expand loop, as milk's cudacoeff2map does, in an engine named OUT.\n"
-             "MODES and OFFSET are FITS files or streams. DEVICE is a GPU's number, or a name such as cpu.",
+             "MODES and OFFSET are image files or streams. DEVICE is a GPU's number, or a name such as cpu.",
              4,
              5,
              {{"name", "NAME", "Another name for the engine"},

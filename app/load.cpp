@@ -1,6 +1,6 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
-#include "image/fits.h"
+#include "image/image_file.h"
 #include "mirror/mirror.h"
 
 namespace kiloloop {
@@ -8,11 +8,14 @@ namespace {
 
 int load(const CommandLine& line) {
     requireStreamName(line.words()[1]);
-    const std::optional<std::size_t> hdu = line.whole("hdu", 0, 1'000'000);
-    const FitsImageInfo info =
-        inspectFits(CommandLine::pathOf(line.words()[0]), hdu ? std::optional{static_cast<int>(*hdu)} : std::nullopt);
+    ImageName name = ImageName::parse(CommandLine::pathOf(line.words()[0]));
+    if (const std::optional<std::size_t> hdu = line.whole("hdu", 0, 1'000'000)) {
+        if (!name.hdu.empty()) line.refuse("The HDU is given twice.");
+        name.hdu = std::to_string(*hdu);
+    }
+    const ImageFileInfo info = inspectImage(name);
     if (!info.note.empty()) tell(info.note);
-    loadImage(StreamFolder::standard(), line.words()[1], readFits<double>(info), line.overwrite());
+    loadImage(StreamFolder::standard(), line.words()[1], readImage<double>(info), line.overwrite());
     return 0;
 }
 
@@ -21,7 +24,7 @@ int load(const CommandLine& line) {
 Subcommand loadSubcommand() {
     return {"load",
             {"load FILE STREAM",
-             "Publishes a FITS image to a stream, which it creates if it must.",
+             "Publishes a FITS or .npy image to a stream, which it creates if it must.",
              2,
              2,
              {{"hdu", "N", "Which HDU, counting from 0 (default: the first image)"},

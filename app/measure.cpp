@@ -22,7 +22,7 @@ int measure(const CommandLine& line) {
         request.stroke = KeyValue{"--stroke", parseTypedValue(line.required("stroke")), {}}.bounds();
 
     const Path out = line.path("out");
-    requireWritable(out, line.overwrite());
+    requireFitsWritable(out, line.overwrite());
 
     const Response response = measureResponse(StreamFolder::standard(), request, terminalProgress());
     writeFits(out, response.stack, line.overwrite());

@@ -10,7 +10,7 @@ namespace {
 
 int save(const CommandLine& line) {
     const Path file = CommandLine::pathOf(line.words()[1]);
-    requireWritable(file, line.overwrite());
+    requireFitsWritable(file, line.overwrite());
     if (const std::optional<std::size_t> frames = line.whole("average", 1, 1'000'000)) {
         const Progress progress = terminalProgress();
         writeFits(

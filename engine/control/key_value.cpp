@@ -80,7 +80,7 @@ Bounds KeyValue::bounds() const {
 ImageSource KeyValue::image() const {
     if (m_value.isNull()) return {};
     // Empty text is more often a script's unset variable than a wish to drop a calibration.
-    if (!m_value.isString() || text().empty()) refuse(R"(a FITS file's path, "stream:NAME" or "none")");
+    if (!m_value.isString() || text().empty()) refuse(R"(an image file's path, "stream:NAME" or "none")");
     return ImageSource::parse(text(), m_base);
 }
 

@@ -38,6 +38,7 @@ bool moveTo(const FitsFile& fits, int hdu) {
 
 void writeImage(const Path& file, const Shape& shape, PixelType type, const void* pixels, const std::string& basisId,
                 Overwrite overwrite) {
+    requireFitsWritable(file, overwrite);
     StagedFile staged{file, overwrite};
     FitsFile fits = FitsFile::create(staged.path(), file);
     fits.addImage(shape, type);
@@ -50,36 +51,37 @@ void writeImage(const Path& file, const Shape& shape, PixelType type, const void
 
 } // namespace
 
-FitsImageInfo inspectFits(const Path& file, std::optional<int> hdu) {
+ImageFileInfo inspectFits(const Path& file, const std::string& hdu) {
     const FitsFile fits = FitsFile::open(file);
-    std::vector<FitsImageInfo> images;
-    std::vector<int> places;
+    std::vector<ImageFileInfo> images;
+    std::vector<std::string> choices;
     for (int index = 0; moveTo(fits, index); ++index) {
-        if (const std::optional<Shape> shape = imageShape(fits)) {
-            images.push_back({file, index, *shape, {}});
-            places.push_back(index);
-        }
+        const std::optional<Shape> shape = imageShape(fits);
+        if (!shape) continue;
+        const std::string extension = fits.text("EXTNAME");
+        const std::string name = extension.empty() && index == 0 ? "PRIMARY" : extension;
+        choices.push_back(extension.empty() ? std::to_string(index) : fmt::format("{} ({})", index, printable(name)));
+        if (hdu.empty() || hdu == std::to_string(index) || lowercase(hdu) == lowercase(name))
+            images.push_back({.file = file, .hdu = index, .shape = *shape});
     }
-    if (images.empty()) {
+    if (choices.empty()) {
         throw SetupError{fmt::format("{} holds no image.", file.string()), "Tables cannot be used; save an image."};
     }
-    if (hdu) {
-        const auto found = std::ranges::find(images, *hdu, &FitsImageInfo::hdu);
-        if (found != images.end()) return *found;
-        throw SetupError{fmt::format("{} has no image in HDU {}.", file.string(), *hdu),
-                         fmt::format("Counting from 0, it has images in {}.", fmt::join(places, ", "))};
+    if (!hdu.empty() && images.size() != 1) {
+        throw SetupError{fmt::format("{} has {} HDU {}.", file.string(),
+                                     images.empty() ? "no image in" : "more than one", printable(hdu)),
+                         fmt::format("Counting from 0, it has images in {}.", fmt::join(choices, ", "))};
     }
     if (images.size() > 1) {
-        images[0].note = fmt::format("{} holds {} images; taking the first, in HDU {}.", file.string(), images.size(),
-                                     images[0].hdu);
+        images[0].note = fmt::format("{} holds {} images; taking the first, in HDU {}. Choose another as FILE[HDU].",
+                                     file.string(), images.size(), images[0].hdu);
     }
     return images[0];
 }
 
 template <typename T>
-BasicImage<T> readFits(const FitsImageInfo& info) {
-    requireHostMemory(static_cast<double>(info.shape.elements()) * sizeof(T),
-                      fmt::format("{} ({})", info.file.string(), info.shape.text()));
+BasicImage<T> readFits(const ImageFileInfo& info) {
+
     const FitsFile fits = FitsFile::open(info.file);
     if (!moveTo(fits, info.hdu) || imageShape(fits) != info.shape) {
         throw SetupError{fmt::format("{} changed while it was read.", info.file.string()), "Try again."};
@@ -101,8 +103,14 @@ BasicImage<T> readFits(const FitsImageInfo& info) {
     return image;
 }
 
-template BasicImage<float> readFits(const FitsImageInfo&);
-template BasicImage<double> readFits(const FitsImageInfo&);
+template BasicImage<float> readFits(const ImageFileInfo&);
+template BasicImage<double> readFits(const ImageFileInfo&);
+
+void requireFitsWritable(const Path& file, Overwrite overwrite) {
+    if (file.extension() == ".npy")
+        throw SetupError{fmt::format("{} would be FITS, not .npy.", file.string()), "End its name in .fits."};
+    requireWritable(file, overwrite);
+}
 
 void writeFits(const Path& file, const Image& image, Overwrite overwrite) {
     writeImage(file, image.shape, PixelType::F32, image.values.data(), image.basisId, overwrite);

@@ -71,19 +71,19 @@ AxpySweep sweepAxpy(std::size_t elements, AxpyPlan plan, const Progress& progres
     return sweep;
 }
 
-AxpyReport axpyFiles(const FitsImageInfo& x, const FitsImageInfo& y, const Path& out, Overwrite overwrite,
+AxpyReport axpyFiles(const ImageFileInfo& x, const ImageFileInfo& y, const Path& out, Overwrite overwrite,
                      AxpyPlan plan, const Progress& progress) {
     if (!goesWith(x.shape, y.shape) && !goesWith(y.shape, x.shape)) {
         throw SetupError{
             fmt::format("{} is {}, but {} is {}.", x.file.string(), x.shape.text(), y.file.string(), y.shape.text()),
             "They must have one shape, or one must be a single image of the other."};
     }
-    requireWritable(out, overwrite);
+    requireFitsWritable(out, overwrite);
     plan.devices = devicesForJob(plan.devices);
     const Shape shape = x.shape.elements() > y.shape.elements() ? x.shape : y.shape;
     const AxpyVectors vectors{shape.elements(), plan.devices};
-    Image xs = readFits(x);
-    Image ys = readFits(y);
+    Image xs = readImage(x);
+    Image ys = readImage(y);
     const auto repeating = [](const Image& image) {
         return [values = image.values.data(), count = std::ssize(image.values)](Index i) {
             return values[i < count ? i : i % count];

@@ -50,7 +50,7 @@ AxpyReport testAxpy(std::size_t elements, AxpyPlan plan, const Progress& progres
 AxpySweep sweepAxpy(std::size_t elements, AxpyPlan plan, const Progress& progress);
 
 /// Writes `alpha x + y`. Either may be one image that goes with every image of the other.
-AxpyReport axpyFiles(const FitsImageInfo& x, const FitsImageInfo& y, const Path& out, Overwrite overwrite,
+AxpyReport axpyFiles(const ImageFileInfo& x, const ImageFileInfo& y, const Path& out, Overwrite overwrite,
                      AxpyPlan plan, const Progress& progress);
 
 } // namespace kiloloop

@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "image/fits.h"
+#include "image/image_file.h"
 #include "stream/stream_images.h"
 
 namespace kiloloop {
@@ -12,7 +12,7 @@ constexpr std::string_view kStreamPrefix = "stream:";
 
 std::filesystem::file_time_type modifiedAt(const Path& file) {
     std::error_code missing;
-    return std::filesystem::last_write_time(file, missing);
+    return std::filesystem::last_write_time(ImageName::parse(file).file, missing);
 }
 
 } // namespace
@@ -59,9 +59,9 @@ std::string ImageSource::load(const StreamFolder& folder, const std::function<vo
     }
     if (kind != Kind::File) return {};
     modified = modifiedAt(where);
-    const FitsImageInfo info = inspectFits(where);
+    const ImageFileInfo info = inspectImage(ImageName::parse(where));
     if (vet) vet(info.shape);
-    image = std::make_shared<const Image>(readFits(info));
+    image = std::make_shared<const Image>(readImage(info));
     if (needsOwnFile()) {
         throw SetupError{fmt::format("{} was being written while it was read.", where), "Try again when it is whole."};
     }

@@ -36,7 +36,7 @@ void LoopSettings::requireCoherent() const {
         require(wiring.wish.devices.size() <= 1, "A slopes loop runs on one device.", "Shorten 'devices'.");
         return;
     }
-    requireKey(static_cast<bool>((*this)[Role::Matrix]), wiring, "matrix", "Name a FITS file or stream:NAME.");
+    requireKey(static_cast<bool>((*this)[Role::Matrix]), wiring, "matrix", "Name a FITS or .npy file, or stream:NAME.");
     requireKey(wiring.kind != LoopKind::Control || stroke, wiring, "stroke", "Give the most that the mirror may move.");
     require(wiring.wish.backend != BackendKind::Cublas || precision == Precision::F32,
             "The cublas backend has no half precision.", "Change 'backend' or 'precision'.");

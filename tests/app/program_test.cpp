@@ -58,7 +58,7 @@ private slots:
         writeFits(site.file("in.fits"), exactly, Overwrite::Refuse);
         QCOMPARE(site.run({"load", "in.fits", "s"}).status, 0);
         QCOMPARE(site.run({"save", "s", "out.fits"}).status, 0);
-        QCOMPARE(readFits<double>(inspectFits(site.file("out.fits"))).values[0], 16777217);
+        QCOMPARE(readImage<double>(inspectImage({site.file("out.fits")})).values[0], 16777217);
         VERIFY_CONTAINS(site.run({"save", "s", "out.fits"}).errors, "--force");
         site.writeImage("other.fits", {3}, Values(3));
         VERIFY_CONTAINS(site.run({"load", "other.fits", "s"}).errors, "does not fit");
@@ -81,7 +81,7 @@ private slots:
                 return saving->waitForFinished(2);
             },
             "the average");
-        QCOMPARE(valuesOf(readFits(site.file("ref.fits"))), (Values{8, 8, 0}));
+        QCOMPARE(valuesOf(readImage(site.file("ref.fits"))), (Values{8, 8, 0}));
     }
 
     void ctlSteersAnEngineWhichReportsAtTheEnd() {

@@ -83,7 +83,7 @@ class SoakTest : public QObject {
                      .status,
                  0);
         QCOMPARE(site.run({"invert", "response.fits", "--out", "."}).status, 0);
-        Image spoilt = readFits(site.file("matrix.fits"));
+        Image spoilt = readImage(site.file("matrix.fits"));
         spoilt.values[99] = NAN;
         writeFits(site.file("spoilt.fits"), spoilt, Overwrite::Refuse);
         const QString loop =
@@ -116,7 +116,7 @@ class SoakTest : public QObject {
         await([this] { return !m_site->status()["recording"].toObject()["failure"].toString().isEmpty(); },
               "the recording to end");
         for (const auto& entry : std::filesystem::directory_iterator{m_disk}) {
-            if (entry.path().extension() == ".fits") readFits(entry.path());
+            if (entry.path().extension() == ".fits") readImage(entry.path());
         }
     }
 

@@ -20,8 +20,8 @@ private slots:
         for (const char* folder : {"fits", "ao"}) {
             for (const QRegularExpressionMatch& match :
                  row.globalMatch(qt(readFile(data / folder / "README.md", 1 << 20)))) {
-                const auto image = readFits<double>(
-                    inspectFits(data / folder / match.captured(1).toStdString(), match.captured(2).toInt()));
+                const auto image = readImage<double>(
+                    inspectImage({data / folder / match.captured(1).toStdString(), match.captured(2).toStdString()}));
                 QStringList axes = match.captured(3).split(", ");
                 std::reverse(axes.begin(), axes.end());
                 QCOMPARE(qt(image.shape.text()), axes.join('x'));
@@ -43,9 +43,9 @@ private slots:
 
     void ofSeveralImagesTheFirstIsTakenAndThatIsSaid() {
         REQUIRE_SAMPLE(file, "data/fits/test0.fits");
-        QCOMPARE(inspectFits(file).hdu, 1);
-        VERIFY_CONTAINS(qt(inspectFits(file).note), "4 images");
-        VERIFY_REFUSED(inspectFits(file, 0), "1, 2, 3, 4");
+        QCOMPARE(inspectImage({file}).hdu, 1);
+        VERIFY_CONTAINS(qt(inspectImage({file}).note), "4 images");
+        VERIFY_REFUSED(inspectImage({file, "0"}), "1 (SCI), 2 (SCI), 3 (SCI), 4 (SCI)");
     }
 
     void everyPixelTypeSurvivesUnderAnyName() {
@@ -56,17 +56,17 @@ private slots:
             if (isComplex(image.type)) continue;
             encodePixels<float>(values, image.type, image.bytes.data());
             writeFits(site.file("cm[1] é.fits"), image, Overwrite::Allow);
-            QCOMPARE(valuesOf(readFits(site.file("cm[1] é.fits"))), values);
+            QCOMPARE(valuesOf(readImage(site.file("cm[1] é.fits"))), values);
         }
     }
 
     void badFilesAreRefusedByName() {
         const Site site;
-        VERIFY_REFUSED(readFits(site.file("absent.fits")), "absent.fits");
-        VERIFY_REFUSED(readFits(site.writeText("text.fits", "hello")), "text.fits");
+        VERIFY_REFUSED(readImage(site.file("absent.fits")), "absent.fits");
+        VERIFY_REFUSED(readImage(site.writeText("text.fits", "hello")), "text.fits");
         site.writeImage("short.fits", {100, 100}, Values(10000));
         std::filesystem::resize_file(site.file("short.fits"), 5760);
-        VERIFY_REFUSED(readFits(site.file("short.fits")), "short.fits");
+        VERIFY_REFUSED(readImage(site.file("short.fits")), "short.fits");
     }
 
     void everyHalfSurvivesTheTripThroughFloat() {

@@ -31,9 +31,9 @@ private slots:
         const Site site;
         site.writeImage("dark.fits", {2, 2}, Values{1, 2, 3, NAN});
         site.writeImage("cube.fits", {2, 2, 2}, Values(8, 10));
-        axpyFiles(inspectFits(site.file("dark.fits")), inspectFits(site.file("cube.fits")), site.file("out.fits"),
+        axpyFiles(inspectImage({site.file("dark.fits")}), inspectImage({site.file("cube.fits")}), site.file("out.fits"),
                   Overwrite::Refuse, {{device()}, 2, -2}, {});
-        const Values result = valuesOf(readFits(site.file("out.fits")));
+        const Values result = valuesOf(readImage(site.file("out.fits")));
         QCOMPARE(Values(result.begin() + 4, result.end() - 1), (Values{8, 6, 4}));
         QVERIFY(std::isnan(result[7]));
         std::atomic<bool> cancelled{false};

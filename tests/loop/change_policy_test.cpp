@@ -10,7 +10,7 @@ class ChangePolicyTest : public QObject {
     /// A copy with no header of ours, as another program would write it, with its first `images` scaled.
     static void copyScaled(const Site& site, const char* from, const char* to, float factor = 1,
                            std::size_t images = 1000) {
-        const Image image = readFits(site.file(from));
+        const Image image = readImage(site.file(from));
         Values values = valuesOf(image);
         const std::size_t count = std::min(values.size(), images * image.shape.withoutSlowest().elements());
         for (float& value : std::span{values}.first(count)) value *= factor;
@@ -18,7 +18,7 @@ class ChangePolicyTest : public QObject {
     }
 
     static void publish(Site& site, const char* stream, const char* file) {
-        const Image image = readFits(site.file(file));
+        const Image image = readImage(site.file(file));
         (site.streams().has(stream) ? site[stream] : site.create(stream, image.shape)).publish<float>(image.values);
     }
 

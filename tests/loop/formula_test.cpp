@@ -148,8 +148,8 @@ private slots:
         REQUIRE_SAMPLE(data, "data/ao/ao3k-nirpyr");
         QFETCH_GLOBAL(const QByteArray, placement);
         Site site;
-        const Values dark = valuesOf(readFits(data / "wfsdark.fits"));
-        const Values reference = valuesOf(readFits(data / "wfsref.fits"));
+        const Values dark = valuesOf(readImage(data / "wfsdark.fits"));
+        const Values reference = valuesOf(readImage(data / "wfsref.fits"));
         const double referenceSum = std::reduce(reference.begin(), reference.end(), 0.0);
         Values frame = randomValues(dark.size(), 1, 0.01F, 1);
         for (std::size_t i = 0; i < frame.size(); ++i)
@@ -170,10 +170,10 @@ private slots:
         const double flux = std::reduce(light.begin(), light.end()) - std::reduce(dark.begin(), dark.end(), 0.0);
         for (std::size_t i = 0; i < light.size(); ++i)
             light[i] = (light[i] - dark[i]) / flux - reference[i] / referenceSum;
-        const Exact wanted = extracted(readFits(data / "respM.fits.fz").values, light);
+        const Exact wanted = extracted(readImage(data / "respM.fits.fz").values, light);
         VERIFY_BELOW(relativeError(coefficients, wanted), 1e-4);
         await([&] { return site.count("dm") == 1; }, "the map");
-        VERIFY_BELOW(relativeError(site.read("dm"), expanded(readFits(data / "influ_sim.fits").values, wanted)), 1e-4);
+        VERIFY_BELOW(relativeError(site.read("dm"), expanded(readImage(data / "influ_sim.fits").values, wanted)), 1e-4);
     }
 
     void theFramePathNeverAllocates() {

@@ -31,7 +31,7 @@ private slots:
             {}};
         QCOMPARE(inversion.modesKept(0.1), 114U);
         QCOMPARE(inversion.singularValues()[0], 0.02709085F);
-        const Image response = readFits(data / "respM.fits");
+        const Image response = readImage(data / "respM.fits");
         const Image matrix = inversion.matrix(0.1);
         const Image modes = inversion.modes(0.1);
         QCOMPARE(modes.shape, (Shape{12, 12, 114}));
@@ -57,7 +57,7 @@ private slots:
             site.run({"measure", "--mirror", "mirror", "--sensor", "sensor", "--amplitude", "0.05", "--out", "r.fits"})
                 .status,
             0);
-        VERIFY_BELOW(1 - correlation(readFits(site.file("r.fits")).values, readFits(plant).values), 0.01);
+        VERIFY_BELOW(1 - correlation(readImage(site.file("r.fits")).values, readImage(plant).values), 0.01);
         QCOMPARE(site.run({"invert", "r.fits", "--out", "cal"}).status, 0);
         site.start("[[loop]]\nname = 'main'\nkind = 'control'\ninput = 'sensor'\noutput = 'mirror'\nmatrix = "
                    "'cal/matrix.fits'\n"

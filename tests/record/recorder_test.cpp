@@ -17,7 +17,7 @@ class RecorderTest : public QObject {
     static Values recorded(const Site& site, const char* pattern) {
         Values all;
         for (const QString& name : filesOf(site, pattern))
-            std::ranges::copy(readFits(site.file("night") / name.toStdString()).values, std::back_inserter(all));
+            std::ranges::copy(readImage(site.file("night") / name.toStdString()).values, std::back_inserter(all));
         return all;
     }
 

@@ -45,7 +45,7 @@ private slots:
         QTest::qWait(200);
         user.find<QAction>("map:<b>cube/saveFits")->trigger();
         user.pick(site.file("frame.fits"));
-        QCOMPARE(valuesOf(readFits(site.file("frame.fits"))), (Values{5, 6, 7, 8}));
+        QCOMPARE(valuesOf(readImage(site.file("frame.fits"))), (Values{5, 6, 7, 8}));
     }
 
     void aLargeFrameIsBinnedWithoutLosingANanOrItsRange() {

@@ -29,7 +29,7 @@ public:
         addText("name", "Name", new QLineEdit, "the output's");
         addStream("input", "Input stream");
         addStream("output", "Output stream");
-        addText("matrix", "Matrix", new ImageField{link}, "a FITS file or stream:NAME",
+        addText("matrix", "Matrix", new ImageField{link}, "a FITS or .npy file, or stream:NAME",
                 {"extract", "expand", "control"});
         addText("modes", "Modes", new ImageField{link}, "none", {"control"});
         addText("grid", "Grid", new QLineEdit, "subapertures, as [10, 10]", {"slopes"});

@@ -20,6 +20,7 @@ void pickPaths(QWidget* parent, Pick what, const QString& title, const QString& 
 void pickPath(QWidget* parent, Pick what, const QString& title, const QString& filter,
               const std::function<void(const Path&)>& picked);
 
-inline constexpr const char* kFitsFilter = "FITS (*.fits *.fit *.fz *.gz);;All files (*)";
+inline constexpr const char* kFitsFilter = "FITS (*.fits *.fit);;All files (*)";
+inline constexpr const char* kImageFilter = "Images (*.fits *.fit *.fz *.gz *.npy);;All files (*)";
 
 } // namespace kiloloop::ui

@@ -21,7 +21,7 @@ ImageField::ImageField(const EngineLink& link) {
         auto* menu = new QMenu{this};
         menu->setAttribute(Qt::WA_DeleteOnClose);
         menu->addAction("File…", this, [this, choose] {
-            pickPath(this, Pick::File, "Choose an image", kFitsFilter,
+            pickPath(this, Pick::File, "Choose an image", kImageFilter,
                      [choose](const Path& file) { choose(qt(file.string())); });
         });
         QMenu* streams = menu->addMenu("Stream");
