@@ -36,6 +36,27 @@ bool moveTo(const FitsFile& fits, int hdu) {
     return fits_movabs_hdu(fits.handle(), hdu + 1, nullptr, &status) == 0;
 }
 
+/// cfitsio ignores these declarations, and would give wrong values or blame the file's length.
+void requireStandardEncoding(const FitsFile& fits) {
+    const auto refuse = [&](const char* keyword) {
+        throw SetupError{fmt::format("{} declares a non-standard encoding: {} = {}.", fits.path().string(), keyword,
+                                     printable(fits.text(keyword))),
+                         "Write it as standard FITS, or as .npy. If it is standard, correct that keyword."};
+    };
+    const auto says = [&](const char* keyword, std::initializer_list<std::string_view> beginnings) {
+        const std::string value = lowercase(fits.text(keyword));
+        return std::ranges::any_of(beginnings, [&](std::string_view word) { return value.starts_with(word); });
+    };
+    if (says("SIMPLE", {"f"})) refuse("SIMPLE");
+    for (const char* keyword : {"BYTEORDR", "BYTEORD", "BYTORDER", "ENDIAN"}) {
+        if (says(keyword, {"little", "lsb", "<"})) refuse(keyword);
+    }
+    if (says("BYTESWAP", {"t", "y"})) refuse("BYTESWAP");
+    if (!says("BITPIX", {"16", "32", "64"}) || std::strtod(fits.text("BZERO").c_str(), nullptr) != 0) return;
+    if (says("UNSIGNED", {"t", "y"})) refuse("UNSIGNED");
+    if (says("PIXSIGN", {"unsigned"})) refuse("PIXSIGN");
+}
+
 void writeImage(const Path& file, const Shape& shape, PixelType type, const void* pixels, const std::string& basisId,
                 Overwrite overwrite) {
     requireFitsWritable(file, overwrite);
@@ -53,6 +74,7 @@ void writeImage(const Path& file, const Shape& shape, PixelType type, const void
 
 ImageFileInfo inspectFits(const Path& file, const std::string& hdu) {
     const FitsFile fits = FitsFile::open(file);
+    requireStandardEncoding(fits);
     std::vector<ImageFileInfo> images;
     std::vector<std::string> choices;
     for (int index = 0; moveTo(fits, index); ++index) {
@@ -86,6 +108,7 @@ BasicImage<T> readFits(const ImageFileInfo& info) {
     if (!moveTo(fits, info.hdu) || imageShape(fits) != info.shape) {
         throw SetupError{fmt::format("{} changed while it was read.", info.file.string()), "Try again."};
     }
+    requireStandardEncoding(fits);
     int bitpix = 0;
     int status = 0;
     fits.call(fits_get_img_type, &bitpix);

@@ -4,6 +4,7 @@
 #include "core/text.h"
 
 #include <array>
+#include <fstream>
 #include <vector>
 
 namespace kiloloop {
@@ -67,8 +68,13 @@ void FitsFile::check(int status) const {
         throw Error{fmt::format("Cannot write {}: {}.", m_path.string(), words.data()),
                     "Check the free space and the permissions there."};
     }
-    throw SetupError{fmt::format("Cannot read {} as FITS: {}.", m_path.string(), words.data()),
-                     "Check that it is a FITS image, and whole: it may be truncated or still being written."};
+    throw SetupError{fmt::format("Cannot read {} as FITS: {}.", m_path.string(), words.data()), remedyFor(status)};
+}
+
+std::string FitsFile::remedyFor(int status) const {
+    if (status != END_OF_FILE && status != READ_ERROR) return "It does not follow the standard. Write it again.";
+    if (std::ifstream{m_path}.get() != 'S') return "It is compressed. Unpack it, to see what it holds.";
+    return "It is truncated, or still being written.";
 }
 
 std::string FitsFile::text(const char* keyword) const {

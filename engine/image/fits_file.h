@@ -44,6 +44,7 @@ private:
 
     FitsFile(Path path, bool writing) : m_path(std::move(path)), m_writing(writing) {}
     void check(int status) const;
+    std::string remedyFor(int status) const;
 
     Path m_path;
     bool m_writing;
