@@ -5,7 +5,7 @@ kiloloop_layer(core
 target_link_libraries(kiloloop_core PUBLIC fmt::fmt Threads::Threads)
 
 kiloloop_layer(image USES core
-    SOURCES fits.cpp fits_file.cpp image_file.cpp npy.cpp pixel_type.cpp shape.cpp)
+    SOURCES fits.cpp fits_file.cpp image_file.cpp mask.cpp npy.cpp pixel_type.cpp shape.cpp)
 target_link_libraries(kiloloop_image PUBLIC PkgConfig::Cfitsio)
 
 kiloloop_layer(stream USES image

@@ -214,8 +214,7 @@ void Calibration::arrangeSlopes(const std::optional<InputFormat>& input) {
     valid.assign(grid.elements(), 1);
     std::ranges::transform(checkedImage(settings, Role::Valid, grid, "'grid'"), valid.begin(),
                            [](float value) { return value != 0 ? 1 : 0; });
-    if (std::ranges::count(valid, 1) == 0)
-        throw SetupError{fmt::format("{} is all zeros.", settings.describe(Role::Valid))};
+
     std::vector<float> used = valid;
     used.insert(used.end(), valid.begin(), valid.end());
     const std::span<const float> reference = checkedImage(settings, Role::Reference, outputShape, "the output", used);

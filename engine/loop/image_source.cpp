@@ -3,7 +3,10 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "image/image_file.h"
+#include "image/mask.h"
 #include "stream/stream_images.h"
+
+#include <algorithm>
 
 namespace kiloloop {
 namespace {
@@ -66,6 +69,20 @@ std::string ImageSource::load(const StreamFolder& folder, const std::function<vo
         throw SetupError{fmt::format("{} was being written while it was read.", where), "Try again when it is whole."};
     }
     return info.note;
+}
+
+std::string ImageSource::loadMask(const StreamFolder& folder) {
+    ImageSource read = *this;
+    std::string note = read.load(folder);
+    if (!read.image) return note;
+    read.image = std::make_shared<const Image>(maskWeights(*read.image, text()));
+    if (std::ranges::all_of(read.image->values, [](float weight) { return weight == 0; })) {
+        if (kind == Kind::Stream && read.frame.second == 0)
+            throw NotReady{fmt::format("Stream \"{}\" has not been written yet.", where)};
+        throw SetupError{fmt::format("{} is all zeros, or all -1, which leaves nothing in use.", text())};
+    }
+    *this = std::move(read);
+    return note;
 }
 
 bool ImageSource::needsOwnFile() const {

@@ -30,6 +30,8 @@ struct ImageSource {
 
     /// `vet` sees the shape before the pixels are read. Returns a note for the operator, or nothing.
     std::string load(const StreamFolder& folder, const std::function<void(const Shape&)>& vet = {});
+    /// The same for a mask, which must leave something in. An index map becomes ones and zeros.
+    std::string loadMask(const StreamFolder& folder);
     /// Whether its text would no longer bring back the image in force.
     bool needsOwnFile() const;
 

@@ -56,7 +56,9 @@ std::vector<std::string> LoopSettings::loadImages(const StreamFolder& folder) {
                                         fmt::format("{} ({})", source.text(), shape.text()));
             };
             try {
-                if (std::string note = source.load(folder, vet); !note.empty()) notes.push_back(std::move(note));
+                std::string note =
+                    role == Role::Mask || role == Role::Valid ? source.loadMask(folder) : source.load(folder, vet);
+                if (!note.empty()) notes.push_back(std::move(note));
             } catch (const NotReady& absent) {
                 if (firstAbsent.empty()) firstAbsent = fmt::format("'{}': {}", keyOf(role), absent.what());
             } catch (const Error& wrong) {

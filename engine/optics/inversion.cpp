@@ -29,7 +29,7 @@ std::vector<std::size_t> placesInUse(const ImageSource& mask, std::string_view k
             throw SetupError{fmt::format("{} has NaN or an infinity at element {}.", mask.describe(key), i)};
         if (value != 0) places.push_back(i);
     }
-    if (places.empty()) throw SetupError{fmt::format("{} is all zeros.", mask.describe(key))};
+
     return places;
 }
 
@@ -37,8 +37,9 @@ std::vector<std::size_t> placesInUse(const ImageSource& mask, std::string_view k
 
 Inversion::Inversion(const StreamFolder& folder, Inputs inputs, const Progress& progress) {
     progress.report(0, "Reading");
-    for (ImageSource* source : {&inputs.response, &inputs.mask, &inputs.actuators}) {
-        if (!source->image) source->load(folder);
+    if (!inputs.response.image) inputs.response.load(folder);
+    for (ImageSource* source : {&inputs.mask, &inputs.actuators}) {
+        if (!source->image) source->loadMask(folder);
     }
     if (!inputs.response.image) throw SetupError{"There is no response to invert."};
     const Image& response = *inputs.response.image;
