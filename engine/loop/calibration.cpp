@@ -20,13 +20,25 @@ std::string inputName(const LoopSettings& settings, bool known) {
     return known ? fmt::format("stream \"{}\"", settings.wiring.input) : "the matrix's input";
 }
 
-[[noreturn]] void refuseStack(const LoopSettings& settings, Role role, const std::string& wanted, bool transposed) {
+std::string stackAdvice(bool transposed) {
+    return transposed ? "It looks transposed: a matrix is a stack of images along its slowest axis."
+                      : "Load the matrix that was made for it.";
+}
+
+/// For a matrix whose images should have the frame's shape.
+std::string matrixAdvice(const Shape& matrix, const Shape& frame) {
+    const Shape image = Stack::guess(matrix).image;
+    if (image.elements() == frame.elements()) return layoutAdvice(image, frame);
+    return stackAdvice(looksTransposed(matrix, frame.elements(), true));
+}
+
+[[noreturn]] void refuseStack(const LoopSettings& settings, Role role, const std::string& wanted,
+                              const std::string& advice) {
     const Shape& shape = settings.image(role)->shape;
     const Stack stack = Stack::guess(shape);
     throw SetupError{fmt::format("{} is {}, which is {} images of {}, but {}.", settings.describe(role), shape.text(),
                                  stack.count, stack.image.text(), wanted),
-                     transposed ? "It looks transposed: a matrix is a stack of images along its slowest axis."
-                                : "Load the matrix that was made for it."};
+                     advice};
 }
 
 std::optional<Stack> stackFor(const LoopSettings& settings, const Shape& frame) {
@@ -120,8 +132,8 @@ void Calibration::arrangeMatrix(const std::optional<InputFormat>& input, const C
     const std::optional<Stack> stack = stackFor(settings, frame);
     if (!stack) {
         refuseStack(settings, Role::Matrix, fmt::format("{} is {} ({} values)", what, frame.text(), frame.elements()),
-                    looksTransposed(shape, frame.elements(), !expands) ||
-                        (!expands && Stack::guess(shape).image.elements() == frame.elements()));
+                    expands ? stackAdvice(looksTransposed(shape, frame.elements(), false))
+                            : matrixAdvice(shape, frame));
     }
     if (frame.elements() % problem.bands != 0) {
         throw SetupError{fmt::format("'bands' is {}, which does not divide the {} pixels of {}.", problem.bands,
@@ -158,7 +170,7 @@ void Calibration::arrangeControl(const Calibration* before) {
         const std::optional<Stack> stack = Stack::ofCount(modes->shape, count);
         if (!stack) {
             refuseStack(settings, Role::Modes, fmt::format("'matrix' gives {} coefficients", count),
-                        looksTransposed(modes->shape, count, false));
+                        stackAdvice(looksTransposed(modes->shape, count, false)));
         }
         outputShape = stack->image;
         const bool same = before != nullptr && before->settings.image(Role::Modes) == modes &&
@@ -187,7 +199,6 @@ void Calibration::arrangeControl(const Calibration* before) {
             "Each value is plus or minus that much, so none may be negative."};
     }
     for (std::size_t mode = 0; mode < count; ++mode) {
-
         const double signedGain = gains.empty() ? settings.gain : settings.gain * gains[mode];
         negativeGains.push_back(signedGain != 0 ? signedGain < 0 : before != nullptr && before->hasNegativeGain(mode));
         modeTerms.push_back(

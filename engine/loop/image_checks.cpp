@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "loop/stack.h"
 #include "parallel/reduce.h"
 
 namespace kiloloop {
@@ -13,7 +14,7 @@ std::span<const float> checkedImage(const LoopSettings& settings, Role role, con
     if (!image->shape.fits(shape)) {
         throw SetupError{
             fmt::format("{} is {}, but {} is {}.", settings.describe(role), image->shape.text(), what, shape.text()),
-            image->shape.elements() == shape.elements() ? "It looks transposed." : "Use an image of that shape."};
+            layoutAdvice(image->shape, shape)};
     }
     for (std::size_t i = 0; i < image->values.size(); ++i) {
         if (std::isfinite(image->values[i]) || (!used.empty() && used[i] == 0)) continue;

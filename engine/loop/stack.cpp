@@ -1,5 +1,8 @@
 #include "loop/stack.h"
 
+#include <algorithm>
+#include <ranges>
+
 namespace kiloloop {
 
 std::optional<Stack> Stack::ofImages(const Shape& matrix, const Shape& image) {
@@ -28,8 +31,20 @@ bool looksTransposed(const Shape& matrix, std::size_t wantedElements, bool wants
     const Shape shape = matrix.squeezed();
     if (shape.rank() < 2) return false;
     const std::size_t first = shape.axes().front();
-    const std::size_t last = shape.axes().back();
-    return wantsImages ? wantedElements == last || wantedElements == shape.elements() / first : wantedElements == first;
+    return wantedElements == (wantsImages ? shape.elements() / first : first);
+}
+
+std::string layoutAdvice(const Shape& image, const Shape& wanted) {
+    if (image.elements() != wanted.elements()) return "Use one of that shape.";
+    const Shape has = image.squeezed();
+    const Shape wants = wanted.squeezed();
+    // A square grid's slopes, side by side, also have the shape of their transpose, which gives a diverging loop.
+    if (has.rank() == 2 && wants.rank() == 2 && (has[0] == 2 * wants[0] || wants[0] == 2 * has[0])) {
+        return "One may have its x and y slopes side by side, and the other one above the other. If so, cut each "
+               "image into those halves and move them; do not swap its axes.";
+    }
+    if (std::ranges::equal(has.axes(), wants.axes() | std::views::reverse)) return "It looks transposed.";
+    return "It has as many values, in another layout.";
 }
 
 } // namespace kiloloop

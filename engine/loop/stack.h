@@ -21,4 +21,7 @@ struct Stack {
 /// Whether, with its axes the other way round, it would have images of that many elements, or else that many images.
 bool looksTransposed(const Shape& matrix, std::size_t wantedElements, bool wantsImages);
 
+/// What to do about an image that does not fit the shape that is wanted.
+std::string layoutAdvice(const Shape& image, const Shape& wanted);
+
 } // namespace kiloloop

@@ -20,7 +20,8 @@ constexpr const char* kModesFile = "modes.fits";
 std::vector<std::size_t> placesInUse(const ImageSource& mask, std::string_view key, const Shape& shape) {
     if (mask.image && !mask.image->shape.fits(shape)) {
         throw SetupError{fmt::format("{} is {}, but the response needs {}.", mask.describe(key),
-                                     mask.image->shape.text(), shape.text())};
+                                     mask.image->shape.text(), shape.text()),
+                         layoutAdvice(mask.image->shape, shape)};
     }
     std::vector<std::size_t> places;
     for (std::size_t i = 0; i < shape.elements(); ++i) {
