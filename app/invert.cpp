@@ -17,6 +17,7 @@ int invert(const CommandLine& line) {
         StreamFolder::standard(),
         {source(line.words()[0]), source(line.text("mask").value_or("")), source(line.text("actuators").value_or(""))},
         {}};
+    if (!inversion.note().empty()) tell("kiloloop: warning: " + inversion.note());
     inversion.save(out, cut, line.overwrite());
 
     const std::span<const float> values = inversion.singularValues();

@@ -34,6 +34,32 @@ std::vector<std::size_t> placesInUse(const ImageSource& mask, std::string_view k
     return places;
 }
 
+constexpr const char* kAxisOrder = "A response is a stack of sensor images, with the actuators along its slowest axis.";
+
+/// Throws where the masks show that the actuators lie along the fastest axis. Where only the response's own shape
+/// suggests it, gives a note.
+std::string checkAxisOrder(const Inversion::Inputs& inputs) {
+    const Shape shape = inputs.response.image->shape.squeezed();
+    if (shape.rank() < 2) return {};
+    const Stack stack = Stack::guess(inputs.response.image->shape);
+    const auto masksFit = [&](std::size_t actuators) {
+        return (!inputs.mask.image || inputs.mask.image->values.size() == shape.elements() / actuators) &&
+               (!inputs.actuators.image || inputs.actuators.image->values.size() == actuators);
+    };
+    const std::string what = fmt::format("{} is {}", inputs.response.text(), shape.text());
+    if (!masksFit(stack.count) && masksFit(shape[0])) {
+        throw SetupError{
+            fmt::format("{}, and by the masks its {} actuators lie along the fastest axis.", what, shape[0]),
+            fmt::format("{} Move that axis, or transpose a flat matrix.", kAxisOrder)};
+    }
+    const bool squareOtherwise = shape.rank() == 3 && shape[1] == shape[2] && shape[0] != shape[1];
+    if (inputs.mask.image || inputs.actuators.image || (stack.count <= stack.image.elements() && !squareOtherwise))
+        return {};
+    return fmt::format("{}, which is taken as {} actuators and {} sensor values, but it may have its actuators along "
+                       "the fastest axis. {}",
+                       what, stack.count, stack.image.text(), kAxisOrder);
+}
+
 } // namespace
 
 Inversion::Inversion(const StreamFolder& folder, Inputs inputs, const Progress& progress) {
@@ -43,6 +69,7 @@ Inversion::Inversion(const StreamFolder& folder, Inputs inputs, const Progress& 
         if (!source->image) source->loadMask(folder);
     }
     if (!inputs.response.image) throw SetupError{"There is no response to invert."};
+    m_note = checkAxisOrder(inputs);
     const Image& response = *inputs.response.image;
     const Stack stack = Stack::guess(response.shape);
     m_sensorShape = stack.image;

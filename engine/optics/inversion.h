@@ -17,6 +17,8 @@ public:
 
     Inversion(const StreamFolder& folder, Inputs inputs, const Progress& progress);
 
+    /// A doubt about how the response was read; usually empty.
+    const std::string& note() const { return m_note; }
     /// The largest first.
     std::span<const float> singularValues() const { return m_singularValues; }
     /// Those above `cut` times the largest.
@@ -36,6 +38,7 @@ private:
     /// The same for the same modes.
     std::string basisId(std::size_t kept) const;
 
+    std::string m_note;
     Shape m_sensorShape;
     Shape m_mirrorShape;
     std::vector<std::size_t> m_pixels;
