@@ -4,14 +4,47 @@
 #include "core/text.h"
 #include "image/fits.h"
 
+#include <toml++/toml.h>
+
 #include <algorithm>
 #include <list>
+#include <sstream>
 
 namespace kiloloop {
 namespace {
 
-void addKey(std::string& toml, std::string_view key, const QJsonValue& value) {
-    if (!value.isNull()) toml += fmt::format("{} = {}\n", key, compactJson(value));
+void append(toml::array& array, const QJsonValue& value) {
+    if (value.isArray()) {
+        toml::array items;
+        for (const auto& item : value.toArray()) append(items, item);
+        array.push_back(std::move(items));
+    } else if (value.isString()) {
+        array.push_back(textOf(value));
+    } else if (value.isBool()) {
+        array.push_back(value.toBool());
+    } else if (static_cast<double>(value.toInteger()) == value.toDouble()) {
+        array.push_back(static_cast<std::int64_t>(value.toInteger()));
+    } else {
+        array.push_back(value.toDouble());
+    }
+}
+
+std::string formatted(const toml::table& table, toml::format_flags precision) {
+    std::ostringstream text;
+    text << toml::toml_formatter{table, toml::format_flags::allow_unicode_strings | precision} << '\n';
+    return text.str();
+}
+
+/// A key at a time, since a toml++ table would sort them.
+void addKey(std::string& text, std::string_view key, const QJsonValue& value) {
+    if (value.isNull()) return;
+    toml::array converted;
+    append(converted, value);
+    toml::table table;
+    table.insert(key, converted.front());
+    // 0.4 rather than 0.40000000000000002, where that is the same number.
+    const std::string brief = formatted(table, toml::format_flags::relaxed_float_precision);
+    text += toml::parse(brief) == table ? brief : formatted(table, toml::format_flags::none);
 }
 
 void addSimulator(std::string& toml, const SimulatorSettings& simulator, const Configuration::ImageNamer& nameOf) {

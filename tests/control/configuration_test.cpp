@@ -44,7 +44,7 @@ private slots:
             "limit = [-0.1, 1e-7]\nnormalize = 'stream:total'\nactive_modes = 3\ncores = [0, 1]\n"
             "[[loop]]\nkind = 'slopes'\ninput = 'x'\noutput = 'y'\ngrid = [4, 5]\npitch = 6",
             kLoop));
-        VERIFY_CONTAINS(once, "limit = [-0.1,1e-07]");
+        VERIFY_CONTAINS(once, "limit = [ -0.1, 1e-07 ]");
         QCOMPARE(understood(once.toStdString()), once);
     }
 
