@@ -60,6 +60,8 @@ QJsonObject requestFrom(const CommandLine& line) {
         request[field] = qt(rest.front());
         rest = rest.subspan(1);
     }
+    if (line.has("freeze") && name != "save") line.refuse("--freeze is only for 'save'.");
+    if (line.has("freeze")) request["freeze"] = true;
     if (name == "set") request["values"] = assignments(line, std::exchange(rest, {}));
     if (name == "take" && request["what"] != "dark" && request["what"] != "reference")
         line.refuse("'take' takes a dark or a reference.");
@@ -110,6 +112,7 @@ Subcommand ctlSubcommand() {
              SIZE_MAX,
              {CommandLine::kName,
               CommandLine::kJson,
+              {"freeze", nullptr, "With save, put copies in place of followed streams too"},
               {"force", nullptr, "Override a refusal that is a judgement; with save, replace the file"}}},
             ctl};
 }

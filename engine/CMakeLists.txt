@@ -84,6 +84,6 @@ kiloloop_layer(jobs USES loop LINKS PkgConfig::OpenBlas
 kiloloop_layer(control USES optics record LINKS tomlplusplus::tomlplusplus PkgConfig::OpenBlas
     SOURCES calibration_folder.cpp commands.cpp configuration_reader.cpp configuration_writer.cpp demo.cpp doctor.cpp
             engine.cpp json.cpp key_value.cpp line_socket.cpp loop_keys.cpp loop_recording.cpp
-            recording_notes.cpp server.cpp session.cpp
+            recording_notes.cpp saved_configuration.cpp server.cpp session.cpp
             socket_place.cpp status.cpp wiring_check.cpp)
 target_link_libraries(kiloloop_control PUBLIC Qt6::Core)

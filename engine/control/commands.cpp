@@ -1,6 +1,7 @@
 #include "control/commands.h"
 
 #include "control/key_value.h"
+#include "control/saved_configuration.h"
 #include "control/status.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -81,8 +82,9 @@ void add(Request& request) {
 }
 
 void save(Request& request) {
-
-    request.engine.save(request.path("file"), request.forced() ? Overwrite::Allow : Overwrite::Refuse);
+    saveConfiguration(request.engine, request.path("file"),
+                      {.overwrite = request.forced() ? Overwrite::Allow : Overwrite::Refuse,
+                       .freeze = request.has("freeze") && request["freeze"].boolean()});
 }
 
 void record(Request& request) {

@@ -26,8 +26,6 @@ struct Configuration {
     /// Gives the text to write for an image.
     using ImageNamer = std::function<std::string(const std::string& owner, std::string_view key, const ImageSource&)>;
     std::string toToml(const ImageNamer& nameOf) const;
-    /// Images that no file or stream holds any more are saved beside it. Nothing is written unless all of it may be.
-    void save(const Path& file, Overwrite overwrite) const;
 
     StreamStyle style;
     std::optional<SimulatorSettings> simulator;

@@ -2,12 +2,10 @@
 
 #include "control/loop_keys.h"
 #include "core/text.h"
-#include "image/fits.h"
 
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <list>
 #include <sstream>
 
 namespace kiloloop {
@@ -77,31 +75,6 @@ std::string Configuration::toToml(const ImageNamer& nameImage) const {
     if (simulator) addSimulator(toml, *simulator, nameImage);
     for (const Entry& entry : loops) addLoop(toml, entry.settings, nameImage);
     return toml;
-}
-
-void Configuration::save(const Path& file, Overwrite overwrite) const {
-    const Path folder = std::filesystem::absolute(file).parent_path();
-    StagedFile staged{file, overwrite};
-    std::list<StagedFile> images;
-    const std::string toml = toToml([&](const std::string& owner, std::string_view key, const ImageSource& source) {
-        if (!source.needsOwnFile()) {
-            // What lies beside it can be moved with it.
-            const Path relative = Path{source.where}.lexically_relative(folder);
-            const bool beside =
-                source.kind == ImageSource::Kind::File && !relative.empty() && *relative.begin() != "..";
-            return beside ? "./" + relative.string() : source.text();
-        }
-        // Under a new name each time: another loop, or an older configuration, may use the last.
-        std::string name = fmt::format("{}-{}-{}.fits", file.stem().string(), owner, key);
-        for (int copy = 2; std::filesystem::exists(folder / name); ++copy) {
-            name = fmt::format("{}-{}-{}-{}.fits", file.stem().string(), owner, key, copy);
-        }
-        writeFits(images.emplace_back(folder / name, Overwrite::Refuse).path(), *source.image, Overwrite::Refuse);
-        return "./" + name;
-    });
-    writeFile(staged.path(), toml, Overwrite::Refuse);
-    for (StagedFile& image : images) image.commit();
-    staged.commit();
 }
 
 } // namespace kiloloop

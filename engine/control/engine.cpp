@@ -199,13 +199,6 @@ void Engine::requireRoomFor(const LoopSettings& changed) const {
     requireSoundWiring(now.folder, all, settingsOf(now.simulator));
 }
 
-void Engine::save(const Path& file, Overwrite overwrite) const {
-    const Snapshot now = snapshot();
-    Configuration configuration{now.style, settingsOf(now.simulator), {}};
-    for (LoopSettings& settings : settingsOf(now.members)) configuration.loops.push_back({std::move(settings)});
-    configuration.save(file, overwrite);
-}
-
 void Engine::record(const std::string& name, const std::optional<Path>& folder) {
     const std::scoped_lock rearranging{m_rearranging};
     const std::shared_ptr<Loop> target = loop(name);

@@ -40,7 +40,6 @@ public:
     /// Says what it undid.
     std::string undo(const std::string& name, bool forced);
 
-    void save(const Path& file, Overwrite overwrite) const;
     /// With no folder, ends the recording.
     void record(const std::string& name, const std::optional<Path>& folder);
 

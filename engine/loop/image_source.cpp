@@ -59,13 +59,14 @@ std::string ImageSource::load(const StreamFolder& folder, const std::function<vo
         const StreamFrame newest = copyNewestFrame(stream);
         image = std::make_shared<const Image>(newest.image.decoded());
         frame = {stream.inode(), newest.number};
+        newerFrameRefused = false;
     }
     if (kind != Kind::File) return {};
-    modified = modifiedAt(where);
+    const auto modified = modifiedAt(where);
     const ImageFileInfo info = inspectImage(ImageName::parse(where));
     if (vet) vet(info.shape);
     image = std::make_shared<const Image>(readImage(info));
-    if (needsOwnFile()) {
+    if (modifiedAt(where) != modified) {
         throw SetupError{fmt::format("{} was being written while it was read.", where), "Try again when it is whole."};
     }
     return info.note;
@@ -83,10 +84,6 @@ std::string ImageSource::loadMask(const StreamFolder& folder) {
     }
     *this = std::move(read);
     return note;
-}
-
-bool ImageSource::needsOwnFile() const {
-    return kind == Kind::Taken || (kind == Kind::File && image && modifiedAt(where) != modified);
 }
 
 } // namespace kiloloop

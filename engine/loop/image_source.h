@@ -32,16 +32,16 @@ struct ImageSource {
     std::string load(const StreamFolder& folder, const std::function<void(const Shape&)>& vet = {});
     /// The same for a mask, which must leave something in. An index map becomes ones and zeros.
     std::string loadMask(const StreamFolder& folder);
-    /// Whether its text would no longer bring back the image in force.
-    bool needsOwnFile() const;
 
     Kind kind = Kind::None;
     /// An absolute path, or a stream's name.
     std::string where;
     std::shared_ptr<const Image> image;
-    std::filesystem::file_time_type modified;
+
     /// A stream's inode and count when it was read.
     std::pair<std::uint64_t, std::uint64_t> frame;
+    /// Whether the stream has moved on to a frame that the loop did not take.
+    bool newerFrameRefused = false;
 };
 
 } // namespace kiloloop

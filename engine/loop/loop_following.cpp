@@ -59,6 +59,10 @@ void Loop::refuseFrame(Role role, const std::exception& refusal) {
                                                m_settings.describe(role), role == Role::Matrix ? "modes" : "matrix")
                                  : fmt::format("Refused a new frame of {}{}; the old one stays.",
                                                m_settings.describe(role), unsafe ? " for a closed loop" : "");
+    {
+        const std::scoped_lock lock{m_settingsMutex};
+        m_settings[role].newerFrameRefused = m_settings[role].image != nullptr;
+    }
     m_reporter.say(Severity::Warning, text + ' ' + describe(refusal));
 }
 
