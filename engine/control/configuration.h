@@ -14,6 +14,8 @@ struct Configuration {
         LoopSettings settings;
         /// Allowed only for the simulator's mirror.
         bool closed = false;
+        /// Where it is not the file's.
+        std::optional<StreamStyle> style;
     };
 
     /// Checks every key, and reads no image. Each message names the file and the line.
@@ -30,6 +32,8 @@ struct Configuration {
     StreamStyle style;
     std::optional<SimulatorSettings> simulator;
     std::vector<Entry> loops;
+    /// Where it is not the file's.
+    std::optional<StreamStyle> simulatorStyle;
 };
 
 /// What a shell user means by the VALUE of KEY=VALUE: a number, a boolean, a list or else text.

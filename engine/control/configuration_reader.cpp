@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::array<std::string_view, 5> kTopKeys{"stream_version", "stream_mode", "stream_group", "simulator",
                                                    "loop"};
+/// How many of those, from the first, say how streams are made.
+constexpr std::size_t kStyleKeys = 3;
 constexpr std::array<std::string_view, 7> kSimulatorKeys{"sensor",     "mirror", "rate_hz", "delay_frames",
                                                          "turbulence", "noise",  "response"};
 
@@ -90,8 +92,9 @@ public:
         if (const toml::table* table = root["simulator"].as_table()) {
             SimulatorSettings& simulator = m_result.simulator.emplace();
             forEachKey(*table, [&](const std::string& key, const toml::node& node) {
-                readSimulatorKey(simulator, key, {key, toJson(node, key), m_base});
+                if (key != "streams") readSimulatorKey(simulator, key, {key, toJson(node, key), m_base});
             });
+            m_result.simulatorStyle = ownStyle(*table);
         }
         if (const toml::table* only = root["loop"].as_table()) readLoop(*only);
         if (const toml::array* loops = root["loop"].as_array()) {
@@ -119,6 +122,18 @@ private:
             at(entry.first.source(), [&] { read(std::string{entry.first.str()}, entry.second); });
     }
 
+    std::optional<StreamStyle> ownStyle(const toml::table& owner) const {
+        const toml::node* streams = owner.get("streams");
+        if (streams == nullptr) return {};
+        if (!streams->is_table()) fail(streams->source(), "'streams' must be a table, such as [loop.streams].");
+        StreamStyle style = m_result.style;
+        forEachKey(*streams->as_table(), [&](const std::string& key, const toml::node& node) {
+            requireKnownKey(key, std::span{kTopKeys}.first(kStyleKeys));
+            readStyleKey(style, key, {key, toJson(node, key), m_base});
+        });
+        return style;
+    }
+
     void readLoop(const toml::table& table) {
         if (m_result.loops.size() == Configuration::kMostLoops) {
             fail(table.source(), fmt::format("That is past the limit of {} loops.", Configuration::kMostLoops));
@@ -127,14 +142,18 @@ private:
         // The kind decides which other keys mean anything; a misspelt 'kind' is better reported as that.
         forEachKey(table, [&](const std::string& key, const toml::node& node) {
             refuseTopKey(key);
-            if (key != "closed") needsRestart(key);
+            if (key != "closed" && key != "streams") needsRestart(key);
             if (key == "kind") setLoopKey(entry.settings, key, toJson(node, key), m_base);
         });
         at(table.source(), [&] { requireKind(table.contains("kind")); });
         forEachKey(table, [&](const std::string& key, const toml::node& node) {
-            if (key != "closed") return setLoopKey(entry.settings, key, toJson(node, key), m_base);
-            entry.closed = KeyValue{key, toJson(node, key), m_base}.boolean();
+            if (key == "closed") {
+                entry.closed = KeyValue{key, toJson(node, key), m_base}.boolean();
+            } else if (key != "streams") {
+                setLoopKey(entry.settings, key, toJson(node, key), m_base);
+            }
         });
+        entry.style = ownStyle(table);
         at(table.source(), [&] { finishLoop(entry.settings); });
         const Wiring& wiring = entry.settings.wiring;
         if (entry.closed &&

@@ -45,6 +45,12 @@ void addKey(std::string& text, std::string_view key, const QJsonValue& value) {
     text += toml::parse(brief) == table ? brief : formatted(table, toml::format_flags::none);
 }
 
+void addStyle(std::string& toml, const StreamStyle& style, const StreamStyle& inherited) {
+    addKey(toml, "stream_version", qt(nameOf(style.version)));
+    addKey(toml, "stream_mode", qt(fmt::format("{:04o}", style.mode)));
+    if (style.group != inherited.group) addKey(toml, "stream_group", qt(style.group));
+}
+
 void addSimulator(std::string& toml, const SimulatorSettings& simulator, const Configuration::ImageNamer& nameOf) {
     toml += "\n[simulator]\n";
     addKey(toml, "sensor", qt(simulator.sensor));
@@ -69,11 +75,20 @@ void addLoop(std::string& toml, const LoopSettings& settings, const Configuratio
 
 std::string Configuration::toToml(const ImageNamer& nameImage) const {
     std::string toml;
-    addKey(toml, "stream_version", qt(nameOf(style.version)));
-    addKey(toml, "stream_mode", qt(fmt::format("{:04o}", style.mode)));
-    if (!style.group.empty()) addKey(toml, "stream_group", qt(style.group));
-    if (simulator) addSimulator(toml, *simulator, nameImage);
-    for (const Entry& entry : loops) addLoop(toml, entry.settings, nameImage);
+    addStyle(toml, style, {});
+    const auto addOwnStyle = [&](std::string_view table, const std::optional<StreamStyle>& own) {
+        if (!own || *own == style) return;
+        toml += fmt::format("\n[{}.streams]\n", table);
+        addStyle(toml, *own, style);
+    };
+    if (simulator) {
+        addSimulator(toml, *simulator, nameImage);
+        addOwnStyle("simulator", simulatorStyle);
+    }
+    for (const Entry& entry : loops) {
+        addLoop(toml, entry.settings, nameImage);
+        addOwnStyle("loop", entry.style);
+    }
     return toml;
 }
 

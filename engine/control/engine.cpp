@@ -93,12 +93,15 @@ void Engine::addLocked(const Configuration& configuration) {
 
     std::shared_ptr<Simulator> simulator = before.simulator;
     if (configuration.simulator)
-        simulator = std::make_shared<Simulator>(before.folder, configuration.style, *configuration.simulator, m_events);
+        simulator =
+            std::make_shared<Simulator>(before.folder, configuration.simulatorStyle.value_or(configuration.style),
+                                        *configuration.simulator, m_events);
     std::vector<std::shared_ptr<Loop>> loops;
     for (const Configuration::Entry& entry : configuration.loops) {
         naming(entry.settings.wiring.name, [&] {
             loops.push_back(std::make_shared<Loop>(
-                LoopContext{before.folder, configuration.style, m_events, m_directory}, entry.settings));
+                LoopContext{before.folder, entry.style.value_or(configuration.style), m_events, m_directory},
+                entry.settings));
         });
     }
     startTogether(loops);
@@ -107,11 +110,6 @@ void Engine::addLocked(const Configuration& configuration) {
     }
     const std::scoped_lock lock{m_mutex};
     if (m_state.members.empty()) m_state.style = configuration.style;
-    if (m_state.style != configuration.style) {
-        m_events.add(Severity::Warning, kSource,
-                     "These loops' stream_version, stream_mode or stream_group is not the engine's. They keep it, but "
-                     "a saved configuration has only the engine's.");
-    }
     m_state.simulator = simulator;
     for (const std::shared_ptr<Loop>& loop : loops) m_state.members.push_back({loop, nullptr});
 }

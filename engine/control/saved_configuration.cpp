@@ -69,9 +69,13 @@ LoopSettings settingsToSave(Loop& loop, bool freeze) {
 void saveConfiguration(Engine& engine, const Path& file, SaveOptions options) {
     const Engine::Snapshot now = engine.snapshot();
     Configuration configuration{.style = now.style};
-    if (now.simulator) configuration.simulator = now.simulator->settings();
+    if (now.simulator) {
+        configuration.simulator = now.simulator->settings();
+        configuration.simulatorStyle = now.simulator->style();
+    }
     for (const Engine::Member& member : now.members)
-        configuration.loops.push_back({settingsToSave(*member.loop, options.freeze)});
+        configuration.loops.push_back(
+            {.settings = settingsToSave(*member.loop, options.freeze), .style = member.loop->style()});
 
     StagedFile staged{file, options.overwrite};
     ImageCopies copies{file};

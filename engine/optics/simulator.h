@@ -31,6 +31,7 @@ public:
     Simulator(StreamFolder folder, StreamStyle style, SimulatorSettings settings, EventLog& events);
 
     const SimulatorSettings& settings() const { return m_settings; }
+    const StreamStyle& style() const { return m_style; }
     /// Before its folder is removed, where others may still hold it.
     void stop() { m_thread = {}; }
     /// Any thread.
