@@ -37,11 +37,11 @@ private slots:
         site.launch(example("cacao.toml"));
         site.create("aol0_modesWFS", {2, 1, 2}).publish<float>(Values{2, 0, 0, 4});
         site.create("aol0_DMmodes", {3, 1, 2}).publish<float>(Values{1, 0, 0, 0, 0, 1});
-        site.create("aol0_imWFS0tot", {1}).publish<float>(Values{2});
+
         site.create("aol0_imWFS2", {2, 1});
         site.create("aol0_modevalDM", {2, 1});
         for (const char* loop : {"wfs2modes", "modes2dm"}) site.awaitState("running", "", loop);
-        site["aol0_imWFS2"].publish<float>(Values{4, 16});
+        site["aol0_imWFS2"].publish<float>(Values{2, 8});
         site["aol0_modevalDM"].publish<float>(Values{5, 6});
         await([&] { return site.read("aol0_modevalWFS") == Values{1, 2} && site.read("aol0_dmC") == Values{5, 0, 6}; },
               "both results");
