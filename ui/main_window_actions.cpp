@@ -76,8 +76,7 @@ void MainWindow::makeFileMenu() {
         send("save", {{"file", qt(file.string())}, {"force", true}});
     };
     addCommand(
-        menu, "&Save configuration…", QKeySequence::Save,
-        "Every loop as it runs now, with the images that were taken live",
+        menu, "&Save configuration…", QKeySequence::Save, "Every loop as it runs now, with copies of its images",
         [=, this] { pickPath(this, Pick::NewFile, "Save the configuration", kTomlFilter, save); }, always);
     menu->addSeparator();
     addCommand(
