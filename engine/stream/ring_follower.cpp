@@ -22,9 +22,8 @@ RingFollower::RingFollower(const Stream& stream, From from)
     const FramePlace newest = awaitNewest(stream).value_or(FramePlace{stream.count(), stream.lastSlice()});
     if (from == From::Oldest) {
         m_anchor = stream.placeOf(newest.number - std::min<std::uint64_t>(newest.number, m_depth), newest);
-    } else if (from == From::Start) {
-        // A new ring's first frame goes to slice 0, or for some writers to slice 1.
-        m_anchor = {0, stream.placeOf(0, newest).slice == 0 ? 0 : m_depth - 1};
+    } else if (from == From::Start || newest.number == 0) {
+        m_anchor = startOf(newest);
     } else {
         m_anchor = m_visited = newest;
         m_headerTimes = stream.headerTimes();
@@ -39,6 +38,11 @@ RingFollower::RingFollower(const Stream& stream, From from)
 
 std::uint64_t RingFollower::unvisited() const {
     return std::max(m_published, m_visited.number) - m_visited.number;
+}
+
+// A new ring's first frame goes to slice 0, or for some writers to slice 1.
+FramePlace RingFollower::startOf(FramePlace later) const {
+    return {0, later.number != 0 && m_stream.placeOf(0, later).slice == 0 ? 0 : m_depth - 1};
 }
 
 bool RingFollower::inStep(FramePlace from, FramePlace to) const {
@@ -96,7 +100,9 @@ std::vector<FramePlace> RingFollower::dueByCounters(FramePlace newest) {
         const bool settled =
             m_unconfirmed->number != newest.number || Clock::now() - m_unconfirmedSince > kCountersSettle;
         if (!settled && m_depth > 1) return due;
-        m_anchor = *m_unconfirmed; // Of what came before it, neither the numbers nor the slices are known.
+        const bool fromStart = m_anchor.number == 0 && inStep(startOf(newest), newest);
+        // Of what came before that, neither the numbers nor the slices are known.
+        m_anchor = fromStart ? startOf(newest) : *m_unconfirmed;
         if (m_anchor.number != 0) due.push_back(m_anchor);
     }
     m_unconfirmed.reset();

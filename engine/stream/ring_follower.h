@@ -43,6 +43,7 @@ public:
 private:
     /// How many slices later one is than another.
     std::size_t distance(std::size_t from, std::size_t to) const { return (to + m_depth - from) % m_depth; }
+    FramePlace startOf(FramePlace later) const;
     bool inStep(FramePlace from, FramePlace to) const;
     std::vector<FramePlace> following(FramePlace from, FramePlace newest) const;
     std::vector<FramePlace> dueByRecords(FramePlace newest);
