@@ -52,8 +52,10 @@ std::string checkAxisOrder(const Inversion::Inputs& inputs) {
             fmt::format("{}, and by the masks its {} actuators lie along the fastest axis.", what, shape[0]),
             fmt::format("{} Move that axis, or transpose a flat matrix.", kAxisOrder)};
     }
-    const bool squareOtherwise = shape.rank() == 3 && shape[1] == shape[2] && shape[0] != shape[1];
-    if (inputs.mask.image || inputs.actuators.image || (stack.count <= stack.image.elements() && !squareOtherwise))
+    // Sensors are square, or twice as long as they are wide.
+    const bool sensorIsLast = shape.rank() == 3 && ((shape[1] == shape[2] && shape[0] != shape[1]) ||
+                                                    shape[0] > 2 * std::max(shape[1], shape[2]));
+    if (inputs.mask.image || inputs.actuators.image || (stack.count <= stack.image.elements() && !sensorIsLast))
         return {};
     return fmt::format("{}, which is taken as {} actuators and {} sensor values, but it may have its actuators along "
                        "the fastest axis. {}",
