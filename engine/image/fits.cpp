@@ -12,6 +12,7 @@ namespace kiloloop {
 namespace {
 
 constexpr int kMostAxes = 9;
+constexpr std::uintmax_t kBlockBytes = 2880;
 constexpr const char* kBasisKeyword = "KLBASIS";
 
 /// The shape of the current HDU's image, if it has one.
@@ -85,6 +86,12 @@ ImageFileInfo inspectFits(const Path& file, const std::string& hdu) {
         choices.push_back(extension.empty() ? std::to_string(index) : fmt::format("{} ({})", index, printable(name)));
         if (hdu.empty() || hdu == std::to_string(index) || lowercase(hdu) == lowercase(name))
             images.push_back({.file = file, .hdu = index, .shape = *shape});
+    }
+    // cfitsio takes a header that is cut short for the end of the file.
+    if (images.empty() && !fits.compressed() && std::filesystem::file_size(file) % kBlockBytes != 0) {
+        throw SetupError{fmt::format("{} ends in the middle of a block, before {}.", file.string(),
+                                     hdu.empty() ? "any image" : "that image"),
+                         "It is truncated, or still being written."};
     }
     if (choices.empty()) {
         throw SetupError{fmt::format("{} holds no image.", file.string()), "Tables cannot be used; save an image."};

@@ -71,9 +71,13 @@ void FitsFile::check(int status) const {
     throw SetupError{fmt::format("Cannot read {} as FITS: {}.", m_path.string(), words.data()), remedyFor(status)};
 }
 
+bool FitsFile::compressed() const {
+    return std::ifstream{m_path}.get() != 'S';
+}
+
 std::string FitsFile::remedyFor(int status) const {
     if (status != END_OF_FILE && status != READ_ERROR) return "It does not follow the standard. Write it again.";
-    if (std::ifstream{m_path}.get() != 'S') return "It is compressed. Unpack it, to see what it holds.";
+    if (compressed()) return "It is compressed, and what it holds is incomplete or is not FITS.";
     return "It is truncated, or still being written.";
 }
 

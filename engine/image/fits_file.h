@@ -34,6 +34,8 @@ public:
     /// Unlike the destructor, reports a full disk.
     void close();
 
+    /// Whether the whole file is, as by gzip.
+    bool compressed() const;
     fitsfile* handle() const { return m_file.get(); }
     const Path& path() const { return m_path; }
 
