@@ -87,7 +87,11 @@ void saveConfiguration(Engine& engine, const Path& file, SaveOptions options) {
                                             "is, and will not follow that stream.",
                                             source.describe(key), file.string()));
         }
-        if (!source.image) source.load(now.folder);
+        try {
+            if (!source.image) source.load(now.folder);
+        } catch (const SetupError& absent) {
+            throw SetupError{fmt::format("Cannot copy {} of \"{}\". {}", source.describe(key), owner, absent.what())};
+        }
         return copies.add(owner, key, *source.image);
     };
     writeFile(staged.path(), configuration.toToml(nameImage), Overwrite::Refuse);
