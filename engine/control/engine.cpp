@@ -150,6 +150,10 @@ void Engine::remove(const std::string& name) {
 void Engine::removeLocked(const std::string& name) {
     const Snapshot before = snapshot(); // It ends, slowly perhaps, after the lock has.
     loop(name)->stop();
+    // Here, since a feeder's thread might otherwise be the last to hold the recording, and wait for its own frame.
+    for (const Member& member : before.members) {
+        if (member.recorder && member.loop->name() == name) member.recorder->finish();
+    }
     const std::scoped_lock lock{m_mutex};
     std::erase_if(m_state.members, [&](const Member& member) { return member.loop->name() == name; });
     m_events.add(Severity::Info, kSource, fmt::format("Removed loop \"{}\".", name));

@@ -16,15 +16,29 @@ std::vector<std::string> nameValues(const std::string& ring, std::size_t values)
     return ring.ends_with(ringName({}, Ring::Timing)) ? timing_record::names(values) : std::vector<std::string>{};
 }
 
+/// A loop may be removed before its recording ends.
+auto betweenFramesOf(std::span<const std::shared_ptr<Loop>> loops) {
+    return [all = std::vector<std::weak_ptr<Loop>>(loops.begin(), loops.end())](const Recorder::Marker& mark) {
+        for (const std::weak_ptr<Loop>& each : all) {
+            const std::shared_ptr<Loop> loop = each.lock();
+            if (!loop) continue;
+            loop->betweenFrames([&, rings = ringsOf(loop->settings())] { std::ranges::for_each(rings, mark); });
+        }
+    };
+}
+
 class LoopRecording final : public LoopObserver {
 public:
-    LoopRecording(const std::string& loop, std::vector<std::string> rings, const LoopContext& context,
-                  const Path& folder)
-        : m_events(context.events), m_notes(loop, folder, context.style, context.events),
-          m_recorder(
-              context.folder,
-              {std::move(rings), folder, {}, [this](const std::string& stamp) { m_notes.write(stamp); }, nameValues},
-              context.events) {}
+    LoopRecording(std::span<const std::shared_ptr<Loop>> loops, std::vector<std::string> rings,
+                  const LoopContext& context, const Path& folder)
+        : m_events(context.events), m_notes(loops.front()->name(), folder, context.style, context.events),
+          m_recorder(context.folder,
+                     {.streams = std::move(rings),
+                      .folder = folder,
+                      .writeNotes = [this](const std::string& stamp) { m_notes.write(stamp); },
+                      .nameValues = nameValues,
+                      .betweenFrames = betweenFramesOf(loops)},
+                     context.events) {}
 
     Recorder& recorder() { return m_recorder; }
 
@@ -59,7 +73,7 @@ std::shared_ptr<Recorder> recordLoops(std::span<const std::shared_ptr<Loop>> loo
         std::ranges::copy_if(ringsOf(loop->settings()), std::back_inserter(rings),
                              [&](const std::string& ring) { return context.folder.has(ring); });
     }
-    const auto recording = std::make_shared<LoopRecording>(name, std::move(rings), context, folder);
+    const auto recording = std::make_shared<LoopRecording>(loops, std::move(rings), context, folder);
     context.directory->observe(name, recording);
     for (const std::shared_ptr<Loop>& loop : loops) loop->introduceTo(*recording);
     return {recording, &recording->recorder()};

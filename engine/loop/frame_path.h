@@ -31,6 +31,8 @@ public:
     void average(Averager* averager);
     void clearTimes();
     void awaitFrameEnd();
+    /// The errand must be fit for the frame path.
+    void betweenFrames(const std::function<void()>& errand);
 
 private:
     struct Moments {
@@ -38,8 +40,6 @@ private:
         Duration measuringLight{};
     };
 
-    /// The errand must be fit for the frame path.
-    void betweenFrames(const std::function<void()>& errand);
     void run(const std::stop_token& stop) noexcept;
     void idle() noexcept;
     void process(FrameFeed::Piece piece) noexcept;

@@ -273,6 +273,12 @@ std::optional<CalibrationInForce> Loop::inForce() {
                               rig.firstFrame, rig.inForceSince};
 }
 
+void Loop::betweenFrames(const std::function<void()>& work) {
+    const std::scoped_lock lock{m_pathMutex};
+    if (m_path) return m_path->betweenFrames(work);
+    work();
+}
+
 void Loop::introduceTo(LoopObserver& observer) {
     const std::scoped_lock building{m_building}; // So that news of a change cannot overtake this.
     if (const std::optional<CalibrationInForce> now = inForce()) {

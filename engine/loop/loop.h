@@ -35,6 +35,8 @@ public:
     const Meter& meter() const { return m_meter; }
     /// Nothing unless the loop is running.
     std::optional<CalibrationInForce> inForce();
+    /// Runs quick work while no frame is in hand.
+    void betweenFrames(const std::function<void()>& work);
     /// Tells a new observer what is in force.
     void introduceTo(LoopObserver& observer);
 

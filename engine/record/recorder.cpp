@@ -28,6 +28,7 @@ Recorder::Recorder(StreamFolder streams, Request request, EventLog& events)
     for (const std::string& name : std::set(m_request.streams.begin(), m_request.streams.end())) makeTap(name);
     makeFolder(m_request.folder);
     requireWritable(m_request.folder / m_stamp, Overwrite::Refuse);
+    markTaps(&StreamTap::markStart);
     const std::scoped_lock lock{m_mutex};
     for (StreamTap& tap : m_taps) startReading(tap);
     m_writer = std::jthread{[this] { write(); }};
@@ -43,6 +44,17 @@ StreamTap& Recorder::makeTap(const std::string& stream) {
             m_events.add(Severity::Warning, kSource, fmt::format("Stream \"{}\" {}.", stream, what));
         }};
     return m_taps.emplace_back(m_streams, stream, m_request.slicing, listener);
+}
+
+void Recorder::markTaps(void (StreamTap::*mark)()) {
+    if (!m_request.betweenFrames) return;
+    std::map<std::string, StreamTap*> taps;
+    std::unique_lock lock{m_mutex};
+    for (StreamTap& tap : m_taps) taps[tap.name()] = &tap;
+    lock.unlock();
+    m_request.betweenFrames([&](const std::string& stream) {
+        if (const auto found = taps.find(stream); found != taps.end()) (found->second->*mark)();
+    });
 }
 
 void Recorder::startReading(StreamTap& tap) {
@@ -64,6 +76,7 @@ Recorder::Totals Recorder::totals() const {
 }
 
 void Recorder::finish() {
+    if (!totals().ended) markTaps(&StreamTap::markEnd);
     std::unique_lock lock{m_mutex};
     m_finishing = true;
     for (std::jthread& reader : m_readers) reader.request_stop();

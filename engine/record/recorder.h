@@ -14,6 +14,8 @@ namespace kiloloop {
 /// disk costs memory before it costs frames, and never touches whoever writes the streams.
 class Recorder {
 public:
+    using Marker = std::function<void(const std::string& stream)>;
+
     struct Request {
         std::vector<std::string> streams;
         Path folder;
@@ -24,6 +26,9 @@ public:
         /// The names of a frame's values, given its stream and how many they are; empty where they have none.
         std::function<std::vector<std::string>(const std::string& stream, std::size_t values)> nameValues;
         Slicing slicing = Slicing::AsFlagged;
+        /// Calls `mark` for each stream while its writer is between two frames, so that streams that are written
+        /// together begin and end together.
+        std::function<void(const Marker& mark)> betweenFrames;
     };
 
     struct Totals {
@@ -47,6 +52,7 @@ public:
     void finish();
 
 private:
+    void markTaps(void (StreamTap::*mark)());
     /// With `m_mutex` held, once the threads run.
     StreamTap& makeTap(const std::string& stream);
     void startReading(StreamTap& tap);

@@ -49,6 +49,19 @@ void StreamTap::lookForSuccessor() {
     }
 }
 
+void StreamTap::mark(std::optional<Mark>& which) {
+    const std::scoped_lock lock{m_mutex};
+    which = {m_latest->inode(), m_latest->count()};
+}
+
+bool StreamTap::betweenMarks(std::uint64_t number) {
+    const std::scoped_lock lock{m_mutex};
+    const std::uint64_t inode = m_stream->inode();
+    if (m_start && m_start->inode == inode && number <= m_start->count) return false;
+    m_start.reset();
+    return !m_end || m_end->inode != inode || number <= m_end->count;
+}
+
 std::shared_ptr<const Stream> StreamTap::takeSuccessor() {
     const std::scoped_lock lock{m_mutex};
     if (std::ranges::none_of(m_successors, [](const auto& stream) { return stream->count() != 0; })) return nullptr;
@@ -87,6 +100,7 @@ std::size_t StreamTap::collect(std::size_t most) {
 std::size_t StreamTap::drain(std::size_t most) {
     return m_follower->catchUp(
         [this](const FollowedFrame& frame) {
+            if (!betweenMarks(frame.number)) return;
             if (frame.counterWentBack) m_listener.notice("has a counter that went back, so its frames' numbers repeat");
             if (m_cube.pixels.size() >= kLargestCube) flush();
             countLost(frame.lostBefore);
@@ -106,7 +120,8 @@ void StreamTap::countLost(std::uint64_t frames) {
 }
 
 void StreamTap::finish(bool countRest) {
-    if (countRest) countLost(m_follower->unvisited());
+    // With an end marked, what has been published since is not missed.
+    if (countRest && betweenMarks(m_follower->position() + 1)) countLost(m_follower->unvisited());
     flush();
 }
 

@@ -26,12 +26,25 @@ public:
     /// Any thread. Takes hold of the stream that has the name now, if that is a new one, to be read in its turn.
     void lookForSuccessor();
 
+    /// Any thread, and quick. Frames that have been published by now are not recorded; or later ones are not.
+    void markStart() { mark(m_start); }
+    void markEnd() { mark(m_end); }
+
     /// Waits briefly for frames, takes at most that many, and says how many it took.
     std::size_t collect(std::size_t most);
     /// With `countRest`, frames that have been published but not taken count as lost.
     void finish(bool countRest);
 
 private:
+    /// A moment in the life of one stream.
+    struct Mark {
+        std::uint64_t inode = 0;
+        std::uint64_t count = 0;
+    };
+
+    void mark(std::optional<Mark>& which);
+    bool betweenMarks(std::uint64_t number);
+
     void begin(std::shared_ptr<const Stream> stream, RingFollower::From from);
     /// Null until the writer has gone over to one.
     std::shared_ptr<const Stream> takeSuccessor();
@@ -54,6 +67,8 @@ private:
     Instant m_nextCheck;
 
     std::mutex m_mutex;
+    std::optional<Mark> m_start;
+    std::optional<Mark> m_end;
     std::shared_ptr<const Stream> m_latest;
     std::deque<std::shared_ptr<const Stream>> m_successors;
 };

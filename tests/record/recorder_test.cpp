@@ -1,5 +1,6 @@
 #include "control/status.h"
 #include "image/fits.h"
+#include "image/fits_file.h"
 #include "support/site.h"
 #include "support/suite.h"
 
@@ -41,6 +42,72 @@ private slots:
         QCOMPARE(filesOf(site, "*.fits", "night/calibration").size(), 1);
         VERIFY_CONTAINS(qt(readFile(site.file("night") / filesOf(site, "*.log").at(0).toStdString(), 1 << 20)),
                         "Set alpha = 2.");
+    }
+
+    void briefCalibrationsAndChangesOfSizeLoseNothing() {
+        Site site;
+        site.writeImage("one.fits", {1, 1}, Values{1});
+        site.writeImage("two.fits", {1, 2}, Values{1, 1});
+        site.writeImage("wide.fits", {1, 2}, Values{1, 0});
+        site.create("in", {1});
+        site.start(mainLoop("control", "matrix = 'one.fits'\nmodes = 'one.fits'\nstroke = 9"));
+        site.ask("record", {{"folder", "night"}});
+        Values sent;
+        for (int frame = 0; frame < 20; ++frame) {
+            const bool two = frame % 2 != 0;
+            site.set({{"matrix", two ? "two.fits" : "one.fits"}, {"modes", two ? "wide.fits" : "one.fits"}});
+            sent.insert(sent.end(), two ? 2 : 1, static_cast<float>(frame));
+            site.step(Values{sent.back()});
+        }
+        site.ask("record", {{"folder", "off"}});
+        QCOMPARE(recorded(site, "main_residual_*.fits"), sent);
+        const QStringList rows =
+            qt(readFile(site.file("night") / filesOf(site, "*.csv").at(0).toStdString(), 1 << 20)).split('\n');
+        for (int frame = 0; frame < 20; ++frame) QCOMPARE(rows.at(frame + 2).section(',', 1, 1).toInt(), frame + 1);
+    }
+
+    void feedersOffsetsAndClosingAreKept() {
+        Site site;
+        site.writeImage("one.fits", {1}, Values{1});
+        site.create("in", {1});
+        site.create("offset", {1}).publish<float>(Values{0.25});
+        site.start(
+            "[[loop]]\nname = 'main'\nkind = 'control'\ninput = 'between'\noutput = 'out'\nmatrix = 'one.fits'\n"
+            "stroke = 9\noffset = 'stream:offset'\ndevices = 'cpu'\nstale_seconds = 100\n"
+            "[[loop]]\nkind = 'extract'\ninput = 'in'\noutput = 'between'\nmatrix = 'one.fits'\ndevices = 'cpu'");
+        site.ask("record", {{"folder", "night"}});
+        site.step(Values{0.1F});
+        site.ask("close");
+        site["offset"].publish<float>(Values{0.5});
+        site.step(Values{0.2F});
+        site.ask("record", {{"folder", "off"}});
+        QCOMPARE(recorded(site, "main_closed_*.fits"), (Values{0, 1}));
+        QCOMPARE(recorded(site, "main_offset_*.fits"), (Values{0.25, 0.5}));
+        QCOMPARE(recorded(site, "between_out_*.fits"), (Values{0.1F, 0.2F}));
+        QCOMPARE(filesOf(site, "between_*.toml", "night/calibration").size(), 1);
+        const Path timing = site.file("night") / filesOf(site, "main_timing_*.fits").at(0).toStdString();
+        VERIFY_CONTAINS(qt(FitsFile::open(timing).text("COLUMN2")), "latency");
+    }
+
+    void aLoopsRingsBeginAndEndWithTheSameFrames() {
+        Site site;
+        site.writeImage("one.fits", {1}, Values{1});
+        StreamWriter& camera = site.create("in", {1});
+        site.start(mainLoop("control", "matrix = 'one.fits'\nstroke = 9\ntelemetry_frames = 65536"));
+        const std::jthread writing{[&](const std::stop_token& stop) {
+            for (float value = 0; !stop.stop_requested(); std::this_thread::sleep_for(50us))
+                camera.publish<float>(Values{++value});
+        }};
+        for (int round = 0; round < 5; ++round) {
+            site.ask("record", {{"folder", "night"}});
+            const std::uint64_t begun = site.count("main_timing");
+            await([&] { return site.count("main_timing") > begun + 20; }, "frames");
+            site.ask("record", {{"folder", "off"}});
+        }
+        const std::size_t frames = recorded(site, "main_residual_*.fits").size();
+        QVERIFY(frames > 100);
+        for (const char* ring : {"main_applied_*.fits", "main_closed_*.fits"})
+            QCOMPARE(recorded(site, ring).size(), frames);
     }
 
     void gapsAreCountedAndAStreamMadeAnewIsFollowed() {
