@@ -53,6 +53,7 @@ kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
     app/released_test.cpp
     image/image_file_test.cpp
     control/snapshot_test.cpp
+    loop/peers_test.cpp
     tracks/tracks_test.cpp)
 target_link_libraries(engine_tests PRIVATE test_kernels kiloloop_jobs kiloloop_tracks)
 kiloloop_tests(console_tests console_main.cpp ui/console_test.cpp ui/views_test.cpp)
