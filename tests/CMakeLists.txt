@@ -42,18 +42,13 @@ function(kiloloop_tests program)
 endfunction()
 
 kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
-    app/examples_test.cpp app/program_test.cpp app/soak_test.cpp
-    control/configuration_test.cpp control/socket_test.cpp core/core_test.cpp
-    image/fits_test.cpp jobs/jobs_test.cpp loop/controller_test.cpp loop/device_fault_test.cpp loop/formula_test.cpp
-    loop/recovery_test.cpp loop/safety_test.cpp loop/slopes_test.cpp loop/swap_test.cpp mvm/backend_test.cpp
-    loop/change_policy_test.cpp loop/opening_test.cpp
-    mirror/interlock_test.cpp mirror/light_test.cpp mirror/other_writers_test.cpp mirror/random_bench_test.cpp
-    optics/calibration_test.cpp parallel/parallel_test.cpp record/recorder_test.cpp stream/stream_test.cpp
-    record/writers_test.cpp
-    app/released_test.cpp
-    image/image_file_test.cpp
-    control/snapshot_test.cpp
-    loop/peers_test.cpp
+    app/examples_test.cpp app/program_test.cpp app/released_test.cpp app/soak_test.cpp control/configuration_test.cpp
+    control/snapshot_test.cpp control/socket_test.cpp core/core_test.cpp image/fits_test.cpp image/image_file_test.cpp
+    jobs/jobs_test.cpp loop/change_policy_test.cpp loop/controller_test.cpp loop/device_fault_test.cpp
+    loop/formula_test.cpp loop/opening_test.cpp loop/peers_test.cpp loop/recovery_test.cpp loop/safety_test.cpp
+    loop/slopes_test.cpp loop/swap_test.cpp mirror/interlock_test.cpp mirror/light_test.cpp
+    mirror/other_writers_test.cpp mirror/random_bench_test.cpp mvm/backend_test.cpp optics/calibration_test.cpp
+    parallel/parallel_test.cpp record/recorder_test.cpp record/writers_test.cpp stream/stream_test.cpp
     tracks/tracks_test.cpp)
 target_link_libraries(engine_tests PRIVATE test_kernels kiloloop_jobs kiloloop_tracks)
 kiloloop_tests(console_tests console_main.cpp ui/console_test.cpp ui/views_test.cpp)
