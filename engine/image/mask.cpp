@@ -15,7 +15,7 @@ bool numbersEveryElement(std::span<const float> values) {
     constexpr std::size_t kMinElements = 9;
     std::vector<bool> seen(values.size());
     for (const float value : values) {
-        if (!(value >= 0 && value < static_cast<float>(seen.size())) || value != std::round(value)) return false;
+        if (value != std::round(value) || value < 0 || value >= static_cast<float>(seen.size())) return false;
         seen[static_cast<std::size_t>(value)] = true;
     }
     return values.size() >= kMinElements && std::ranges::count(seen, false) == 0;

@@ -78,8 +78,7 @@ void Loop::takeNewFrames(const ImageWatcher::News& news) {
         try {
             swapInFrames(together);
             std::erase_if(left, [&](Role role) { return std::ranges::count(together, role) != 0; });
-        } catch (
-            const std::exception&) { // NOLINT(bugprone-empty-catch): each is tried alone, and gives its own reason.
+        } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): each is tried alone below.
         }
     }
     for (const Role role : left) {

@@ -25,7 +25,8 @@ void addTable(const FitsFile& fits, const char* name, std::array<const char*, Co
 
 template <typename T>
 void fillColumn(const FitsFile& fits, int type, int column, std::size_t firstRow, std::span<const T> values) {
-    fits.call(fits_write_col, type, column, firstRow + 1, 1, values.size(), const_cast<T*>(values.data()));
+    fits.call(fits_write_col, type, column, firstRow + 1, 1, values.size(),
+              const_cast<void*>(static_cast<const void*>(values.data())));
 }
 
 /// One that FITS or this file gives a meaning of its own, or that FITS cannot hold, is left to the table.

@@ -10,7 +10,8 @@ namespace kiloloop::test {
 class ImageFileTest : public QObject {
     Q_OBJECT
 
-    static Path writeHeader(const Site& site, std::vector<std::pair<const char*, const char*>> cards, int dataBlocks) {
+    static Path writeHeader(const Site& site, const std::vector<std::pair<const char*, const char*>>& cards,
+                            int dataBlocks) {
         std::string header;
         for (const auto& [key, value] : cards) header += fmt::format("{:8}= {:>20}{:50}", key, value, "");
         return site.writeText("made.fits", fmt::format("{:{}}", header + "END", 2880 * (1 + dataBlocks)));

@@ -7,7 +7,7 @@ class OtherWritersTest : public QObject {
     Q_OBJECT
 
     /// Runs the real `measure`, while `nextFrame` supplies the camera.
-    static Outcome measure(OpticalBench& bench, QStringList options, const std::function<Values()>& nextFrame) {
+    static Outcome measure(OpticalBench& bench, const QStringList& options, const std::function<Values()>& nextFrame) {
         const auto process = bench.site.spawn(QStringList{"measure", "--mirror", "out", "--out", "r.fits"} + options);
         while (!process->waitForFinished(1)) bench.send(nextFrame());
         return Site::finish(*process);
