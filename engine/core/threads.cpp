@@ -61,14 +61,14 @@ void sharpenSleeps() noexcept {
     prctl(PR_SET_TIMERSLACK, 1000UL);
 }
 
-Ticker::Ticker(const std::string& name, Duration period, std::function<void()> chore)
-    : m_thread([this, period, chore = std::move(chore)](const std::stop_token& stop) {
+PeriodicThread::PeriodicThread(const std::string& name, Duration period, std::function<void()> task)
+    : m_thread([this, period, task = std::move(task)](const std::stop_token& stop) {
           for (;;) {
               std::unique_lock lock{m_mutex};
               m_wake.wait_for(lock, stop, period, [] { return false; });
               lock.unlock();
               if (stop.stop_requested()) return;
-              chore();
+              task();
           }
       }) {
     tuneThread(m_thread, name);

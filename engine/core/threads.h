@@ -29,10 +29,10 @@ void wakeSleepers(const void* word) noexcept;
 /// Makes the calling thread's short sleeps end on time, where Linux would add 50 microseconds.
 void sharpenSleeps() noexcept;
 
-/// Runs a chore on a thread of its own, every period.
-class Ticker {
+/// Runs a task on a thread of its own, every period.
+class PeriodicThread {
 public:
-    Ticker(const std::string& name, Duration period, std::function<void()> chore);
+    PeriodicThread(const std::string& name, Duration period, std::function<void()> task);
 
 private:
     std::mutex m_mutex;

@@ -111,7 +111,7 @@ public:
 
     void callThatMayWait(const std::function<void()>& call) override {
         makeCurrent();
-        const Ticker watchdog{"kl-watchdog", kSlowCall, [this] { m_seating.clear(); }};
+        const PeriodicThread watchdog{"kl-watchdog", kSlowCall, [this] { m_seating.clear(); }};
         call();
     }
 

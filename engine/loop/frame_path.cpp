@@ -19,7 +19,7 @@ FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwi
     const Wiring wiring = m_rig->calibration->settings.wiring;
     m_rig->noteComingIntoForce();
     m_thread = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
-    // With a core for each of the team's threads, this one has the first.
+    // With a core for each of the pool's threads, this one has the first.
     const std::span<const int> cores = wiring.cores;
     tuneThread(m_thread, "kl-" + wiring.name,
                wiring.threads > 1 && cores.size() >= wiring.threads ? cores.first(1) : cores, wiring.priority);

@@ -30,7 +30,7 @@ Loop::Loop(LoopContext context, LoopSettings settings)
     }
     announce(m_settings);
     m_supervisor.emplace("kl-supervisor", kWatchPeriod, [this] { supervise(); });
-    m_sentry.emplace("kl-sentry", kWatchPeriod, [this] {
+    m_monitor.emplace("kl-monitor", kWatchPeriod, [this] {
         watchPath();
         watchOutput();
         releaseIdleMirror();
@@ -74,7 +74,7 @@ void Loop::stop() {
     m_wanted = false;
     m_switch.requestOpen(OpenReason::Stopped);
     {
-        const Ticker impatience{"kl-stop", kPatienceWithDevice, [this] { m_abandoned = true; }};
+        const PeriodicThread impatience{"kl-stop", kPatienceWithDevice, [this] { m_abandoned = true; }};
         const std::scoped_lock lock{m_pathMutex};
         detach(OpenReason::Stopped);
         m_reporter.catchUp();

@@ -130,7 +130,7 @@ private:
 
     LoopReporter m_reporter{m_name, m_context.events, m_meter, m_switch};
     WriterWatch m_rivals;
-    /// For the sentry, which watches the output even while the loop is not attached to it.
+    /// For the monitor, which watches the output even while the loop is not attached to it.
     std::optional<Stream> m_watchedOutput;
     std::atomic<bool> m_wanted{false};
     /// Ends a wait for a stalled device.
@@ -176,9 +176,10 @@ private:
 
     std::shared_ptr<const Calibration> m_calibration;
 
-    /// Last, so that they end first. The second never waits for slow work.
-    std::optional<Ticker> m_supervisor;
-    std::optional<Ticker> m_sentry;
+    /// Declared last, so that these threads are joined before the members that they use are destroyed. The monitor
+    /// never waits for slow work.
+    std::optional<PeriodicThread> m_supervisor;
+    std::optional<PeriodicThread> m_monitor;
 };
 
 } // namespace kiloloop

@@ -7,7 +7,7 @@ namespace kiloloop {
 namespace {
 
 /// Long enough to last from one frame to the next of any loop that cares.
-constexpr Duration kTeamSpin = 20ms;
+constexpr Duration kPoolSpin = 20ms;
 
 Problem withSource(const Calibration& calibration, const FrameSource& source) {
     Problem problem = calibration.problem;
@@ -21,11 +21,11 @@ Workers::Workers(const Calibration& first, const FrameSource& source, const std:
     : m_abandoned(abandoned) {
     const Wiring& wiring = first.settings.wiring;
     if (wiring.kind != LoopKind::Slopes) {
-        const Team::Options team{.size = wiring.threads,
-                                 .spin = wiring.threads > 1 || wiring.wait == WaitMode::Spin ? kTeamSpin : 0us,
-                                 .cores = wiring.cores,
-                                 .priority = wiring.priority};
-        m_devices = m_crew.emplace(wiring.wish, withSource(first, source), BackendOptions{team, &abandoned}).devices();
+        const ThreadPool::Options pool{.size = wiring.threads,
+                                       .spin = wiring.threads > 1 || wiring.wait == WaitMode::Spin ? kPoolSpin : 0us,
+                                       .cores = wiring.cores,
+                                       .priority = wiring.priority};
+        m_devices = m_crew.emplace(wiring.wish, withSource(first, source), BackendOptions{pool, &abandoned}).devices();
         return;
     }
     // The trip to a GPU takes longer than the centroids of any ordinary sensor, so it is never chosen unasked.

@@ -53,7 +53,7 @@ std::string_view nameOf(BackendKind kind);
 
 struct BackendOptions {
     /// For the CPU.
-    Team::Options team;
+    ThreadPool::Options pool;
     /// Set when the owner is stopping, so that a wait for a stalled device ends at once. May be null.
     const std::atomic<bool>* abandoned = nullptr;
 };

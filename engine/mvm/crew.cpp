@@ -148,7 +148,7 @@ void Crew::chooseOne(const DeviceWish& wish, const Problem& problem, const Backe
 
 void Crew::weighAll(const DeviceWish& wish, const Problem& problem, BackendOptions options) {
     // With threads of its own, a CPU share works while the loop's thread attends to the other devices.
-    options.team.leaderWorks = false;
+    options.pool.callerWorks = false;
     for (const DeviceId& device : wish.devices) {
         const BackendKind kind = kindsFor(device, wish, problem)[0];
         enlist(device, kind, makeBackend(kind, device, options), 1);

@@ -8,7 +8,7 @@
 namespace kiloloop::parallel {
 
 Executor::Executor(DeviceId device, unsigned threads)
-    : m_gpu(device.gpu ? &GpuKeeper::of(*device.gpu) : nullptr), m_team({.size = device.gpu     ? 1
+    : m_gpu(device.gpu ? &GpuKeeper::of(*device.gpu) : nullptr), m_pool({.size = device.gpu     ? 1
                                                                                  : threads != 0 ? threads
                                                                                                 : usableCores()}) {
     if (m_gpu == nullptr) return;

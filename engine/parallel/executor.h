@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/host_memory.h"
-#include "core/team.h"
+#include "core/thread_pool.h"
 #include "device/device_id.h"
 #include "device/gpu_keeper.h"
 
@@ -80,12 +80,12 @@ public:
     template <typename Job>
     unsigned share(Index items, const Job& job) {
         constexpr Index kWorthSharing = 8192;
-        const unsigned parts = items < kWorthSharing ? 1 : m_team.size();
+        const unsigned parts = items < kWorthSharing ? 1 : m_pool.size();
         if (parts == 1) job(0U, 1U);
-        if (parts > 1) m_team.run([&](unsigned part) { job(part, parts); });
+        if (parts > 1) m_pool.run([&](unsigned part) { job(part, parts); });
         return parts;
     }
-    unsigned threads() const noexcept { return m_team.size(); }
+    unsigned threads() const noexcept { return m_pool.size(); }
 
 private:
     struct Scratch {
@@ -102,7 +102,7 @@ private:
     void copyBytes(void* to, const void* from, std::size_t bytes);
 
     GpuKeeper* m_gpu;
-    Team m_team;
+    ThreadPool m_pool;
     GpuQueue m_queue;
     std::optional<Seat> m_seat;
     Scratch m_scratch;

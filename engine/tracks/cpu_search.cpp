@@ -29,7 +29,7 @@ void searchOnCpu(parallel::Executor& cpu, const BatchView& batch, std::byte* mem
     constexpr parallel::Index kWorkInAnEvent = 10000;
     std::atomic<std::uint32_t> next{0};
     cpu.share(batch.events * kWorkInAnEvent, [&](unsigned thread, unsigned /*threads*/) {
-        TeamState state{};
+        GroupState state{};
         try {
             for (std::uint32_t turn = next++; turn < batch.events; turn = next++)
                 searchEvent(LoneThread{progress}, batch, batch.order[turn], {memory + thread * bytesEach}, state);

@@ -6,7 +6,7 @@ namespace kiloloop::tracks {
 
 /// The hits of an event that no track has yet, sorted by phi within each layer.
 ///
-/// Here and in the search, a Team is the threads that work on one event: a block on a GPU, one thread on a CPU.
+/// Here and in the search, a ThreadGroup is the threads that work on one event: a block on a GPU, one thread on a CPU.
 /// `forEach(begin, end, body)` shares out a range, each thread's part in rising order; `meet()` waits for all; and
 /// `add` and `lower` are atomic.
 class PhiIndex {
@@ -15,30 +15,30 @@ public:
         : m_layers(layers), m_layerCount(layerCount), m_starts(space.sectorStarts), m_hits(space.hits) {}
 
     /// A counting sort into sectors, then a ranking within each. It uses the bids as scratch.
-    template <typename Team>
-    KILOLOOP_ANYWHERE void build(const Team& team, TeamState& state, const Point* points,
+    template <typename ThreadGroup>
+    KILOLOOP_ANYWHERE void build(const ThreadGroup& group, GroupState& state, const Point* points,
                                  const std::uint32_t* trackOfHit) const {
         const Workspace& space = state.space;
-        team.forEach(0, m_layerCount * kSectorEntries, [&](std::uint32_t entry) { m_starts[entry] = 0; });
-        team.meet();
+        group.forEach(0, m_layerCount * kSectorEntries, [&](std::uint32_t entry) { m_starts[entry] = 0; });
+        group.meet();
         std::uint32_t layer = 0;
-        team.forEach(0, m_layers[m_layerCount].firstHit, [&](std::uint32_t place) {
+        group.forEach(0, m_layers[m_layerCount].firstHit, [&](std::uint32_t place) {
             if (trackOfHit[place] != kNone) return;
             while (place >= m_layers[layer + 1].firstHit) ++layer;
             const Phi phi = phiOf(points[place].x, points[place].y);
             const std::uint64_t key = std::uint64_t{layer << 16 | phi} << 32 | place;
-            space.bids[team.add(state.sortedHits)] = key;
-            team.add(sectorOfKey(key)[1]);
+            space.bids[group.add(state.sortedHits)] = key;
+            group.add(sectorOfKey(key)[1]);
         });
-        team.meet();
-        countsToStarts(team, space.layerSizes);
+        group.meet();
+        countsToStarts(group, space.layerSizes);
         // This moves each sector's start, which lies in the next one's entry, on to its end.
-        team.forEach(0, state.sortedHits, [&](std::uint32_t i) {
+        group.forEach(0, state.sortedHits, [&](std::uint32_t i) {
             const std::uint64_t key = space.bids[i];
-            space.sortKeys[team.add(sectorOfKey(key)[1])] = key;
+            space.sortKeys[group.add(sectorOfKey(key)[1])] = key;
         });
-        team.meet();
-        team.forEach(0, state.sortedHits, [&](std::uint32_t i) {
+        group.meet();
+        group.forEach(0, state.sortedHits, [&](std::uint32_t i) {
             const std::uint64_t key = space.sortKeys[i];
             const auto place = static_cast<std::uint32_t>(key);
             const Point point = points[place];
@@ -51,7 +51,7 @@ public:
             space.bids[i] = kNoBid;
             space.seeds[i] = {};
         });
-        team.meet();
+        group.meet();
     }
 
     KILOLOOP_ANYWHERE Hit& operator[](std::uint32_t hit) const { return m_hits[hit]; }
@@ -95,15 +95,15 @@ private:
         return startsOf(static_cast<std::uint32_t>(key >> 48)) + sectorOf(static_cast<Phi>(key >> 32));
     }
 
-    template <typename Team>
-    KILOLOOP_ANYWHERE void countsToStarts(const Team& team, std::uint32_t* layerSizes) const {
-        team.forEach(0, m_layerCount, [&](std::uint32_t layer) {
+    template <typename ThreadGroup>
+    KILOLOOP_ANYWHERE void countsToStarts(const ThreadGroup& group, std::uint32_t* layerSizes) const {
+        group.forEach(0, m_layerCount, [&](std::uint32_t layer) {
             std::uint32_t size = 0;
             for (std::uint32_t entry = 0; entry < kSectorEntries; ++entry) size += startsOf(layer)[entry];
             layerSizes[layer] = size;
         });
-        team.meet();
-        team.forEach(0, m_layerCount, [&](std::uint32_t layer) {
+        group.meet();
+        group.forEach(0, m_layerCount, [&](std::uint32_t layer) {
             std::uint32_t next = 0;
             for (std::uint32_t before = 0; before < layer; ++before) next += layerSizes[before];
             for (std::uint32_t entry = 0; entry < kSectorEntries; ++entry) {
@@ -112,7 +112,7 @@ private:
                 next += count;
             }
         });
-        team.meet();
+        group.meet();
     }
 
     const Layer* m_layers;

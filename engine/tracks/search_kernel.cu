@@ -15,9 +15,9 @@ constexpr unsigned kMostBlocksAtOnce = 16;
 /// Of a multiprocessor's shared memory, the driver takes this much for each block.
 constexpr std::size_t kReservedBytes = 1024;
 constexpr std::size_t kStaticBytes = 128;
-static_assert(sizeof(TeamState) <= kStaticBytes);
+static_assert(sizeof(GroupState) <= kStaticBytes);
 
-struct BlockTeam {
+struct BlockGroup {
     template <typename Body>
     __device__ void forEach(std::uint32_t begin, std::uint32_t end, const Body& body) const {
 #pragma unroll 1
@@ -33,12 +33,12 @@ struct BlockTeam {
 __global__ void __launch_bounds__(kLargestBlock, kThreadsAtOnce / kLargestBlock)
     searchKernel(BatchView batch, std::byte* memory, std::size_t onChipBytes) {
     extern __shared__ uint4 onChip[];
-    __shared__ TeamState state;
+    __shared__ GroupState state;
     const std::uint32_t event = batch.order[blockIdx.x];
     const EventSpan span = batch.spans[event];
     const Arena arena{memory + Workspace::bytesFor(span.firstHit, span.firstLayer),
                       reinterpret_cast<std::byte*>(onChip), onChipBytes};
-    searchEvent(BlockTeam{}, batch, event, arena, state);
+    searchEvent(BlockGroup{}, batch, event, arena, state);
 }
 
 } // namespace

@@ -8,22 +8,23 @@ namespace kiloloop::tracks {
 
 /// One sweep of search by triplet (Campora, Neufeld and Riscos, J. Comput. Sci. 54, 2021), with the changes of
 /// docs/tracks.md. Tracks bid for hits and the lowest bid wins, so no result depends on the order in which threads run.
-template <typename Team>
+template <typename ThreadGroup>
 class Sweep {
 public:
-    KILOLOOP_ANYWHERE Sweep(const Team& team, const PhiIndex& index, TeamState& state, const SweepRules& rules)
-        : m_team(team), m_index(index), m_state(state), m_space(state.space), m_rules(rules), m_matcher(index, rules) {}
+    KILOLOOP_ANYWHERE Sweep(const ThreadGroup& group, const PhiIndex& index, GroupState& state, const SweepRules& rules)
+        : m_group(group), m_index(index), m_state(state), m_space(state.space), m_rules(rules),
+          m_matcher(index, rules) {}
 
     KILOLOOP_ANYWHERE void run(std::uint32_t* trackOfHit) const {
         if (m_index.layers() < 3) return;
         if (m_rules.seedsFirst) seedAllLayers();
         for (std::uint32_t layer = m_index.layers() - 2; layer-- > 0;) {
             askForHits(layer);
-            m_team.meet();
+            m_group.meet();
             takeHits(layer);
-            if (!m_rules.seedsFirst) m_team.meet();
+            if (!m_rules.seedsFirst) m_group.meet();
             startTracks(layer);
-            m_team.meet();
+            m_group.meet();
         }
         keepTriplets();
         publish(trackOfHit);
@@ -42,7 +43,7 @@ private:
     };
 
     KILOLOOP_ANYWHERE bool free(std::uint32_t hit) const { return m_index[hit].owner == kNone; }
-    KILOLOOP_ANYWHERE void offer(Bid bid, std::uint32_t hit) const { m_team.lower(m_space.bids[hit], bid.word); }
+    KILOLOOP_ANYWHERE void offer(Bid bid, std::uint32_t hit) const { m_group.lower(m_space.bids[hit], bid.word); }
     KILOLOOP_ANYWHERE bool won(std::uint32_t name, std::uint32_t hit) const {
         return (m_space.bids[hit] & ((1U << kNameBits) - 1)) == name;
     }
@@ -77,12 +78,12 @@ private:
         return layer % 2 == 0 ? m_space.live : m_space.nextLive;
     }
     KILOLOOP_ANYWHERE void keepAlive(const Candidate& track, std::uint32_t layer) const {
-        liveAt(layer + 1)[m_team.add(m_state.live[(layer + 1) % 2])] = track;
+        liveAt(layer + 1)[m_group.add(m_state.live[(layer + 1) % 2])] = track;
     }
 
     KILOLOOP_ANYWHERE void askForHits(std::uint32_t layer) const {
-        m_team.forEach(0, 1, [&](std::uint32_t) { m_state.live[(layer + 1) % 2] = 0; });
-        m_team.forEach(0, m_state.live[layer % 2], [&](std::uint32_t i) {
+        m_group.forEach(0, 1, [&](std::uint32_t) { m_state.live[(layer + 1) % 2] = 0; });
+        m_group.forEach(0, m_state.live[layer % 2], [&](std::uint32_t i) {
             const Candidate track = liveAt(layer)[i];
             if (!track.confirmed && !seedIsFree(track)) return;
             const Line line{m_index[track.confirmed ? track.earlier : track.name], m_index[track.last]};
@@ -97,7 +98,7 @@ private:
     }
 
     KILOLOOP_ANYWHERE void takeHits(std::uint32_t layer) const {
-        m_team.forEach(0, m_state.live[layer % 2], [&](std::uint32_t i) {
+        m_group.forEach(0, m_state.live[layer % 2], [&](std::uint32_t i) {
             Candidate track = liveAt(layer)[i];
             if (track.wanted != kNone && won(track.name, track.wanted) && (track.confirmed || takeSeed(track))) {
                 m_index[track.wanted].owner = track.name;
@@ -114,16 +115,16 @@ private:
 
     KILOLOOP_ANYWHERE void seedAllLayers() const {
         std::uint32_t layer = 1;
-        m_team.forEach(m_index.begin(1), m_index.end(m_index.layers() - 2), [&](std::uint32_t middle) {
+        m_group.forEach(m_index.begin(1), m_index.end(m_index.layers() - 2), [&](std::uint32_t middle) {
             while (middle >= m_index.end(layer)) ++layer;
             m_space.seeds[middle] = m_matcher.bestSeed(m_index[middle], layer);
         });
-        m_team.meet();
+        m_group.meet();
     }
 
     /// From the seeds that end in this layer.
     KILOLOOP_ANYWHERE void startTracks(std::uint32_t layer) const {
-        m_team.forEach(m_index.begin(layer + 1), m_index.end(layer + 1), [&](std::uint32_t middle) {
+        m_group.forEach(m_index.begin(layer + 1), m_index.end(layer + 1), [&](std::uint32_t middle) {
             Seed seed;
             if (m_rules.seedsFirst) {
                 seed = m_space.seeds[middle];
@@ -137,11 +138,11 @@ private:
     /// A seed that never found a fourth hit is a track only if it is straight and nobody has a better use for its hits.
     KILOLOOP_ANYWHERE void keepTriplets() const {
         const auto forEachStraight = [&](const auto& act) {
-            m_team.forEach(0, m_state.sortedHits, [&](std::uint32_t middle) {
+            m_group.forEach(0, m_state.sortedHits, [&](std::uint32_t middle) {
                 const Seed seed = m_space.seeds[middle];
                 if (seed.cost < m_rules.tripletCost) act(candidateOf(middle, seed));
             });
-            m_team.meet();
+            m_group.meet();
         };
         forEachStraight([&](const Candidate& track) {
             if (seedIsFree(track)) offerForSeed({0, track.seedCost, track.name}, track);
@@ -150,18 +151,18 @@ private:
     }
 
     KILOLOOP_ANYWHERE void publish(std::uint32_t* trackOfHit) const {
-        m_team.forEach(0, m_state.sortedHits, [&](std::uint32_t hit) {
+        m_group.forEach(0, m_state.sortedHits, [&](std::uint32_t hit) {
             const std::uint32_t owner = m_index[hit].owner;
             if (owner == kNone) return;
             trackOfHit[m_space.places[hit]] = m_space.places[owner];
-            m_team.add(m_state.takenHits);
-            if (owner == hit) m_team.add(m_state.tracks);
+            m_group.add(m_state.takenHits);
+            if (owner == hit) m_group.add(m_state.tracks);
         });
     }
 
-    const Team& m_team;
+    const ThreadGroup& m_group;
     const PhiIndex& m_index;
-    TeamState& m_state;
+    GroupState& m_state;
     const Workspace& m_space;
     const SweepRules& m_rules;
     Matcher m_matcher;
@@ -175,27 +176,27 @@ KILOLOOP_ANYWHERE void forEachSweep(const Action& sweep) {
     sweep({0.08F, 1e-4F, 3e-3F, 0.3F, 0.6F, 0, 300, true, true});   // From the beam, but scattered or incomplete.
 }
 
-template <typename Team>
-KILOLOOP_ANYWHERE void searchEvent(const Team& team, const BatchView& batch, std::uint32_t event, const Arena& arena,
-                                   TeamState& state) {
+template <typename ThreadGroup>
+KILOLOOP_ANYWHERE void searchEvent(const ThreadGroup& group, const BatchView& batch, std::uint32_t event,
+                                   const Arena& arena, GroupState& state) {
     const EventSpan span = batch.spans[event];
     const Layer* layers = batch.layers + span.firstLayer;
     const std::uint32_t hits = layers[span.layers].firstHit;
     std::uint32_t* trackOfHit = batch.trackOfHit + span.firstHit;
-    team.forEach(0, hits, [&](std::uint32_t place) { trackOfHit[place] = kNone; });
-    team.forEach(0, 1, [&](std::uint32_t) { state.takenHits = state.tracks = 0; });
+    group.forEach(0, hits, [&](std::uint32_t place) { trackOfHit[place] = kNone; });
+    group.forEach(0, 1, [&](std::uint32_t) { state.takenHits = state.tracks = 0; });
     forEachSweep([&](const SweepRules& rules) {
-        team.forEach(0, 1, [&](std::uint32_t) {
+        group.forEach(0, 1, [&](std::uint32_t) {
             state.space.layOut(arena, hits - state.takenHits, span.layers);
             state.sortedHits = state.live[0] = state.live[1] = 0;
         });
-        team.meet();
+        group.meet();
         const PhiIndex index{layers, span.layers, state.space};
-        index.build(team, state, batch.points + span.firstHit, trackOfHit);
-        Sweep{team, index, state, rules}.run(trackOfHit);
-        team.meet();
+        index.build(group, state, batch.points + span.firstHit, trackOfHit);
+        Sweep{group, index, state, rules}.run(trackOfHit);
+        group.meet();
     });
-    team.forEach(0, 1, [&](std::uint32_t) { batch.trackCounts[event] = state.tracks; });
+    group.forEach(0, 1, [&](std::uint32_t) { batch.trackCounts[event] = state.tracks; });
 }
 
 } // namespace kiloloop::tracks

@@ -119,7 +119,7 @@ private:
 };
 
 /// What the threads of one event share.
-struct TeamState {
+struct GroupState {
     Workspace space;
     std::uint32_t live[2];
     std::uint32_t sortedHits;

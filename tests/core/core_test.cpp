@@ -1,6 +1,6 @@
 #include "core/event_log.h"
 #include "core/histogram.h"
-#include "core/team.h"
+#include "core/thread_pool.h"
 #include "device/seating.h"
 #include "support/site.h"
 #include "support/suite.h"
@@ -44,11 +44,11 @@ private slots:
         QCOMPARE(std::distance(std::filesystem::directory_iterator{site.file()}, {}), 1);
     }
 
-    void aTeamDoesEachPartOnceInEachRound() {
-        for (const bool leaderWorks : {true, false}) {
-            Team team{{.size = 3, .leaderWorks = leaderWorks}};
+    void aThreadPoolDoesEachPartOnceInEachRound() {
+        for (const bool callerWorks : {true, false}) {
+            ThreadPool pool{{.size = 3, .callerWorks = callerWorks}};
             std::array<int, 3> sums{};
-            for (int round = 0; round < 3000; ++round) team.run([&](unsigned part) { sums[part] += round; });
+            for (int round = 0; round < 3000; ++round) pool.run([&](unsigned part) { sums[part] += round; });
             QCOMPARE(sums, (std::array{4498500, 4498500, 4498500}));
         }
     }

@@ -26,8 +26,8 @@ class BackendTest : public QObject {
                                 sizeOf(m_problem.source.type) * m_problem.bandColumns(), m_memory};
             std::vector<MatrixPass::Member> members;
             for (const BackendKind kind : kinds) {
-                const Team::Options team{.size = kinds.size() > 1 ? 2U : 1U, .leaderWorks = members.empty()};
-                members.push_back({makeBackend(kind, kind == BackendKind::Cpu ? DeviceId{} : DeviceId{0}, {team}),
+                const ThreadPool::Options pool{.size = kinds.size() > 1 ? 2U : 1U, .callerWorks = members.empty()};
+                members.push_back({makeBackend(kind, kind == BackendKind::Cpu ? DeviceId{} : DeviceId{0}, {pool}),
                                    1.0 + static_cast<double>(members.size())});
             }
             m_pass = std::make_unique<MatrixPass>(m_problem, members);

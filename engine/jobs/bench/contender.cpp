@@ -18,7 +18,7 @@ public:
 
     // Each round has the device to itself, as a loop would: no seat or spinning thread is left over from another.
     void begin() override {
-        const MatrixPass::Member member{makeBackend(m_kind, device, {.team = {.size = m_threads, .spin = 20ms}})};
+        const MatrixPass::Member member{makeBackend(m_kind, device, {.pool = {.size = m_threads, .spin = 20ms}})};
         m_pass = std::make_unique<MatrixPass>(m_problem, std::span{&member, 1});
         m_pass->enter();
         afterFrame();

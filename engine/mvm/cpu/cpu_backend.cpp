@@ -9,8 +9,8 @@ namespace {
 
 class CpuProduct final : public Product {
 public:
-    CpuProduct(Block block, unsigned bands, Team& team)
-        : m_block(std::move(block)), m_bandWidth(m_block.width() / bands), m_team(team), m_sums(m_block.height()) {}
+    CpuProduct(Block block, unsigned bands, ThreadPool& pool)
+        : m_block(std::move(block)), m_bandWidth(m_block.width() / bands), m_pool(pool), m_sums(m_block.height()) {}
 
     void start(const float* vector, unsigned band) noexcept override {
         m_begun = Clock::now();
@@ -18,11 +18,11 @@ public:
         m_vector = vector;
         // What one frame read last is still in the cache, so the next reads that first.
         if (band == 0) m_backwards = !m_backwards;
-        m_team.start(*this);
+        m_pool.start(*this);
     }
 
     std::span<const float> finish(DeviceTimes& times) noexcept override {
-        m_team.finish();
+        m_pool.finish();
         times.multiply += Clock::now() - m_begun;
         return m_sums;
     }
@@ -30,8 +30,8 @@ public:
     void operator()(unsigned part) const noexcept {
         // Where there are rows enough, no two threads write to one cache line.
         constexpr std::size_t kSumsInLine = kCacheLineBytes / sizeof(float);
-        const std::size_t grain = m_block.height() >= kSumsInLine * m_team.size() ? kSumsInLine : kRowsTogether;
-        const Range groups = parallel::upTo(divideUp(m_block.height(), grain)).part(part, m_team.size());
+        const std::size_t grain = m_block.height() >= kSumsInLine * m_pool.size() ? kSumsInLine : kRowsTogether;
+        const Range groups = parallel::upTo(divideUp(m_block.height(), grain)).part(part, m_pool.size());
         const std::size_t first = groups.begin * grain;
         const std::size_t end = std::min(groups.end * grain, m_block.height());
         if (first >= end) return;
@@ -52,7 +52,7 @@ public:
 private:
     Block m_block;
     std::size_t m_bandWidth;
-    Team& m_team;
+    ThreadPool& m_pool;
     mutable AlignedVector<float> m_sums;
     const float* m_vector = nullptr;
     std::size_t m_firstColumn = 0;
@@ -62,22 +62,22 @@ private:
 
 class CpuBackend final : public Backend {
 public:
-    explicit CpuBackend(const Team::Options& team) : m_team(team) {}
+    explicit CpuBackend(const ThreadPool::Options& pool) : m_pool(pool) {}
 
     std::unique_ptr<Share> prepare(const Assignment& assignment) override {
         return makeSteppedShare(assignment, [this](const Block& block, unsigned bands) {
-            return std::make_unique<CpuProduct>(block, bands, m_team);
+            return std::make_unique<CpuProduct>(block, bands, m_pool);
         });
     }
 
 private:
-    Team m_team;
+    ThreadPool m_pool;
 };
 
 } // namespace
 
 std::unique_ptr<Backend> makeCpuBackend(const BackendOptions& options) {
-    return std::make_unique<CpuBackend>(options.team);
+    return std::make_unique<CpuBackend>(options.pool);
 }
 
 } // namespace kiloloop

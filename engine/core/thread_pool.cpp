@@ -1,4 +1,4 @@
-#include "core/team.h"
+#include "core/thread_pool.h"
 
 #include "core/threads.h"
 
@@ -13,13 +13,13 @@ void spinOnce(unsigned& turns) noexcept {
 
 } // namespace
 
-Team::Team(const Options& options)
-    : m_size(options.size), m_leaderWorks(options.leaderWorks),
+ThreadPool::ThreadPool(const Options& options)
+    : m_size(options.size), m_callerWorks(options.callerWorks),
       m_spin(options.size <= usableCores() || options.size <= options.cores.size() ? options.spin : 0us) {
     try {
-        for (unsigned part = m_leaderWorks ? 1 : 0; part < m_size; ++part) {
+        for (unsigned part = m_callerWorks ? 1 : 0; part < m_size; ++part) {
             const std::span<const int> cores = options.cores;
-            tuneThread(m_members.emplace_back([this, part] { serve(part); }), "kl-team",
+            tuneThread(m_threads.emplace_back([this, part] { serve(part); }), "kl-team",
                        cores.size() >= m_size ? cores.subspan(part, 1) : cores, options.priority);
         }
     } catch (...) {
@@ -28,30 +28,30 @@ Team::Team(const Options& options)
     }
 }
 
-Team::~Team() {
+ThreadPool::~ThreadPool() {
     dismiss();
 }
 
-void Team::dismiss() noexcept {
+void ThreadPool::dismiss() noexcept {
     m_call = nullptr;
     release();
-    m_members.clear();
+    m_threads.clear();
 }
 
-void Team::release() noexcept {
-    if (m_members.empty()) return;
-    m_working.store(m_members.size(), std::memory_order_relaxed);
+void ThreadPool::release() noexcept {
+    if (m_threads.empty()) return;
+    m_working.store(m_threads.size(), std::memory_order_relaxed);
     // Sequentially consistent: either we see the sleeper, or its futex sees the new round.
     m_round.fetch_add(1);
     if (m_sleepers.load() != 0) wakeSleepers(&m_round);
 }
 
-void Team::finish() noexcept {
-    if (m_leaderWorks) m_call(m_job, 0);
+void ThreadPool::finish() noexcept {
+    if (m_callerWorks) m_call(m_job, 0);
     for (unsigned turns = 0; m_working.load(std::memory_order_acquire) != 0;) spinOnce(turns);
 }
 
-void Team::serve(unsigned part) noexcept {
+void ThreadPool::serve(unsigned part) noexcept {
     for (std::uint32_t round = 0;; ++round) {
         const Instant drowsy = Clock::now() + m_spin;
         for (unsigned turns = 0; m_round.load(std::memory_order_acquire) == round; spinOnce(turns)) {
