@@ -14,7 +14,7 @@ kiloloop_layer(stream USES image
 
 kiloloop_layer(device USES core
     SOURCES cpu_inventory.cpp device_id.cpp gpu_lock.cpp seating.cpp
-    WITH_CUDA cuda_keeper.cpp gpu_inventory.cpp gpu_wait.cpp pinned_memory.cpp
+    WITH_CUDA cuda_context.cpp gpu_inventory.cpp gpu_wait.cpp pinned_memory.cpp
     WITHOUT_CUDA without_cuda.cpp)
 if(KILOLOOP_HAS_CUDA)
     target_link_libraries(kiloloop_device PUBLIC CUDA::cudart_static CUDA::cublas)

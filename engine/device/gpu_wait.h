@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/clock.h"
-#include "device/gpu_keeper.h"
+#include "device/gpu_context.h"
 
 #include <cuda_runtime_api.h>
 
@@ -10,7 +10,7 @@ namespace kiloloop {
 /// Spins until `arrived()`. Returns null, or why the GPU will not answer. `queue` holds the work that is awaited.
 /// `abandoned`, which may be null, ends the wait early.
 template <typename Condition>
-const char* awaitGpu(const GpuQueue& queue, const std::atomic<bool>* abandoned, const Condition& arrived) noexcept {
+const char* awaitGpu(const CudaStream& queue, const std::atomic<bool>* abandoned, const Condition& arrived) noexcept {
     constexpr unsigned kTurnsBetweenChecks = 16384;
     constexpr Duration kPatience = 3s;
     Instant deadline{};

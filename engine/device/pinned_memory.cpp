@@ -74,14 +74,14 @@ void PinnedMemory::releaseLater(std::size_t bytes, std::function<void()> release
     std::unique_lock lock{m_mutex};
     m_releases.push_back(std::move(release));
     m_bytesToRelease += bytes;
-    if (m_keeper.seating().occupied() && m_bytesToRelease < kMostBytesPutOff &&
+    if (m_context.seating().occupied() && m_bytesToRelease < kMostBytesPutOff &&
         m_releases.size() < kMostReleasesPutOff) {
         return;
     }
     const std::vector<std::function<void()>> due = std::exchange(m_releases, {});
     m_bytesToRelease = 0;
     lock.unlock();
-    m_keeper.callThatMayWait([&] {
+    m_context.callThatMayWait([&] {
         for (const std::function<void()>& each : due) each();
     });
 }

@@ -1,5 +1,5 @@
 #include "core/error.h"
-#include "device/gpu_keeper.h"
+#include "device/gpu_context.h"
 
 namespace kiloloop {
 
@@ -16,7 +16,7 @@ std::optional<std::size_t> gpuBytesInUse(int /*index*/) {
     return {};
 }
 
-GpuKeeper& GpuKeeper::of(int /*index*/) {
+GpuContext& GpuContext::of(int /*index*/) {
     throw SetupError{"There is no GPU: " + gpuInventory().whyNone + '.'};
 }
 

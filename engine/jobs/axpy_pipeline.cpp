@@ -86,10 +86,11 @@ private:
         auto most =
             std::min(m_plan.mostPieceElements, static_cast<std::size_t>(divideUp<Index>(share.size(), m_plan.overlap)));
         // Half of what is free, in two vectors for each lane.
-        if (device.gpu) most = std::min(most, GpuKeeper::of(*device.gpu).freeBytes() / (4 * sizeof(float) * lanes) + 1);
+        if (device.gpu)
+            most = std::min(most, GpuContext::of(*device.gpu).freeBytes() / (4 * sizeof(float) * lanes) + 1);
         const std::size_t firstLane = m_lanes.size();
         for (Index lane = 0; lane < lanes; ++lane) m_lanes.emplace_back(device, most);
-        GpuKeeper* gpu = m_lanes.back().executor.gpu();
+        GpuContext* gpu = m_lanes.back().executor.gpu();
         const auto event = [&] { return gpu != nullptr ? gpu->makeEvent() : nullptr; };
         const GpuEvent origin = event();
         if (origin) m_origins.emplace_back(&m_lanes[firstLane], origin);

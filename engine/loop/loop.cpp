@@ -174,7 +174,7 @@ void Loop::warnOfCreatedMirror() const {
 void Loop::warnOfRivals(const Workers& workers) const {
     for (const DeviceId& device : workers.devices()) {
         if (!device.gpu) continue;
-        if (const std::optional<int> rival = gpuUse(GpuKeeper::of(*device.gpu).info()).otherProcess) {
+        if (const std::optional<int> rival = gpuUse(GpuContext::of(*device.gpu).info()).otherProcess) {
             m_reporter.say(
                 Severity::Warning,
                 fmt::format("Process {} also runs a loop on {}, so frames will be milliseconds late. Run both "

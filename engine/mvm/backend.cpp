@@ -12,7 +12,7 @@ std::string_view nameOf(BackendKind kind) {
 }
 
 std::unique_ptr<Backend> makeBackend(BackendKind kind, DeviceId device, const BackendOptions& options) {
-    return device.gpu ? makeGpuBackend(kind, GpuKeeper::of(*device.gpu), options) : makeCpuBackend(options);
+    return device.gpu ? makeGpuBackend(kind, GpuContext::of(*device.gpu), options) : makeCpuBackend(options);
 }
 
 } // namespace kiloloop

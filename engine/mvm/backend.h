@@ -68,6 +68,6 @@ public:
 std::unique_ptr<Backend> makeBackend(BackendKind kind, DeviceId device, const BackendOptions& options);
 
 /// Defined with or without CUDA, as the build has it.
-std::unique_ptr<Backend> makeGpuBackend(BackendKind kind, GpuKeeper& gpu, const BackendOptions& options);
+std::unique_ptr<Backend> makeGpuBackend(BackendKind kind, GpuContext& gpu, const BackendOptions& options);
 
 } // namespace kiloloop

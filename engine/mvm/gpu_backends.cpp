@@ -3,7 +3,7 @@
 
 namespace kiloloop {
 
-std::unique_ptr<Backend> makeGpuBackend(BackendKind kind, GpuKeeper& gpu, const BackendOptions& options) {
+std::unique_ptr<Backend> makeGpuBackend(BackendKind kind, GpuContext& gpu, const BackendOptions& options) {
     return kind == BackendKind::Cublas ? makeCublasBackend(gpu, options) : makeResidentBackend(gpu, options);
 }
 

@@ -21,12 +21,12 @@ struct GpuMatrix {
 /// Uploads a block once for all the shares that use it, so that a new dark or reference costs no upload.
 class GpuMatrixCache {
 public:
-    explicit GpuMatrixCache(GpuKeeper& gpu) : m_gpu(gpu) {}
+    explicit GpuMatrixCache(GpuContext& gpu) : m_gpu(gpu) {}
 
     std::shared_ptr<const GpuMatrix> get(const Block& block, std::size_t panelBytes);
 
 private:
-    GpuKeeper& m_gpu;
+    GpuContext& m_gpu;
     std::vector<std::weak_ptr<const GpuMatrix>> m_known;
 };
 

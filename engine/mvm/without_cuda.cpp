@@ -3,7 +3,7 @@
 
 namespace kiloloop {
 
-std::unique_ptr<Backend> makeGpuBackend(BackendKind /*kind*/, GpuKeeper& /*gpu*/, const BackendOptions& /*options*/) {
+std::unique_ptr<Backend> makeGpuBackend(BackendKind /*kind*/, GpuContext& /*gpu*/, const BackendOptions& /*options*/) {
     throw SetupError{"kiloloop was built without CUDA."};
 }
 

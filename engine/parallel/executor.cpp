@@ -8,11 +8,11 @@
 namespace kiloloop::parallel {
 
 Executor::Executor(DeviceId device, unsigned threads)
-    : m_gpu(device.gpu ? &GpuKeeper::of(*device.gpu) : nullptr), m_pool({.size = device.gpu     ? 1
-                                                                                 : threads != 0 ? threads
-                                                                                                : usableCores()}) {
+    : m_gpu(device.gpu ? &GpuContext::of(*device.gpu) : nullptr), m_pool({.size = device.gpu     ? 1
+                                                                                  : threads != 0 ? threads
+                                                                                                 : usableCores()}) {
     if (m_gpu == nullptr) return;
-    m_queue = m_gpu->makeQueue();
+    m_queue = m_gpu->makeCudaStream();
     // With no bytes to its name it gets the least share: loops come first.
     m_seat.emplace(m_gpu->seating()).request(0, m_gpu->info().multiprocessors);
 }

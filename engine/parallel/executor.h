@@ -3,7 +3,7 @@
 #include "core/host_memory.h"
 #include "core/thread_pool.h"
 #include "device/device_id.h"
-#include "device/gpu_keeper.h"
+#include "device/gpu_context.h"
 
 #include <cstdint>
 
@@ -43,8 +43,8 @@ public:
     ~Executor();
 
     /// Null on the CPU.
-    GpuKeeper* gpu() const noexcept { return m_gpu; }
-    const GpuQueue& queue() const noexcept { return m_queue; }
+    GpuContext* gpu() const noexcept { return m_gpu; }
+    const CudaStream& queue() const noexcept { return m_queue; }
 
     /// Memory that this executor's kernels can use. Not cleared.
     template <typename T>
@@ -101,9 +101,9 @@ private:
     }
     void copyBytes(void* to, const void* from, std::size_t bytes);
 
-    GpuKeeper* m_gpu;
+    GpuContext* m_gpu;
     ThreadPool m_pool;
-    GpuQueue m_queue;
+    CudaStream m_queue;
     std::optional<Seat> m_seat;
     Scratch m_scratch;
     Scratch m_sharedScratch;

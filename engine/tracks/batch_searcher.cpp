@@ -40,7 +40,7 @@ void BatchSearcher::Array<T>::resize(parallel::Executor& executor, std::size_t c
 
 BatchSearcher::BatchSearcher(DeviceId device, unsigned threads)
     : m_device(device), m_threads(threads), m_batchHits(kCpuBatchHits), m_executor(device, threads) {
-    if (GpuKeeper* gpu = m_executor.gpu()) {
+    if (GpuContext* gpu = m_executor.gpu()) {
         m_batchHits = std::min(kGpuBatchHits, gpu->freeBytes() / kGpuBytesPerHit);
         for (GpuEvent& mark : m_marks) mark = gpu->makeEvent();
     }
@@ -89,7 +89,7 @@ void BatchSearcher::start(const Progress& progress) {
                          m_points.there.get(),
                          m_trackOfHit.there.get(),
                          m_trackCounts.there.get()};
-    GpuKeeper* gpu = m_executor.gpu();
+    GpuContext* gpu = m_executor.gpu();
     if (gpu == nullptr) {
         const Instant begun = Clock::now();
         searchOnCpu(m_executor, view, m_workspace, m_bytesForEachThread, progress);
@@ -113,7 +113,7 @@ void BatchSearcher::start(const Progress& progress) {
 }
 
 SearchSeconds BatchSearcher::finish() {
-    GpuKeeper* gpu = m_executor.gpu();
+    GpuContext* gpu = m_executor.gpu();
     if (gpu == nullptr) return {m_cpuSeconds, m_cpuSeconds};
     return {gpu->secondsBetween(m_marks[1], m_marks[2]), gpu->secondsBetween(m_marks[0], m_marks[3])};
 }

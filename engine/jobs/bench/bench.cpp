@@ -43,7 +43,7 @@ Duration timeFrame(Contender& contender, const BenchWorkload& workload, std::siz
 
 void runRound(Contender& contender, const BenchWorkload& workload, const BenchRequest& request, Tally& tally) {
     AlignedVector<float> output(workload.outputs());
-    if (contender.device.gpu) releaseL2(GpuKeeper::of(*contender.device.gpu));
+    if (contender.device.gpu) releaseL2(GpuContext::of(*contender.device.gpu));
     contender.begin();
     const Instant begun = Clock::now();
     const Duration allowed = request.patience / kRounds * (contender.device.gpu ? 4 : 1);
@@ -71,7 +71,7 @@ Contenders contendersFor(const BenchWorkload& workload, const BenchRequest& requ
     for (const Precision precision : request.precisions) problems.push_back(workload.problem(precision));
     Contenders contenders;
     for (const DeviceId& device : devices) {
-        if (device.gpu) addGpuBaselines(contenders, workload, GpuKeeper::of(*device.gpu));
+        if (device.gpu) addGpuBaselines(contenders, workload, GpuContext::of(*device.gpu));
         if (!device.gpu) contenders.push_back(makeOpenBlasContender(workload, request.threads));
         for (const Problem& problem : problems) {
             if (device.gpu && problem.matrix->precision() == Precision::F32) {

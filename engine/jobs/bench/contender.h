@@ -35,7 +35,7 @@ std::unique_ptr<Contender> makeOurContender(const Problem& problem, BackendKind 
                                             unsigned threads);
 std::unique_ptr<Contender> makeOpenBlasContender(const BenchWorkload& workload, unsigned threads);
 /// `milk`, and `cublas-graph` in each layout.
-void addGpuBaselines(Contenders& contenders, const BenchWorkload& workload, GpuKeeper& gpu);
+void addGpuBaselines(Contenders& contenders, const BenchWorkload& workload, GpuContext& gpu);
 
 /// A baseline: a plain product, and for `control` the controller on the host and a second product.
 class Baseline : public Contender {

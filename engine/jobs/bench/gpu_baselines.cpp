@@ -9,14 +9,14 @@ namespace {
 
 /// A matrix on the GPU, column after column or row after row, with room for its input and output.
 struct Operands {
-    Operands(GpuKeeper& gpu, const float* values, bool givenByColumns, int height, int width, bool wantedByColumns)
+    Operands(GpuContext& gpu, const float* values, bool givenByColumns, int height, int width, bool wantedByColumns)
         : rows(height), columns(width), byColumns(wantedByColumns), input(gpu.allocate<float>(columns, "A baseline")),
           output(gpu.allocate<float>(rows, "A baseline")) {
         const std::size_t count = static_cast<std::size_t>(rows) * columns;
         matrix = gpu.uploaded<float>({values, count}, "A baseline's matrix");
         if (givenByColumns == byColumns) return;
         const std::shared_ptr<float> given = std::exchange(matrix, gpu.allocate<float>(count, "A baseline's matrix"));
-        const GpuQueue queue = gpu.makeQueue();
+        const CudaStream queue = gpu.makeCudaStream();
         gpu.withBlas([&](cublasHandle_t blas) {
             const float one = 1;
             const float zero = 0;
@@ -39,7 +39,7 @@ struct Operands {
 };
 
 /// milk's three calls, on pageable memory and the default stream.
-Baseline::Multiply likeMilk(GpuKeeper& gpu, const Operands& operands) {
+Baseline::Multiply likeMilk(GpuContext& gpu, const Operands& operands) {
     cublasHandle_t made{};
     gpu.callThatMayWait([&] {
         if (cublasCreate(&made) != CUBLAS_STATUS_SUCCESS) throw Error{"cuBLAS failed to start."};
@@ -60,7 +60,7 @@ Baseline::Multiply likeMilk(GpuKeeper& gpu, const Operands& operands) {
     return multiply;
 }
 
-Baseline::Multiply asGraph(GpuKeeper& gpu, const Operands& operands) {
+Baseline::Multiply asGraph(GpuContext& gpu, const Operands& operands) {
     const auto pinnedInput = gpu.allocatePinned<float>(operands.columns);
     const auto pinnedOutput = gpu.allocatePinned<float>(operands.rows);
     const auto workspace = gpu.allocate<std::byte>(kGemvWorkspaceBytes, "cuBLAS");
@@ -73,8 +73,8 @@ Baseline::Multiply asGraph(GpuKeeper& gpu, const Operands& operands) {
                                              operands.input.get(),
                                              pinnedOutput.get(),
                                              {workspace.get(), kGemvWorkspaceBytes}});
-    return [operands, pinnedInput, pinnedOutput, workspace, graph, queue = gpu.makeQueue()](const float* input,
-                                                                                            std::span<float> output) {
+    return [operands, pinnedInput, pinnedOutput, workspace, graph,
+            queue = gpu.makeCudaStream()](const float* input, std::span<float> output) {
         std::copy_n(input, operands.columns, pinnedInput.get());
         check(cudaGraphLaunch(graph.get(), queue.get()), "launching a graph");
         check(cudaStreamSynchronize(queue.get()), "waiting for a graph");
@@ -84,7 +84,7 @@ Baseline::Multiply asGraph(GpuKeeper& gpu, const Operands& operands) {
 
 } // namespace
 
-void addGpuBaselines(Contenders& contenders, const BenchWorkload& workload, GpuKeeper& gpu) {
+void addGpuBaselines(Contenders& contenders, const BenchWorkload& workload, GpuContext& gpu) {
     const auto add = [&](const char* name, auto wrap, bool byColumns) {
         const auto make = [&](const float* values, bool givenByColumns, int rows, int columns) {
             return wrap(gpu, {gpu, values, givenByColumns, rows, columns, byColumns});

@@ -34,7 +34,7 @@ double median(std::vector<double> values) {
 /// On the GPU's own clock, several calls at a time so that launching them is hidden.
 double secondsEach(Executor& executor, const std::function<void()>& work) {
     constexpr int kTogether = 4;
-    GpuKeeper& gpu = *executor.gpu();
+    GpuContext& gpu = *executor.gpu();
     const GpuEvent before = gpu.makeEvent();
     const GpuEvent after = gpu.makeEvent();
     std::vector<double> times;
@@ -150,7 +150,7 @@ double measureBus(Executor& executor) {
     return kBytes / secondsEach(executor, [&] { executor.copy(there.get(), here.get(), kBytes); });
 }
 
-void releaseL2(GpuKeeper& gpu) {
+void releaseL2(GpuContext& gpu) {
     gpu.callThatMayWait([] { cudaCtxResetPersistingL2Cache(); });
     cudaGetLastError(); // Older GPUs have no such lines.
 }

@@ -23,6 +23,6 @@ double measureDeviceRead(parallel::Executor& gpu);
 double measureBus(parallel::Executor& gpu);
 
 /// Lets go of the lines that a resident kernel asked L2 to keep, so that the next contender has all of it.
-void releaseL2(GpuKeeper& gpu);
+void releaseL2(GpuContext& gpu);
 
 } // namespace kiloloop

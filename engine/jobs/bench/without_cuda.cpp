@@ -11,7 +11,7 @@ namespace {
 
 } // namespace
 
-void addGpuBaselines(Contenders& /*contenders*/, const BenchWorkload& /*workload*/, GpuKeeper& /*gpu*/) {
+void addGpuBaselines(Contenders& /*contenders*/, const BenchWorkload& /*workload*/, GpuContext& /*gpu*/) {
     refuse();
 }
 double timeFlagEcho(parallel::Executor& /*gpu*/) {
@@ -26,7 +26,7 @@ double measureDeviceRead(parallel::Executor& /*gpu*/) {
 double measureBus(parallel::Executor& /*gpu*/) {
     refuse();
 }
-void releaseL2(GpuKeeper& /*gpu*/) {
+void releaseL2(GpuContext& /*gpu*/) {
     refuse();
 }
 

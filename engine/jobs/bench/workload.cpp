@@ -107,7 +107,7 @@ std::string describeHardware(std::span<const DeviceId> devices, unsigned threads
     std::vector<std::string> parts;
     for (const DeviceId& device : devices) {
         parts.push_back(device.gpu
-                            ? fmt::format("{}: {}", device.name(), GpuKeeper::of(*device.gpu).info().name)
+                            ? fmt::format("{}: {}", device.name(), GpuContext::of(*device.gpu).info().name)
                             : fmt::format("cpu: {}, {} thread{}, {}, OpenBLAS kernel {}", cpuInfo().name, threads,
                                           threads == 1 ? "" : "s", vectorInstructions(), openblas_get_corename()));
     }

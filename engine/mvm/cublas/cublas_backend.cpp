@@ -11,7 +11,7 @@ namespace {
 
 class CublasProduct final : public Product {
 public:
-    CublasProduct(GpuKeeper& gpu, GpuQueue queue, const BackendOptions& options,
+    CublasProduct(GpuContext& gpu, CudaStream queue, const BackendOptions& options,
                   const std::shared_ptr<const GpuMatrix>& matrix, unsigned bands)
         : m_gpu(gpu), m_queue(std::move(queue)), m_options(options), m_finished(gpu.makeEvent()),
           m_height(matrix->block.height()), m_bandWidth(matrix->block.width() / bands) {
@@ -70,8 +70,8 @@ private:
         std::vector<GpuGraph> graphs;
     };
 
-    GpuKeeper& m_gpu;
-    GpuQueue m_queue;
+    GpuContext& m_gpu;
+    CudaStream m_queue;
     const BackendOptions& m_options;
     GpuEvent m_finished;
     std::size_t m_height;
@@ -84,8 +84,9 @@ private:
 
 class CublasBackend final : public Backend {
 public:
-    CublasBackend(GpuKeeper& gpu, BackendOptions options)
-        : m_gpu(gpu), m_options(std::move(options)), m_queue(gpu.makeQueue()), m_seat(gpu.seating()), m_matrices(gpu) {}
+    CublasBackend(GpuContext& gpu, BackendOptions options)
+        : m_gpu(gpu), m_options(std::move(options)), m_queue(gpu.makeCudaStream()), m_seat(gpu.seating()),
+          m_matrices(gpu) {}
 
     std::unique_ptr<Share> prepare(const Assignment& assignment) override {
         if (assignment.problem.matrix->precision() != Precision::F32) {
@@ -100,16 +101,16 @@ public:
     }
 
 private:
-    GpuKeeper& m_gpu;
+    GpuContext& m_gpu;
     BackendOptions m_options;
-    GpuQueue m_queue;
+    CudaStream m_queue;
     Seat m_seat;
     GpuMatrixCache m_matrices;
 };
 
 } // namespace
 
-std::unique_ptr<Backend> makeCublasBackend(GpuKeeper& gpu, const BackendOptions& options) {
+std::unique_ptr<Backend> makeCublasBackend(GpuContext& gpu, const BackendOptions& options) {
     return std::make_unique<CublasBackend>(gpu, options);
 }
 

@@ -4,6 +4,6 @@
 
 namespace kiloloop {
 
-std::unique_ptr<Backend> makeCublasBackend(GpuKeeper& gpu, const BackendOptions& options);
+std::unique_ptr<Backend> makeCublasBackend(GpuContext& gpu, const BackendOptions& options);
 
 } // namespace kiloloop

@@ -7,8 +7,8 @@
 
 namespace kiloloop {
 
-GpuGraph captureGemv(GpuKeeper& gpu, const Gemv& gemv) {
-    const GpuQueue queue = gpu.makeQueue();
+GpuGraph captureGemv(GpuContext& gpu, const Gemv& gemv) {
+    const CudaStream queue = gpu.makeCudaStream();
     const auto inputBytes = sizeof(float) * static_cast<std::size_t>(gemv.transposed ? gemv.rows : gemv.columns);
     GpuGraph result;
     gpu.withBlas([&](cublasHandle_t blas) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/gpu_keeper.h"
+#include "device/gpu_context.h"
 
 struct CUgraphExec_st;
 
@@ -25,6 +25,6 @@ inline constexpr std::size_t kGemvWorkspaceBytes = std::size_t{4} << 20;
 using GpuGraph = std::shared_ptr<CUgraphExec_st>;
 
 /// Captures it, and runs it once, so that no later launch has anything to load.
-GpuGraph captureGemv(GpuKeeper& gpu, const Gemv& gemv);
+GpuGraph captureGemv(GpuContext& gpu, const Gemv& gemv);
 
 } // namespace kiloloop

@@ -32,7 +32,7 @@ private:
     void placeExchanges(const Workload& workload);
     void exposeSource(const Problem& problem);
 
-    GpuKeeper& m_gpu;
+    GpuContext& m_gpu;
     std::vector<std::shared_ptr<const void>> m_kept;
     Launch m_launch{};
     float* m_calibrated = nullptr;

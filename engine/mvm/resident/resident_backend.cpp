@@ -184,7 +184,7 @@ private:
 
 class ResidentBackend final : public Backend {
 public:
-    ResidentBackend(GpuKeeper& gpu, const BackendOptions& options) : m_station(gpu, options), m_matrices(gpu) {}
+    ResidentBackend(GpuContext& gpu, const BackendOptions& options) : m_station(gpu, options), m_matrices(gpu) {}
 
     std::unique_ptr<Share> prepare(const Assignment& assignment) override {
         const Problem& problem = assignment.problem;
@@ -208,7 +208,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<Backend> makeResidentBackend(GpuKeeper& gpu, const BackendOptions& options) {
+std::unique_ptr<Backend> makeResidentBackend(GpuContext& gpu, const BackendOptions& options) {
     return std::make_unique<ResidentBackend>(gpu, options);
 }
 

@@ -4,6 +4,6 @@
 
 namespace kiloloop {
 
-std::unique_ptr<Backend> makeResidentBackend(GpuKeeper& gpu, const BackendOptions& options);
+std::unique_ptr<Backend> makeResidentBackend(GpuContext& gpu, const BackendOptions& options);
 
 } // namespace kiloloop

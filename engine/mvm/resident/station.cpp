@@ -7,7 +7,7 @@
 namespace kiloloop::resident {
 namespace {
 
-std::shared_ptr<Mailbox> makeMailbox(GpuKeeper& gpu) {
+std::shared_ptr<Mailbox> makeMailbox(GpuContext& gpu) {
     std::shared_ptr<Mailbox> mailbox = gpu.allocatePinned<Mailbox>(1);
     *mailbox = {};
     return mailbox;
@@ -15,8 +15,8 @@ std::shared_ptr<Mailbox> makeMailbox(GpuKeeper& gpu) {
 
 } // namespace
 
-Station::Station(GpuKeeper& gpu, BackendOptions options)
-    : m_gpu(gpu), m_options(std::move(options)), m_queue(gpu.makeQueue()), m_finished(gpu.makeEvent()),
+Station::Station(GpuContext& gpu, BackendOptions options)
+    : m_gpu(gpu), m_options(std::move(options)), m_queue(gpu.makeCudaStream()), m_finished(gpu.makeEvent()),
       m_mailbox(makeMailbox(gpu)), m_seat(gpu.seating(), [this] { askToLeave(); }) {
     gpu.callThatMayWait(
         [&] { check(allowSharedMemory(static_cast<int>(gpu.info().sharedBytes)), "preparing the kernel"); });
@@ -26,7 +26,7 @@ Station::~Station() {
     askToLeave();
     m_gpu.makeCurrent();
     cudaEventRecord(m_finished.get(), m_queue.get());
-    releaseAfter(m_finished, std::make_shared<std::pair<GpuQueue, std::shared_ptr<Mailbox>>>(m_queue, m_mailbox));
+    releaseAfter(m_finished, std::make_shared<std::pair<CudaStream, std::shared_ptr<Mailbox>>>(m_queue, m_mailbox));
 }
 
 void Station::askToLeave() noexcept {

@@ -9,14 +9,14 @@ namespace kiloloop::resident {
 /// All but the constructor, the destructor and `askToLeave` are for the frame path.
 class Station {
 public:
-    Station(GpuKeeper& gpu, BackendOptions options);
+    Station(GpuContext& gpu, BackendOptions options);
     Station(const Station&) = delete;
     Station& operator=(const Station&) = delete;
     ~Station();
 
-    GpuKeeper& gpu() const noexcept { return m_gpu; }
+    GpuContext& gpu() const noexcept { return m_gpu; }
     const BackendOptions& options() const noexcept { return m_options; }
-    const GpuQueue& queue() const noexcept { return m_queue; }
+    const CudaStream& queue() const noexcept { return m_queue; }
     Mailbox& mailbox() const noexcept { return *m_mailbox; }
     Seat& seat() noexcept { return m_seat; }
 
@@ -33,9 +33,9 @@ public:
     void ring(double factor) noexcept;
 
 private:
-    GpuKeeper& m_gpu;
+    GpuContext& m_gpu;
     BackendOptions m_options;
-    GpuQueue m_queue;
+    CudaStream m_queue;
     GpuEvent m_finished;
     std::shared_ptr<Mailbox> m_mailbox;
     std::atomic<std::uint32_t> m_launch{0};

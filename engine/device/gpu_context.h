@@ -15,18 +15,18 @@ struct cublasContext;
 namespace kiloloop {
 
 /// A non-blocking CUDA stream, named apart from the streams that carry frames.
-using GpuQueue = std::shared_ptr<CUstream_st>;
+using CudaStream = std::shared_ptr<CUstream_st>;
 using GpuEvent = std::shared_ptr<CUevent_st>;
 
 /// The one owner of a GPU's memory and handles. Several CUDA calls wait until every resident kernel has ended; the
-/// keeper avoids them, puts them off, or has the kernels step aside. Any thread but a loop's own, unless `noexcept`.
+/// context avoids them, puts them off, or has the kernels step aside. Any thread but a loop's own, unless `noexcept`.
 /// Every method makes this GPU the thread's current device.
-class GpuKeeper {
+class GpuContext {
 public:
     /// Lives as long as the process.
-    static GpuKeeper& of(int index);
+    static GpuContext& of(int index);
 
-    virtual ~GpuKeeper() = default;
+    virtual ~GpuContext() = default;
 
     virtual const GpuInfo& info() const noexcept = 0;
     virtual Seating& seating() noexcept = 0;
@@ -59,14 +59,14 @@ public:
         return memory;
     }
 
-    virtual GpuQueue makeQueue() = 0;
+    virtual CudaStream makeCudaStream() = 0;
     /// Queues a copy in any direction.
-    virtual void copy(const GpuQueue& queue, void* to, const void* from, std::size_t bytes) = 0;
-    virtual void finish(const GpuQueue& queue) = 0;
+    virtual void copy(const CudaStream& queue, void* to, const void* from, std::size_t bytes) = 0;
+    virtual void finish(const CudaStream& queue) = 0;
     /// The same for the frame path. Returns null, or why the GPU will not answer: see `awaitGpu`.
-    virtual const char* spinUntilIdle(const GpuQueue& queue, const std::atomic<bool>* abandoned) const noexcept = 0;
+    virtual const char* spinUntilIdle(const CudaStream& queue, const std::atomic<bool>* abandoned) const noexcept = 0;
     virtual GpuEvent makeEvent() = 0;
-    virtual void record(const GpuQueue& queue, const GpuEvent& event) = 0;
+    virtual void record(const CudaStream& queue, const GpuEvent& event) = 0;
     /// Waits for the later one.
     virtual double secondsBetween(const GpuEvent& earlier, const GpuEvent& later) = 0;
 

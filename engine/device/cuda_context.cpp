@@ -20,9 +20,9 @@ std::vector<const void*>& registeredKernels() {
     return kernels;
 }
 
-class CudaKeeper final : public GpuKeeper {
+class CudaContext final : public GpuContext {
 public:
-    explicit CudaKeeper(const GpuInfo& info) : m_info(info), m_seating(info.multiprocessors), m_pinned(*this) {
+    explicit CudaContext(const GpuInfo& info) : m_info(info), m_seating(info.multiprocessors), m_pinned(*this) {
         check(cudaSetDevice(info.index), "opening the GPU");
         for (const void* kernel : registeredKernels()) {
             cudaFuncAttributes attributes{};
@@ -45,7 +45,7 @@ public:
     void upload(void* destination, std::size_t bytes, std::size_t grain, const Filler& fill) override {
         const std::size_t step = std::max<std::size_t>(kUploadPiece / grain, 1) * grain;
         const auto staging = allocatePinned<std::byte>(std::min(step, bytes));
-        const GpuQueue queue = makeQueue();
+        const CudaStream queue = makeCudaStream();
         for (std::size_t offset = 0; offset < bytes; offset += step) {
             const std::size_t size = std::min(step, bytes - offset);
             fill({staging.get(), size}, offset);
@@ -58,7 +58,7 @@ public:
     }
 
     // Reused, so that no two live ones come to share a hardware queue.
-    GpuQueue makeQueue() override {
+    CudaStream makeCudaStream() override {
         makeCurrent();
         const std::scoped_lock lock{m_queuesMutex};
         if (m_spareQueues.empty()) {
@@ -74,17 +74,17 @@ public:
                 }};
     }
 
-    void copy(const GpuQueue& queue, void* to, const void* from, std::size_t bytes) override {
+    void copy(const CudaStream& queue, void* to, const void* from, std::size_t bytes) override {
         makeCurrent();
         check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue.get()), "copying");
     }
 
-    void finish(const GpuQueue& queue) override {
+    void finish(const CudaStream& queue) override {
         makeCurrent();
         check(cudaStreamSynchronize(queue.get()), "waiting for the GPU");
     }
 
-    const char* spinUntilIdle(const GpuQueue& queue, const std::atomic<bool>* abandoned) const noexcept override {
+    const char* spinUntilIdle(const CudaStream& queue, const std::atomic<bool>* abandoned) const noexcept override {
         makeCurrent();
         return awaitGpu(queue, abandoned, [&] { return cudaStreamQuery(queue.get()) == cudaSuccess; });
     }
@@ -96,7 +96,7 @@ public:
         return {event, cudaEventDestroy};
     }
 
-    void record(const GpuQueue& queue, const GpuEvent& event) override {
+    void record(const CudaStream& queue, const GpuEvent& event) override {
         makeCurrent();
         check(cudaEventRecord(event.get(), queue.get()), "recording an event");
     }
@@ -170,13 +170,13 @@ bool registerKernel(const void* kernel) {
     return true;
 }
 
-GpuKeeper& GpuKeeper::of(int index) {
+GpuContext& GpuContext::of(int index) {
     DeviceId{index}.requirePresent();
     static std::mutex mutex;
     // Never destroyed: CUDA has shut down by then.
-    static auto& keepers = *new std::map<int, CudaKeeper>;
+    static auto& contexts = *new std::map<int, CudaContext>;
     const std::scoped_lock lock{mutex};
-    return keepers.try_emplace(index, gpuInventory().gpus[static_cast<std::size_t>(index)]).first->second;
+    return contexts.try_emplace(index, gpuInventory().gpus[static_cast<std::size_t>(index)]).first->second;
 }
 
 } // namespace kiloloop
