@@ -13,7 +13,7 @@ kiloloop_layer(stream USES image
             stream_images.cpp stream_reader.cpp stream_survey.cpp stream_writer.cpp writer_watch.cpp)
 
 kiloloop_layer(device USES core
-    SOURCES cpu_inventory.cpp device_id.cpp gpu_lock.cpp seating.cpp
+    SOURCES cpu_inventory.cpp device_id.cpp gpu_lock.cpp sm_allocator.cpp
     WITH_CUDA cuda_context.cpp gpu_inventory.cpp gpu_wait.cpp pinned_memory.cpp
     WITHOUT_CUDA without_cuda.cpp)
 if(KILOLOOP_HAS_CUDA)
@@ -30,7 +30,7 @@ kiloloop_layer(mvm USES image law parallel LINKS hwy::hwy
             matrix_pass.cpp stepped_share.cpp
     WITH_CUDA cublas/cublas_backend.cpp cublas/gemv_graph.cpp gpu_backends.cpp gpu_matrix.cpp
               resident/kernel.cu resident/launch_memory.cpp resident/plan.cpp resident/resident_backend.cpp
-              resident/station.cpp
+              resident/kernel_channel.cpp
     WITHOUT_CUDA without_cuda.cpp)
 # Highway includes these again for each instruction set.
 set_source_files_properties(mvm/cpu/frame_kernels.cpp mvm/cpu/row_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -22,7 +22,7 @@ std::vector<const void*>& registeredKernels() {
 
 class CudaContext final : public GpuContext {
 public:
-    explicit CudaContext(const GpuInfo& info) : m_info(info), m_seating(info.multiprocessors), m_pinned(*this) {
+    explicit CudaContext(const GpuInfo& info) : m_info(info), m_smAllocator(info.multiprocessors), m_pinned(*this) {
         check(cudaSetDevice(info.index), "opening the GPU");
         for (const void* kernel : registeredKernels()) {
             cudaFuncAttributes attributes{};
@@ -32,7 +32,7 @@ public:
     }
 
     const GpuInfo& info() const noexcept override { return m_info; }
-    Seating& seating() noexcept override { return m_seating; }
+    SmAllocator& smAllocator() noexcept override { return m_smAllocator; }
     void makeCurrent() const noexcept override { cudaSetDevice(m_info.index); }
 
     std::size_t freeBytes() const override { return m_info.memoryBytes - gpuBytesInUse(m_info.index).value_or(0); }
@@ -111,7 +111,7 @@ public:
 
     void callThatMayWait(const std::function<void()>& call) override {
         makeCurrent();
-        const PeriodicThread watchdog{"kl-watchdog", kSlowCall, [this] { m_seating.clear(); }};
+        const PeriodicThread watchdog{"kl-watchdog", kSlowCall, [this] { m_smAllocator.clear(); }};
         call();
     }
 
@@ -154,7 +154,7 @@ private:
     }
 
     GpuInfo m_info;
-    Seating m_seating;
+    SmAllocator m_smAllocator;
     PinnedMemory m_pinned;
     cudaStream_t m_memoryQueue{};
     std::mutex m_queuesMutex;

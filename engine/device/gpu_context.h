@@ -1,7 +1,7 @@
 #pragma once
 
 #include "device/inventory.h"
-#include "device/seating.h"
+#include "device/sm_allocator.h"
 
 #include <functional>
 #include <memory>
@@ -29,7 +29,7 @@ public:
     virtual ~GpuContext() = default;
 
     virtual const GpuInfo& info() const noexcept = 0;
-    virtual Seating& seating() noexcept = 0;
+    virtual SmAllocator& smAllocator() noexcept = 0;
     virtual void makeCurrent() const noexcept = 0;
     virtual std::size_t freeBytes() const = 0;
 

@@ -74,7 +74,7 @@ void PinnedMemory::releaseLater(std::size_t bytes, std::function<void()> release
     std::unique_lock lock{m_mutex};
     m_releases.push_back(std::move(release));
     m_bytesToRelease += bytes;
-    if (m_context.seating().occupied() && m_bytesToRelease < kMostBytesPutOff &&
+    if (m_context.smAllocator().occupied() && m_bytesToRelease < kMostBytesPutOff &&
         m_releases.size() < kMostReleasesPutOff) {
         return;
     }

@@ -14,7 +14,7 @@ Executor::Executor(DeviceId device, unsigned threads)
     if (m_gpu == nullptr) return;
     m_queue = m_gpu->makeCudaStream();
     // With no bytes to its name it gets the least share: loops come first.
-    m_seat.emplace(m_gpu->seating()).request(0, m_gpu->info().multiprocessors);
+    m_lease.emplace(m_gpu->smAllocator()).request(0, m_gpu->info().multiprocessors);
 }
 
 Executor::~Executor() {

@@ -104,7 +104,7 @@ private:
     GpuContext* m_gpu;
     ThreadPool m_pool;
     CudaStream m_queue;
-    std::optional<Seat> m_seat;
+    std::optional<SmLease> m_lease;
     Scratch m_scratch;
     Scratch m_sharedScratch;
 };

@@ -1,7 +1,7 @@
 #include "core/event_log.h"
 #include "core/histogram.h"
 #include "core/thread_pool.h"
-#include "device/seating.h"
+#include "device/sm_allocator.h"
 #include "support/site.h"
 #include "support/suite.h"
 
@@ -53,12 +53,12 @@ private slots:
         }
     }
 
-    void seatsShareByBytesAndNeverOverbook() {
-        Seating seating{100};
-        Seat large{seating};
+    void leasesShareByBytesAndNeverOverbook() {
+        SmAllocator smAllocator{100};
+        SmLease large{smAllocator};
         large.request(900, 100);
         QCOMPARE(large.claim(), 100);
-        Seat small{seating};
+        SmLease small{smAllocator};
         std::jthread asking{[&] { small.request(1, 10); }};
         await([&] { return large.outdated(); }, "a smaller grant");
         QCOMPARE(small.claim(), 0);

@@ -206,7 +206,8 @@ private slots:
             Trial trial{matrix, columns};
             std::this_thread::sleep_for(400ms);
             const std::jthread nuisance{[](const std::stop_token& stop) {
-                for (; !stop.stop_requested(); std::this_thread::sleep_for(100us)) GpuContext::of(0).seating().clear();
+                for (; !stop.stop_requested(); std::this_thread::sleep_for(100us))
+                    GpuContext::of(0).smAllocator().clear();
             }};
             for (std::size_t i = 0; i < 3000; ++i)
                 VERIFY_BELOW(relativeError(trial.run(frames[i % 3]), answers[i % 3]), 1e-5);

@@ -16,7 +16,7 @@ public:
           m_kind(kind), m_threads(threads), m_offset(m_problem.outputs()),
           m_terms(m_problem.matrix->rows(), BenchWorkload::kTerms) {}
 
-    // Each round has the device to itself, as a loop would: no seat or spinning thread is left over from another.
+    // Each round has the device to itself, as a loop would: no lease or spinning thread is left over from another.
     void begin() override {
         const MatrixPass::Member member{makeBackend(m_kind, device, {.pool = {.size = m_threads, .spin = 20ms}})};
         m_pass = std::make_unique<MatrixPass>(m_problem, std::span{&member, 1});

@@ -85,7 +85,7 @@ private:
 class CublasBackend final : public Backend {
 public:
     CublasBackend(GpuContext& gpu, BackendOptions options)
-        : m_gpu(gpu), m_options(std::move(options)), m_queue(gpu.makeCudaStream()), m_seat(gpu.seating()),
+        : m_gpu(gpu), m_options(std::move(options)), m_queue(gpu.makeCudaStream()), m_lease(gpu.smAllocator()),
           m_matrices(gpu) {}
 
     std::unique_ptr<Share> prepare(const Assignment& assignment) override {
@@ -93,7 +93,7 @@ public:
             throw SetupError{"The cublas backend has no half precision.", "Use the resident backend, or f32."};
         }
         const Block mine = Block::ofMatrix(assignment.problem, assignment.coefficients);
-        m_seat.request(mine.columnBytes() * mine.width(), m_gpu.info().multiprocessors);
+        m_lease.request(mine.columnBytes() * mine.width(), m_gpu.info().multiprocessors);
         return makeSteppedShare(assignment, [this](const Block& block, unsigned bands) {
             const auto onePanel = m_matrices.get(block, roundUp(block.columnBytes(), GpuMatrix::kColumnAlignment));
             return std::make_unique<CublasProduct>(m_gpu, m_queue, m_options, onePanel, bands);
@@ -104,7 +104,7 @@ private:
     GpuContext& m_gpu;
     BackendOptions m_options;
     CudaStream m_queue;
-    Seat m_seat;
+    SmLease m_lease;
     GpuMatrixCache m_matrices;
 };
 

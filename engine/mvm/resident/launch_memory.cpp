@@ -14,9 +14,9 @@ bool mayReadSource(const Problem& problem, const Workload& workload) {
            source.memory.size() / source.sliceBytes < kCalibrated;
 }
 
-LaunchMemory::LaunchMemory(Station& station, GpuMatrixCache& matrices, const Assignment& assignment,
+LaunchMemory::LaunchMemory(KernelChannel& channel, GpuMatrixCache& matrices, const Assignment& assignment,
                            const Workload& workload)
-    : m_gpu(station.gpu()) {
+    : m_gpu(channel.gpu()) {
     const Problem& problem = assignment.problem;
     const auto coefficients = static_cast<std::size_t>(workload.coefficients);
     const auto operandOf = [&](const Block& block) {
@@ -28,7 +28,7 @@ LaunchMemory::LaunchMemory(Station& station, GpuMatrixCache& matrices, const Ass
     m_launch.bands = problem.bands;
     m_launch.control = problem.control;
     m_launch.pushed = suitsPushing(workload);
-    m_launch.mailbox = &station.mailbox();
+    m_launch.mailbox = &channel.mailbox();
     m_launch.calibrated = m_calibrated = keep(m_gpu.allocatePinned<float>(problem.bandColumns()));
     m_launch.terms = m_terms = keep(m_gpu.allocatePinned<ModeTerms>(coefficients));
     std::fill_n(m_terms, coefficients, ModeTerms{});

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "mvm/gpu_matrix.h"
+#include "mvm/resident/kernel_channel.h"
 #include "mvm/resident/plan.h"
-#include "mvm/resident/station.h"
 
 namespace kiloloop::resident {
 
@@ -12,7 +12,8 @@ bool mayReadSource(const Problem& problem, const Workload& workload);
 /// Everything that a share's launches point to, large enough for a plan of any number of blocks.
 class LaunchMemory {
 public:
-    LaunchMemory(Station& station, GpuMatrixCache& matrices, const Assignment& assignment, const Workload& workload);
+    LaunchMemory(KernelChannel& channel, GpuMatrixCache& matrices, const Assignment& assignment,
+                 const Workload& workload);
 
     /// Lacks only the plan, the launch's number and the last ticket.
     const Launch& launch() const noexcept { return m_launch; }

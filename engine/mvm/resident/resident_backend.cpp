@@ -34,33 +34,34 @@ std::size_t takeArrived(const float* from, std::span<float> to) noexcept {
 
 class ResidentShare final : public Share {
 public:
-    ResidentShare(Station& station, GpuMatrixCache& matrices, const Assignment& assignment, const Workload& workload)
-        : m_station(station), m_workload(workload), m_finished(station.gpu().makeEvent()),
-          m_memory(std::make_shared<LaunchMemory>(station, matrices, assignment, workload)),
-          m_launch(m_memory->launch()), m_usefulBlocks(usefulBlocks(workload, station.gpu().info())) {}
+    ResidentShare(KernelChannel& channel, GpuMatrixCache& matrices, const Assignment& assignment,
+                  const Workload& workload)
+        : m_channel(channel), m_workload(workload), m_finished(channel.gpu().makeEvent()),
+          m_memory(std::make_shared<LaunchMemory>(channel, matrices, assignment, workload)),
+          m_launch(m_memory->launch()), m_usefulBlocks(usefulBlocks(workload, channel.gpu().info())) {}
 
     ~ResidentShare() override { releaseAfter(m_finished, std::move(m_memory)); }
 
     bool readsSource() const noexcept override { return m_launch.slices != nullptr; }
 
     void enter() noexcept override {
-        m_lastDone = m_station.ticket();
-        m_station.ring(0);
+        m_lastDone = m_channel.ticket();
+        m_channel.ring(0);
         if (m_launch.pushed) std::fill_n(m_memory->calibrated(), m_workload.bandColumns, tagged(0));
         keepRunning();
     }
 
     void leave() noexcept override {
-        m_station.askToLeave();
-        m_station.seat().vacate();
+        m_channel.askToLeave();
+        m_channel.lease().release();
         m_running = false;
     }
 
     void tend() noexcept override {
         markAbsent();
         if (!m_running) return;
-        if (m_station.leftAfter()) return leave();
-        if (!m_station.seat().outdated()) return;
+        if (m_channel.leftAfter()) return leave();
+        if (!m_channel.lease().outdated()) return;
         leave();
         keepRunning();
     }
@@ -70,7 +71,7 @@ public:
     void submit(const Order& order) noexcept override {
         markAbsent();
         m_order = order;
-        m_station.issue(order.calibrated != nullptr ? kCalibrated + order.band
+        m_channel.issue(order.calibrated != nullptr ? kCalibrated + order.band
                                                     : static_cast<std::uint32_t>(order.slice));
         const auto width = static_cast<std::size_t>(m_workload.bandColumns);
 
@@ -81,7 +82,7 @@ public:
         } else {
             if (order.calibrated != nullptr)
                 std::copy_n(order.calibrated + order.band * width, width, m_memory->calibrated());
-            m_station.ring(order.calibrated != nullptr ? order.excess : order.flux);
+            m_channel.ring(order.calibrated != nullptr ? order.excess : order.flux);
         }
         m_submitted = Clock::now();
     }
@@ -100,17 +101,17 @@ public:
             m_resultsTaken = true;
             m_completed = Clock::now();
         }
-        m_lastDone = m_station.ticket();
+        m_lastDone = m_channel.ticket();
         return m_fault == nullptr;
     }
 
     // The two clocks are not aligned, so the time outside the kernel is taken to be the same in each direction.
     DeviceTimes times() noexcept override {
-        Stamps& stamps = m_station.mailbox().stamps;
+        Stamps& stamps = m_channel.mailbox().stamps;
         const Duration total = m_completed - m_submitted;
         if (!await([&] { return std::atomic_ref{stamps.ticket}.load() == m_lastDone; })) return {.multiply = total};
         const auto lasting = [&](std::int64_t cycles) {
-            return Duration{1000 * cycles / std::max(m_station.gpu().info().clockMhz, 1)};
+            return Duration{1000 * cycles / std::max(m_channel.gpu().info().clockMhz, 1)};
         };
         const Duration bus = std::max(total - lasting(stamps.written), 0ns);
         const Duration toDevice = std::min(bus / 2 + lasting(stamps.inputArrived), total);
@@ -122,34 +123,34 @@ public:
 
 private:
     float tagged(float value) const noexcept {
-        return bitsAs<float>((bitsAs<std::uint32_t>(value) & ~1U) | ((m_station.ticket() >> kPlaceBits) & 1));
+        return bitsAs<float>((bitsAs<std::uint32_t>(value) & ~1U) | ((m_channel.ticket() >> kPlaceBits) & 1));
     }
 
     void markAbsent() noexcept {
         if (!std::exchange(m_resultsTaken, false)) return;
         std::ranges::fill(m_memory->results(), bitsAs<float>(kAbsent));
         // Sequence numbers wrap, so an old acknowledgement could come to look like a new one.
-        m_station.mailbox().acknowledged = m_lastDone;
+        m_channel.mailbox().acknowledged = m_lastDone;
     }
 
     /// Launches the kernel unless it is there, or has left with the order in hand finished.
     void keepRunning() noexcept {
-        if (m_running && m_station.leftAfter().value_or(m_station.ticket()) == m_station.ticket()) return;
-        const int blocks = std::min(m_station.seat().claim(), m_usefulBlocks);
+        if (m_running && m_channel.leftAfter().value_or(m_channel.ticket()) == m_channel.ticket()) return;
+        const int blocks = std::min(m_channel.lease().claim(), m_usefulBlocks);
         m_running = blocks > 0;
         if (!m_running) return;
-        m_launch.plan = makePlan(m_workload, m_station.gpu().info(), blocks);
-        m_launch.number = m_station.nextLaunch();
+        m_launch.plan = makePlan(m_workload, m_channel.gpu().info(), blocks);
+        m_launch.number = m_channel.nextLaunch();
         m_launch.lastTicket = m_lastDone;
-        m_station.gpu().makeCurrent();
-        cudaError_t status = launchKernel(m_launch, m_workload.elementBytes == sizeof(Half), m_station.queue().get());
-        if (status == cudaSuccess) status = cudaEventRecord(m_finished.get(), m_station.queue().get());
+        m_channel.gpu().makeCurrent();
+        cudaError_t status = launchKernel(m_launch, m_workload.elementBytes == sizeof(Half), m_channel.queue().get());
+        if (status == cudaSuccess) status = cudaEventRecord(m_finished.get(), m_channel.queue().get());
         if (status != cudaSuccess) m_fault = cudaGetErrorString(status);
     }
 
     template <typename Condition>
     bool await(const Condition& arrived) noexcept {
-        const char* fault = awaitGpu(m_station.queue(), m_station.options().abandoned, [&] {
+        const char* fault = awaitGpu(m_channel.queue(), m_channel.options().abandoned, [&] {
             if (m_fault != nullptr || arrived()) return true;
             keepRunning();
             return false;
@@ -159,7 +160,7 @@ private:
     }
 
     void awaitAcknowledgement() noexcept {
-        await([this] { return std::atomic_ref{m_station.mailbox().acknowledged}.load() == m_station.ticket(); });
+        await([this] { return std::atomic_ref{m_channel.mailbox().acknowledged}.load() == m_channel.ticket(); });
     }
 
     void receive(const float* from, std::span<float> to) noexcept {
@@ -167,7 +168,7 @@ private:
         await([&] { return (taken += takeArrived(from + taken, to.subspan(taken))) == to.size(); });
     }
 
-    Station& m_station;
+    KernelChannel& m_channel;
     Workload m_workload;
     GpuEvent m_finished;
     std::shared_ptr<LaunchMemory> m_memory;
@@ -184,7 +185,7 @@ private:
 
 class ResidentBackend final : public Backend {
 public:
-    ResidentBackend(GpuContext& gpu, const BackendOptions& options) : m_station(gpu, options), m_matrices(gpu) {}
+    ResidentBackend(GpuContext& gpu, const BackendOptions& options) : m_channel(gpu, options), m_matrices(gpu) {}
 
     std::unique_ptr<Share> prepare(const Assignment& assignment) override {
         const Problem& problem = assignment.problem;
@@ -195,14 +196,14 @@ public:
                           .elementBytes = static_cast<int>(sizeOf(problem.matrix->precision())),
                           .control = problem.control};
         if (mayReadSource(problem, workload)) workload.pixelBytes = static_cast<int>(sizeOf(problem.source.type));
-        auto share = std::make_unique<ResidentShare>(m_station, m_matrices, assignment, workload);
-        m_station.seat().request(workload.urgentBytes() * problem.bands,
-                                 usefulBlocks(workload, m_station.gpu().info()));
+        auto share = std::make_unique<ResidentShare>(m_channel, m_matrices, assignment, workload);
+        m_channel.lease().request(workload.urgentBytes() * problem.bands,
+                                  usefulBlocks(workload, m_channel.gpu().info()));
         return share;
     }
 
 private:
-    Station m_station;
+    KernelChannel m_channel;
     GpuMatrixCache m_matrices;
 };
 

@@ -5,20 +5,20 @@
 
 namespace kiloloop::resident {
 
-/// A loop's place on a GPU, through which its kernels pass one after another: the seat, the queue and the mailbox.
+/// A loop's place on a GPU, through which its kernels pass one after another: the lease, the queue and the mailbox.
 /// All but the constructor, the destructor and `askToLeave` are for the frame path.
-class Station {
+class KernelChannel {
 public:
-    Station(GpuContext& gpu, BackendOptions options);
-    Station(const Station&) = delete;
-    Station& operator=(const Station&) = delete;
-    ~Station();
+    KernelChannel(GpuContext& gpu, BackendOptions options);
+    KernelChannel(const KernelChannel&) = delete;
+    KernelChannel& operator=(const KernelChannel&) = delete;
+    ~KernelChannel();
 
     GpuContext& gpu() const noexcept { return m_gpu; }
     const BackendOptions& options() const noexcept { return m_options; }
     const CudaStream& queue() const noexcept { return m_queue; }
     Mailbox& mailbox() const noexcept { return *m_mailbox; }
-    Seat& seat() noexcept { return m_seat; }
+    SmLease& lease() noexcept { return m_lease; }
 
     /// The number for a launch that is about to be made.
     std::uint32_t nextLaunch() noexcept { return ++m_launch; }
@@ -40,7 +40,7 @@ private:
     std::shared_ptr<Mailbox> m_mailbox;
     std::atomic<std::uint32_t> m_launch{0};
     std::uint32_t m_ticket = 0;
-    Seat m_seat;
+    SmLease m_lease;
 };
 
 } // namespace kiloloop::resident

@@ -1,4 +1,4 @@
-#include "mvm/resident/station.h"
+#include "mvm/resident/kernel_channel.h"
 
 #include "device/cuda_check.h"
 #include "device/gpu_wait.h"
@@ -15,34 +15,34 @@ std::shared_ptr<Mailbox> makeMailbox(GpuContext& gpu) {
 
 } // namespace
 
-Station::Station(GpuContext& gpu, BackendOptions options)
+KernelChannel::KernelChannel(GpuContext& gpu, BackendOptions options)
     : m_gpu(gpu), m_options(std::move(options)), m_queue(gpu.makeCudaStream()), m_finished(gpu.makeEvent()),
-      m_mailbox(makeMailbox(gpu)), m_seat(gpu.seating(), [this] { askToLeave(); }) {
+      m_mailbox(makeMailbox(gpu)), m_lease(gpu.smAllocator(), [this] { askToLeave(); }) {
     gpu.callThatMayWait(
         [&] { check(allowSharedMemory(static_cast<int>(gpu.info().sharedBytes)), "preparing the kernel"); });
 }
 
-Station::~Station() {
+KernelChannel::~KernelChannel() {
     askToLeave();
     m_gpu.makeCurrent();
     cudaEventRecord(m_finished.get(), m_queue.get());
     releaseAfter(m_finished, std::make_shared<std::pair<CudaStream, std::shared_ptr<Mailbox>>>(m_queue, m_mailbox));
 }
 
-void Station::askToLeave() noexcept {
+void KernelChannel::askToLeave() noexcept {
     const std::atomic_ref leave{m_mailbox->doorbell.leave};
     const std::uint32_t launch = m_launch.load();
     for (std::uint32_t asked = leave.load(); asked < launch && !leave.compare_exchange_weak(asked, launch);) {
     }
 }
 
-std::optional<std::uint32_t> Station::leftAfter() const noexcept {
+std::optional<std::uint32_t> KernelChannel::leftAfter() const noexcept {
     const Farewell farewell = std::atomic_ref{m_mailbox->farewell}.load(std::memory_order_acquire);
     if (farewell.launch != m_launch.load(std::memory_order_relaxed)) return {};
     return farewell.ticket;
 }
 
-void Station::ring(double factor) noexcept {
+void KernelChannel::ring(double factor) noexcept {
     m_mailbox->doorbell.factor = factor;
     std::atomic_ref{m_mailbox->doorbell.ticket}.store(m_ticket, std::memory_order_release);
 }
