@@ -17,9 +17,9 @@ struct Round {
 };
 
 /// Whether to give up waiting: the leader has gone without taking this order, or too long has passed.
-__device__ inline bool hopeless(const Launch& launch, Round round, Timeout& timeout) {
+__device__ inline bool timedOut(const Launch& launch, Round round, Timeout& timeout) {
     if (!timeout.due()) return false;
-    const Doorbell relay = loadFresh(&launch.meeting->relay);
+    const Doorbell relay = loadFresh(&launch.gridSync->relay);
     return (relay.leave != 0 && relay.ticket != round.ticket) || timeout.passed(kPatienceNanoseconds);
 }
 
@@ -72,7 +72,7 @@ __device__ inline bool collect(const Launch& launch, const Operand& operand, con
             missing |= first + i * step < tiling.producers ? 1 << i : 0;
         }
         while (missing != 0) {
-            if (hopeless(launch, round, timeout)) return false;
+            if (timedOut(launch, round, timeout)) return false;
 
 #pragma unroll
             for (int i = 0; i < kPartialsPerLane; ++i) {
@@ -149,7 +149,7 @@ __device__ inline bool totalLight(const Launch& launch, Round round, double& lig
         }
         double sum = 0;
         Timeout timeout;
-        for (std::uint64_t stale = 1; complete && (stale & 1) != 0; complete = !hopeless(launch, round, timeout)) {
+        for (std::uint64_t stale = 1; complete && (stale & 1) != 0; complete = !timedOut(launch, round, timeout)) {
             stale = 0;
             sum = 0;
 #pragma unroll 5

@@ -144,11 +144,11 @@ __global__ void __launch_bounds__(kThreads, 1) residentKernel(const __grid_const
 
     Round round{launch.lastTicket};
     unsigned band = 0;
-    if (enrol(launch)) {
+    if (joinGrid(launch)) {
         while (serve<Element>(launch, held, workspace, round, band)) {
         }
     }
-    sayFarewell(launch, round.ticket);
+    writeExitRecord(launch, round.ticket);
 }
 
 template <auto... Kernels>

@@ -37,9 +37,9 @@ void KernelChannel::askToLeave() noexcept {
 }
 
 std::optional<std::uint32_t> KernelChannel::leftAfter() const noexcept {
-    const Farewell farewell = std::atomic_ref{m_mailbox->farewell}.load(std::memory_order_acquire);
-    if (farewell.launch != m_launch.load(std::memory_order_relaxed)) return {};
-    return farewell.ticket;
+    const ExitRecord exitRecord = std::atomic_ref{m_mailbox->exitRecord}.load(std::memory_order_acquire);
+    if (exitRecord.launch != m_launch.load(std::memory_order_relaxed)) return {};
+    return exitRecord.ticket;
 }
 
 void KernelChannel::ring(double factor) noexcept {

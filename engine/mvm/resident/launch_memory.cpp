@@ -58,8 +58,8 @@ void LaunchMemory::placeExchanges(const Workload& workload) {
     };
     m_launch.matrix.partials = partialsFor(workload.coefficients, workload.bandColumns);
     m_launch.modes.partials = partialsFor(workload.actuators, workload.coefficients);
-    m_launch.meeting = keep(m_gpu.allocate<Meeting>(1, kWhat));
-    m_launch.enrolled = keep(m_gpu.uploaded<std::uint32_t>(std::vector<std::uint32_t>(blocks), kWhat));
+    m_launch.gridSync = keep(m_gpu.allocate<GridSync>(1, kWhat));
+    m_launch.joined = keep(m_gpu.uploaded<std::uint32_t>(std::vector<std::uint32_t>(blocks), kWhat));
     m_launch.partialLight = keep(m_gpu.allocate<std::uint64_t>(blocks, kWhat));
     std::size_t offChip = 0;
     for (int granted = 1; granted <= blocks; ++granted) {

@@ -11,17 +11,17 @@ __device__ inline bool leading() {
 }
 
 /// Clears what the blocks share, and waits until all of them are on the GPU and have done so.
-__device__ inline bool enrol(const Launch& launch) {
+__device__ inline bool joinGrid(const Launch& launch) {
     clearPartials(launch.matrix, launch.plan.matrix);
     clearPartials(launch.modes, launch.plan.modes);
     if (threadIdx.x == 0) launch.partialLight[blockIdx.x] = 0;
-    if (threadIdx.x == 0 && leading()) *launch.meeting = {.relay = {0, launch.lastTicket, 0}, .acknowledgements = 0};
+    if (threadIdx.x == 0 && leading()) *launch.gridSync = {.relay = {0, launch.lastTicket, 0}, .acknowledgements = 0};
     __threadfence();
     __syncthreads();
-    if (threadIdx.x == 0) storeFresh(launch.enrolled + blockIdx.x, launch.number);
+    if (threadIdx.x == 0) storeFresh(launch.joined + blockIdx.x, launch.number);
     bool everyone = true;
     for (unsigned block = threadIdx.x; block < gridDim.x; block += kThreads) {
-        for (Timeout timeout; everyone && loadFresh(launch.enrolled + block) != launch.number;) {
+        for (Timeout timeout; everyone && loadFresh(launch.joined + block) != launch.number;) {
             everyone = !(timeout.due() && timeout.passed(kPatienceNanoseconds));
         }
     }
@@ -29,15 +29,15 @@ __device__ inline bool enrol(const Launch& launch) {
     return __syncthreads_and(everyone) != 0;
 }
 
-__device__ inline void sayFarewell(const Launch& launch, std::uint32_t lastTicket) {
+__device__ inline void writeExitRecord(const Launch& launch, std::uint32_t lastTicket) {
     if (!leading() || threadIdx.x != 0) return;
-    storeFresh(&launch.meeting->relay, Doorbell{0, lastTicket, 1});
-    storeFresh(&launch.mailbox->farewell, Farewell{launch.number, lastTicket});
+    storeFresh(&launch.gridSync->relay, Doorbell{0, lastTicket, 1});
+    storeFresh(&launch.mailbox->exitRecord, ExitRecord{launch.number, lastTicket});
 }
 
 /// One look at the doorbell or the relay. Its `leave` is not 0 if this block is to end now.
 __device__ inline Doorbell listen(const Launch& launch, std::uint32_t lastTicket, Timeout& timeout) {
-    Doorbell heard = loadFresh(leading() ? &launch.mailbox->doorbell : &launch.meeting->relay);
+    Doorbell heard = loadFresh(leading() ? &launch.mailbox->doorbell : &launch.gridSync->relay);
     // The others finish whatever the leader has taken; the host's next order after a `leave` is for the next launch.
     const bool taken = (heard.ticket & ~kPlaceMask) == ticketAfter(lastTicket, 0);
     heard.leave = leading() ? heard.leave >= launch.number : heard.leave != 0 && !taken;
@@ -54,7 +54,7 @@ __device__ inline bool awaitDoorbell(const Launch& launch, Doorbell& order) {
         do {
             next = listen(launch, order.ticket, timeout);
         } while (next.ticket == order.ticket && next.leave == 0);
-        if (leading() && next.leave == 0) storeFresh(&launch.meeting->relay, next);
+        if (leading() && next.leave == 0) storeFresh(&launch.gridSync->relay, next);
         heard = next;
     }
     __syncthreads();
@@ -85,7 +85,7 @@ __device__ inline bool awaitPushed(const Launch& launch, Doorbell& order, float*
 /// Counts this block among `blocks`. The answer comes slowly, so `acknowledge` can be left until it is there.
 __device__ inline bool lastOf(const Launch& launch, unsigned blocks) {
     return threadIdx.x == 0 && blockIdx.x < blocks &&
-           atomicInc(&launch.meeting->acknowledgements, blocks - 1) == blocks - 1;
+           atomicInc(&launch.gridSync->acknowledgements, blocks - 1) == blocks - 1;
 }
 
 __device__ inline void acknowledge(const Launch& launch, bool last, Round round) {

@@ -50,7 +50,7 @@ struct alignas(16) Stamps {
     std::uint32_t written;
 };
 
-struct alignas(8) Farewell {
+struct alignas(8) ExitRecord {
     std::uint32_t launch;
     /// The last order taken. An order that was taken is always finished.
     std::uint32_t ticket;
@@ -62,11 +62,11 @@ struct Mailbox {
     /// The ticket, once the source is no longer needed or an early band is done.
     alignas(128) std::uint32_t acknowledged;
     alignas(128) Stamps stamps;
-    alignas(128) Farewell farewell;
+    alignas(128) ExitRecord exitRecord;
 };
 
-/// In device memory.
-struct Meeting {
+/// What the blocks of a grid tell each other, in device memory.
+struct GridSync {
     alignas(128) Doorbell relay;
     alignas(128) std::uint32_t acknowledgements;
 };
@@ -152,8 +152,8 @@ struct Launch {
     float* applied;
 
     // In device memory.
-    Meeting* meeting;
-    std::uint32_t* enrolled;
+    GridSync* gridSync;
+    std::uint32_t* joined;
     std::uint64_t* partialLight;
     float* workspaces;
     const float* dark;
