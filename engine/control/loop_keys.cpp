@@ -162,17 +162,17 @@ void readDevices(Settings& s, const KeyValue& value) {
     }
     if (devices.size() > kMostDevices || value.json() == QJsonArray{})
         value.refuse(fmt::format("\"auto\", or 1 to {} devices", kMostDevices));
-    s.wiring.wish.devices = devices;
+    s.wiring.deviceRequest.devices = devices;
 }
 
 QJsonValue writeDevices(const Settings& s) {
-    if (s.wiring.wish.devices.empty()) return "auto";
-    return jsonArray(namesOf(s.wiring.wish.devices), qt);
+    if (s.wiring.deviceRequest.devices.empty()) return "auto";
+    return jsonArray(namesOf(s.wiring.deviceRequest.devices), qt);
 }
 
 void readBackend(Settings& s, const KeyValue& value) {
     const std::size_t index = value.choice(kBackends);
-    s.wiring.wish.backend = index == 0 ? std::nullopt : std::optional{static_cast<BackendKind>(index)};
+    s.wiring.deviceRequest.backend = index == 0 ? std::nullopt : std::optional{static_cast<BackendKind>(index)};
 }
 
 void readCores(Settings& s, const KeyValue& value) {
@@ -231,7 +231,8 @@ const std::vector<Key>& allKeys() {
         fixed({"devices", kEvery, readDevices, writeDevices}),
         fixed({"backend", kEvery, readBackend,
                [](const Settings& s) {
-                   return qt(kBackends[static_cast<std::size_t>(s.wiring.wish.backend.value_or(BackendKind::Cpu))]);
+                   return qt(
+                       kBackends[static_cast<std::size_t>(s.wiring.deviceRequest.backend.value_or(BackendKind::Cpu))]);
                }}),
         fixed(choice("wait", kEvery, FIELD(wiring.wait), kWaits)),
         fixed({"cores", kEvery, readCores,

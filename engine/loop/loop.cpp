@@ -135,16 +135,16 @@ void Loop::attach() {
     if (created) m_createdInode = inode;
     if (created && drivesMirror()) warnOfCreatedMirror();
     m_mirrorHasOwner = m_calibration->control() && inode != m_createdInode;
-    if (!m_workers) {
-        const Workers& workers = m_workers.emplace(*m_calibration, ports->source, m_abandoned);
-        if (!workers.account().empty()) m_reporter.say(Severity::Info, workers.account());
-        warnOfRivals(workers);
+    if (!m_loopDevices) {
+        const LoopDevices& loopDevices = m_loopDevices.emplace(*m_calibration, ports->source, m_abandoned);
+        if (!loopDevices.explanation().empty()) m_reporter.say(Severity::Info, loopDevices.explanation());
+        warnOfRivals(loopDevices);
         m_reporter.update([&](LoopStatus& status) {
-            status.backend = workers.backend();
-            status.devices = workers.devices();
+            status.backend = loopDevices.backend();
+            status.devices = loopDevices.devices();
         });
     }
-    m_rig = std::make_shared<Rig>(m_calibration, ports, *m_workers, m_context.style, m_rig.get());
+    m_rig = std::make_shared<Rig>(m_calibration, ports, *m_loopDevices, m_context.style, m_rig.get());
     tellOfRings(m_settings);
 
     std::unique_lock lock{m_pathMutex};
@@ -171,8 +171,8 @@ void Loop::warnOfCreatedMirror() const {
                     settings().wiring.output));
 }
 
-void Loop::warnOfRivals(const Workers& workers) const {
-    for (const DeviceId& device : workers.devices()) {
+void Loop::warnOfRivals(const LoopDevices& loopDevices) const {
+    for (const DeviceId& device : loopDevices.devices()) {
         if (!device.gpu) continue;
         if (const std::optional<int> rival = gpuUse(GpuContext::of(*device.gpu).info()).otherProcess) {
             m_reporter.say(
@@ -195,7 +195,7 @@ void Loop::detach(OpenReason reason) {
 
 void Loop::releaseDevices() {
     m_rig.reset();
-    m_workers.reset();
+    m_loopDevices.reset();
     m_mirrorHasOwner = false;
     m_createdInode.reset();
 }

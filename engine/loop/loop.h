@@ -81,7 +81,7 @@ private:
     /// For settings of which a stream is still missing.
     void checkWhatIsThere(const LoopSettings& settings, const std::optional<InputFormat>& input) const;
     void warnOfCreatedMirror() const;
-    void warnOfRivals(const Workers& workers) const;
+    void warnOfRivals(const LoopDevices& loopDevices) const;
     /// With `m_pathMutex` held.
     void detach(OpenReason reason);
     void releaseDevices();
@@ -151,7 +151,7 @@ private:
     Role m_replacedHalf = Role::Matrix;
     std::optional<UndoStep> m_undo;
     std::unique_ptr<StrokeClaim> m_strokeClaim;
-    std::optional<Workers> m_workers;
+    std::optional<LoopDevices> m_loopDevices;
     /// Outlives its path, so that attaching again finds the matrix on the device.
     std::shared_ptr<Rig> m_rig;
     Instant m_nextAttempt;

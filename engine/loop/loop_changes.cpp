@@ -107,8 +107,8 @@ void Loop::apply(LoopSettings settings, Authority authority) {
     const auto calibration = std::make_shared<const Calibration>(settings, input, m_calibration.get());
     if (ports) requireFittingOutput(ports->writer().stream(), *calibration);
     const bool judged = askPolicy(*calibration, authority);
-    if (ports && m_workers) {
-        auto rig = std::make_shared<Rig>(calibration, ports, *m_workers, m_context.style, m_rig.get());
+    if (ports && m_loopDevices) {
+        auto rig = std::make_shared<Rig>(calibration, ports, *m_loopDevices, m_context.style, m_rig.get());
         tellOfRings(settings);
         const std::scoped_lock lock{m_pathMutex};                             // Released before the old rig is freed.
         if (!judged && m_switch.closed()) askPolicy(*calibration, authority); // It has been closed meanwhile.

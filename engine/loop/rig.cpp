@@ -15,7 +15,7 @@ bool sameModes(const Calibration& a, const Calibration& b) {
 
 } // namespace
 
-Rig::Rig(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attached, const Workers& workers,
+Rig::Rig(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attached, const LoopDevices& loopDevices,
          const StreamStyle& style, const Rig* before)
     : calibration(std::move(chosen)), ports(std::move(attached)),
       flux(ports->input.stream().folder(), calibration->settings, before != nullptr ? &before->flux : nullptr),
@@ -23,9 +23,9 @@ Rig::Rig(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attac
              before != nullptr ? &before->offset : nullptr),
       pass(before != nullptr && before->ports == ports && samePass(before->calibration->problem, calibration->problem)
                ? before->pass
-               : workers.prepare(*calibration, ports->source)),
+               : loopDevices.prepare(*calibration, ports->source)),
       telemetry(ports->input.stream().folder(), calibration->settings.wiring.name,
-                {calibration->outputShape, calibration->modeTerms.size(), workers.devices().size(),
+                {calibration->outputShape, calibration->modeTerms.size(), loopDevices.devices().size(),
                  calibration->settings.wiring.telemetryFrames, calibration->settings.followsOffset()},
                 style, before != nullptr ? &before->telemetry : nullptr),
       light(*calibration, *ports, style, before != nullptr ? &before->light : nullptr),

@@ -3,9 +3,9 @@
 #include "controller/integrator.h"
 #include "loop/light_meter.h"
 #include "loop/live_streams.h"
+#include "loop/loop_devices.h"
 #include "loop/ports.h"
 #include "loop/telemetry.h"
-#include "loop/workers.h"
 #include "mirror/mode_monitor.h"
 
 namespace kiloloop {
@@ -14,7 +14,7 @@ namespace kiloloop {
 /// pointer.
 struct Rig {
     /// What is still right in `before`, which may be null, is shared with it.
-    Rig(std::shared_ptr<const Calibration> calibration, std::shared_ptr<Ports> ports, const Workers& workers,
+    Rig(std::shared_ptr<const Calibration> calibration, std::shared_ptr<Ports> ports, const LoopDevices& loopDevices,
         const StreamStyle& style, const Rig* before);
 
     void noteComingIntoForce() noexcept;

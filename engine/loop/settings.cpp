@@ -29,16 +29,16 @@ void LoopSettings::requireCoherent() const {
     requireKey(!wiring.input.empty(), wiring, "input", "Name the stream to read.");
     requireKey(!wiring.output.empty(), wiring, "output", "Name the stream to write.");
     for (const std::string& stream : writtenStreams()) requireStreamName(stream);
-    for (const DeviceId& device : wiring.wish.devices) device.requirePresent();
+    for (const DeviceId& device : wiring.deviceRequest.devices) device.requirePresent();
     if (wiring.kind == LoopKind::Slopes) {
         requireKey(lenslets.grid[0] != 0, wiring, "grid", "Give the subapertures in x and y, as in [10, 10].");
         requireKey(lenslets.pitch != 0, wiring, "pitch", "Give the pixels across each subaperture.");
-        require(wiring.wish.devices.size() <= 1, "A slopes loop runs on one device.", "Shorten 'devices'.");
+        require(wiring.deviceRequest.devices.size() <= 1, "A slopes loop runs on one device.", "Shorten 'devices'.");
         return;
     }
     requireKey(static_cast<bool>((*this)[Role::Matrix]), wiring, "matrix", "Name a FITS or .npy file, or stream:NAME.");
     requireKey(wiring.kind != LoopKind::Control || stroke, wiring, "stroke", "Give the most that the mirror may move.");
-    require(wiring.wish.backend != BackendKind::Cublas || precision == Precision::F32,
+    require(wiring.deviceRequest.backend != BackendKind::Cublas || precision == Precision::F32,
             "The cublas backend has no half precision.", "Change 'backend' or 'precision'.");
 }
 
@@ -52,8 +52,9 @@ std::vector<std::string> LoopSettings::loadImages(const StreamFolder& folder) {
             const auto role = static_cast<Role>(index);
             const auto vet = [&](const Shape& shape) {
                 if (role != Role::Matrix && role != Role::Modes) return;
-                wiring.wish.requireRoom(static_cast<double>(shape.elements()) * static_cast<double>(sizeOf(precision)),
-                                        fmt::format("{} ({})", source.text(), shape.text()));
+                wiring.deviceRequest.requireRoom(static_cast<double>(shape.elements()) *
+                                                     static_cast<double>(sizeOf(precision)),
+                                                 fmt::format("{} ({})", source.text(), shape.text()));
             };
             try {
                 std::string note =

@@ -2,7 +2,7 @@
 
 #include "loop/image_source.h"
 #include "mirror/interlocks.h"
-#include "mvm/crew.h"
+#include "mvm/device_set.h"
 #include "stream/stream_reader.h"
 
 #include <array>
@@ -30,7 +30,7 @@ struct Wiring {
     LoopKind kind = LoopKind::Extract;
     std::string input;
     std::string output;
-    DeviceWish wish;
+    DeviceRequest deviceRequest;
     WaitMode wait = WaitMode::Semaphore;
     std::vector<int> cores;
     int priority = 0;

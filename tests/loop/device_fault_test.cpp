@@ -38,7 +38,7 @@ private slots:
         WriterWatch rivals;
         ports->openOutput(*calibration, {}, rivals);
         const std::atomic<bool> abandoned{false};
-        const auto rig = std::make_shared<Rig>(calibration, ports, Workers{*calibration, ports->source, abandoned},
+        const auto rig = std::make_shared<Rig>(calibration, ports, LoopDevices{*calibration, ports->source, abandoned},
                                                StreamStyle{}, nullptr);
         rig->pass = std::make_shared<FailingPass>();
         const auto meter = std::make_unique<Meter>();

@@ -55,13 +55,13 @@ private slots:
         frame[77] = 1e6;
         site.create("big", {2048, 2048}).publish<float>(frame);
         ui::PictureSource source;
-        ui::ViewWish wish{site.streams().path(), "big"};
-        const ui::Picture whole = source.look(wish).value_or(ui::Picture{});
+        ui::ViewRequest request{site.streams().path(), "big"};
+        const ui::Picture whole = source.look(request).value_or(ui::Picture{});
         QVERIFY(whole.colours.width() < 1000);
         QCOMPARE(whole.colours.pixel(0, whole.colours.height() - 1), ui::kNanColour);
         QCOMPARE(whole.high, 1e6);
-        wish.range = ui::RangeMode::Percentile;
-        VERIFY_BELOW(std::abs(source.look(wish).value_or(ui::Picture{}).high - 0.98), 0.01);
+        request.range = ui::RangeMode::Percentile;
+        VERIFY_BELOW(std::abs(source.look(request).value_or(ui::Picture{}).high - 0.98), 0.01);
     }
 
     void oneLateFrameIsNeverAveragedAwayAndNamesStayTextInTheCsv() {

@@ -28,14 +28,14 @@ std::vector<QRgb> stopsOf(Palette palette) {
 }
 
 /// One colour for each equal step of the range, with the scale in it.
-QImage colourBar(const ViewWish& wish) {
-    const std::vector<QRgb> stops = stopsOf(wish.palette);
+QImage colourBar(const ViewRequest& request) {
+    const std::vector<QRgb> stops = stopsOf(request.palette);
     QImage bar{kLevels, 1, QImage::Format_RGB32};
     for (int level = 0; level < kLevels; ++level) {
         const double share = level / (kLevels - 1.0);
-        const double scaled = wish.scale == Scale::Linear       ? share
-                              : wish.scale == Scale::SquareRoot ? std::sqrt(share)
-                                                                : std::log10(1 + 999 * share) / 3;
+        const double scaled = request.scale == Scale::Linear       ? share
+                              : request.scale == Scale::SquareRoot ? std::sqrt(share)
+                                                                   : std::log10(1 + 999 * share) / 3;
         const double place = scaled * static_cast<double>(stops.size() - 1);
         const std::size_t below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
         const auto mix = [&](int (*channel)(QRgb)) {
@@ -57,13 +57,13 @@ Statistics statisticsOf(const Picture& picture, const QRect& pixels) {
     return parallel::foldInOrder<Statistics>({pixels.top(), pixels.bottom() + 1}, ofRow, parallel::Sum{});
 }
 
-void chooseRange(Picture& picture, const ViewWish& wish) {
+void chooseRange(Picture& picture, const ViewRequest& request) {
     const std::span<const float> values = picture.frame->values;
     const Statistics all = statisticsOf(picture, picture.whole());
     picture.notFinite = values.size() - all.count;
     std::tie(picture.low, picture.high) = all.count != 0 ? std::pair{all.lowest, all.highest} : std::pair{0.F, 0.F};
     std::vector<float> some;
-    for (std::size_t i = 0; wish.range == RangeMode::Percentile && i < values.size();
+    for (std::size_t i = 0; request.range == RangeMode::Percentile && i < values.size();
          i += (values.size() / 20000) | 1) {
         if (std::isfinite(values[i])) some.push_back(values[i]);
     }
@@ -73,9 +73,9 @@ void chooseRange(Picture& picture, const ViewWish& wish) {
             std::pair{some[some.size() / 100], some[some.size() - 1 - some.size() / 100]};
     if (picture.isVector())
         std::tie(picture.low, picture.high) = std::pair{std::min(picture.low, 0.0), std::max(picture.high, 0.0)};
-    if (wish.palette == Palette::Diverging) picture.low = -(picture.high = std::max(-picture.low, picture.high));
-    if (wish.range == RangeMode::Locked)
-        std::tie(picture.low, picture.high) = std::pair{wish.lockedLow, wish.lockedHigh};
+    if (request.palette == Palette::Diverging) picture.low = -(picture.high = std::max(-picture.low, picture.high));
+    if (request.range == RangeMode::Locked)
+        std::tie(picture.low, picture.high) = std::pair{request.lockedLow, request.lockedHigh};
 }
 
 /// A bin is the mean of its pixels, so one NaN among them still shows.
@@ -142,17 +142,17 @@ void PictureSource::readSlice(const Stream& stream, int slice) {
     m_picture.pixels = std::make_shared<const RawImage>(std::move(frame));
 }
 
-bool PictureSource::refresh(const ViewWish& wish) {
-    const bool otherStream = wish.stream != m_wish.stream || wish.folder != m_wish.folder;
-    if (wish.frozen && !otherStream && wish.slice == m_wish.slice && m_picture.frame) return false;
+bool PictureSource::refresh(const ViewRequest& request) {
+    const bool otherStream = request.stream != m_request.stream || request.folder != m_request.folder;
+    if (request.frozen && !otherStream && request.slice == m_request.slice && m_picture.frame) return false;
     const bool reopened = otherStream || !m_stream || m_stream->stale();
     try {
-        if (reopened) m_stream.emplace(StreamFolder{wish.folder}, wish.stream, Stream::Access::Look);
+        if (reopened) m_stream.emplace(StreamFolder{request.folder}, request.stream, Stream::Access::Look);
         m_stream->requireUsable();
         const bool moved = std::exchange(m_count, m_stream->count()) != m_stream->count();
         if (moved || reopened) m_changedAt = Clock::now();
-        if (!moved && !reopened && wish.slice == m_wish.slice) return false;
-        readSlice(*m_stream, wish.slice);
+        if (!moved && !reopened && request.slice == m_request.slice) return false;
+        readSlice(*m_stream, request.slice);
         m_picture.problem.clear();
         return true;
     } catch (const SetupError& problem) {
@@ -161,18 +161,18 @@ bool PictureSource::refresh(const ViewWish& wish) {
     }
 }
 
-std::optional<Picture> PictureSource::look(const ViewWish& wish) {
-    const bool changed = refresh(wish) || wish != m_wish;
-    if (wish.palette != m_wish.palette || wish.scale != m_wish.scale || m_picture.colourBar.isNull())
-        m_picture.colourBar = colourBar(wish);
-    m_wish = wish;
+std::optional<Picture> PictureSource::look(const ViewRequest& request) {
+    const bool changed = refresh(request) || request != m_request;
+    if (request.palette != m_request.palette || request.scale != m_request.scale || m_picture.colourBar.isNull())
+        m_picture.colourBar = colourBar(request);
+    m_request = request;
     const double secondsOld = std::floor(toSeconds(Clock::now() - m_changedAt));
     if (std::exchange(m_picture.secondsOld, secondsOld) == secondsOld && !changed) return {};
     if (!changed || !m_picture.frame) return m_picture;
-    m_picture.shown = wish.zoom.intersects(m_picture.whole()) ? wish.zoom & m_picture.whole() : m_picture.whole();
-    chooseRange(m_picture, wish);
+    m_picture.shown = request.zoom.intersects(m_picture.whole()) ? request.zoom & m_picture.whole() : m_picture.whole();
+    chooseRange(m_picture, request);
     if (!m_picture.isVector()) paint(m_picture);
-    cutRegion(m_picture, wish.region & m_picture.whole());
+    cutRegion(m_picture, request.region & m_picture.whole());
     return m_picture;
 }
 

@@ -14,7 +14,7 @@ enum class RangeMode : std::uint8_t { Automatic, Percentile, Locked };
 inline constexpr QRgb kNanColour = 0xFFFF00FF;
 
 /// What a view asks to see. Pixel (0, 0) is at the lower left, as astronomers have it.
-struct ViewWish {
+struct ViewRequest {
     std::string folder;
     std::string stream;
     /// Below 0, a ring's newest.
@@ -29,7 +29,7 @@ struct ViewWish {
     QRect zoom;
     QRect region;
 
-    bool operator==(const ViewWish&) const = default;
+    bool operator==(const ViewRequest&) const = default;
 };
 
 /// Of the finite values.
@@ -79,13 +79,13 @@ struct Picture {
 class PictureSource {
 public:
     /// Nothing where the last picture still stands.
-    std::optional<Picture> look(const ViewWish& wish);
+    std::optional<Picture> look(const ViewRequest& request);
 
 private:
-    bool refresh(const ViewWish& wish);
+    bool refresh(const ViewRequest& request);
     void readSlice(const Stream& stream, int slice);
 
-    ViewWish m_wish;
+    ViewRequest m_request;
     std::optional<Stream> m_stream;
     std::uint64_t m_count = 0;
     Instant m_changedAt;

@@ -17,7 +17,7 @@ QString figure(double value) {
 
 } // namespace
 
-MapCanvas::MapCanvas(ViewWish& wish) : m_wish(wish) {
+MapCanvas::MapCanvas(ViewRequest& request) : m_request(request) {
     setMouseTracking(true);
     setAttribute(Qt::WA_OpaquePaintEvent);
     setMinimumSize(110, 100);
@@ -72,7 +72,7 @@ QString MapCanvas::caption() const {
 
 QString MapCanvas::warning() const {
     if (!m_picture.frame) return m_picture.problem;
-    if (m_wish.frozen) return "FROZEN";
+    if (m_request.frozen) return "FROZEN";
     return m_picture.secondsOld >= kStaleSeconds ? QString{"STALE: no frame for %1 s"}.arg(m_picture.secondsOld)
                                                  : QString{};
 }
@@ -91,10 +91,10 @@ void MapCanvas::paintEvent(QPaintEvent* /*event*/) {
     if (!m_picture.isVector()) painter.drawImage(area, m_picture.colours);
     if (m_grid) drawGrid(painter);
     painter.setPen(colour::kWarning);
-    if (!m_wish.region.isEmpty()) painter.drawRect(areaOf(m_wish.region));
+    if (!m_request.region.isEmpty()) painter.drawRect(areaOf(m_request.region));
     if (warning().isEmpty()) return;
     painter.setClipping(false);
-    const QRectF band{0, m_wish.frozen ? 0 : area.center().y() - 12, static_cast<double>(width()), 24};
+    const QRectF band{0, m_request.frozen ? 0 : area.center().y() - 12, static_cast<double>(width()), 24};
     painter.fillRect(band, {0, 0, 0, 200});
     painter.drawText(band, Qt::AlignCenter, warning());
 }
@@ -150,31 +150,31 @@ void MapCanvas::drawGrid(QPainter& painter) const {
 void MapCanvas::mousePressEvent(QMouseEvent* event) {
     if (!m_picture.frame || event->button() != Qt::LeftButton) return;
     m_dragStart = pixelAt(event->position());
-    m_wish.region = {};
+    m_request.region = {};
 }
 
 void MapCanvas::mouseMoveEvent(QMouseEvent* event) {
     m_cursor = event->position();
     if (m_picture.frame && event->buttons() == Qt::LeftButton)
-        m_wish.region = QRect::span(m_dragStart, pixelAt(*m_cursor));
+        m_request.region = QRect::span(m_dragStart, pixelAt(*m_cursor));
     update();
 }
 
 void MapCanvas::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
-    m_wish.zoom = m_wish.region = {};
+    m_request.zoom = m_request.region = {};
 }
 
 void MapCanvas::wheelEvent(QWheelEvent* event) {
     if (!m_picture.frame || event->angleDelta().y() == 0) return;
     const QRect whole = m_picture.whole();
-    const QRect from = m_wish.zoom.intersects(whole) ? m_wish.zoom : whole;
+    const QRect from = m_request.zoom.intersects(whole) ? m_request.zoom : whole;
     const QPoint fixed = pixelAt(event->position());
     const double factor = event->angleDelta().y() > 0 ? 1 / 1.5 : 1.5;
     const QSize size = (from.size() * factor).expandedTo({3, 3}).boundedTo(whole.size());
     const QPoint corner = fixed - (fixed - from.topLeft()) * factor;
-    m_wish.zoom = {{std::clamp(corner.x(), 0, whole.width() - size.width()),
-                    std::clamp(corner.y(), 0, whole.height() - size.height())},
-                   size};
+    m_request.zoom = {{std::clamp(corner.x(), 0, whole.width() - size.width()),
+                       std::clamp(corner.y(), 0, whole.height() - size.height())},
+                      size};
 }
 
 void MapCanvas::leaveEvent(QEvent* /*event*/) {

@@ -10,8 +10,8 @@ namespace kiloloop::ui {
 /// Draws a picture, with square pixels or as bars. The wheel zooms, a drag marks a region, a double click undoes both.
 class MapCanvas : public QWidget {
 public:
-    /// It changes the wish's zoom and region.
-    explicit MapCanvas(ViewWish& wish);
+    /// It changes the request's zoom and region.
+    explicit MapCanvas(ViewRequest& request);
 
     const Picture& picture() const { return m_picture; }
     void setPicture(Picture picture);
@@ -40,7 +40,7 @@ private:
     void drawGrid(QPainter& painter) const;
     void drawScale(QPainter& painter) const;
 
-    ViewWish& m_wish;
+    ViewRequest& m_request;
     Picture m_picture;
     std::optional<Lenslets> m_grid;
     std::optional<QPointF> m_cursor;

@@ -40,7 +40,7 @@ MapView::MapView(const EngineLink& link, const std::function<void()>& closed)
     m_slice->hide();
     QToolButton* freeze = smallButton("Freeze", "Hold this frame");
     freeze->setCheckable(true);
-    connect(freeze, &QToolButton::toggled, this, [this](bool frozen) { m_wish.frozen = frozen; });
+    connect(freeze, &QToolButton::toggled, this, [this](bool frozen) { m_request.frozen = frozen; });
     QToolButton* options = smallButton("View", "Colours, scale, range and saving");
     options->setMenu(makeMenu());
     options->setPopupMode(QToolButton::InstantPopup);
@@ -58,7 +58,7 @@ MapView::MapView(const EngineLink& link, const std::function<void()>& closed)
         connect(field, &QLineEdit::textEdited, this, [this, end](const QString& text) {
             bool valid = false;
             if (const double value = text.toDouble(&valid); valid && std::isfinite(value))
-                (end == 0 ? m_wish.lockedLow : m_wish.lockedHigh) = value;
+                (end == 0 ? m_request.lockedLow : m_request.lockedHigh) = value;
         });
     }
     m_limits->setLayout(rowOf({m_limitFields[0], m_limitFields[1]}));
@@ -75,9 +75,9 @@ MapView::MapView(const EngineLink& link, const std::function<void()>& closed)
 
 QMenu* MapView::makeMenu() {
     auto* menu = new QMenu{this};
-    addChoices(*menu, {"Viridis", "Inferno", "Grey", "Diverging about zero"}, m_wish.palette);
-    addChoices(*menu, {"Linear", "Square root", "Logarithmic"}, m_wish.scale);
-    addChoices(*menu, {"Automatic range", "1st to 99th percentile", "Locked range"}, m_wish.range);
+    addChoices(*menu, {"Viridis", "Inferno", "Grey", "Diverging about zero"}, m_request.palette);
+    addChoices(*menu, {"Linear", "Square root", "Logarithmic"}, m_request.scale);
+    addChoices(*menu, {"Automatic range", "1st to 99th percentile", "Locked range"}, m_request.range);
     named("saveFits", menu->addAction("Save as FITS…", this, &MapView::saveFits));
     menu->addAction("Save as PNG…", this, [this] {
         pickPath(this, Pick::NewFile, "Save the picture", "PNG (*.png)", [this](const Path& file) {
@@ -100,7 +100,7 @@ void MapView::watch(const QString& stream, const QString& title, Palette palette
     m_title->setText(title);
     m_title->setToolTip(plainTip(title));
     if (stream == this->stream()) return;
-    m_wish = {.stream = stream.toStdString(), .frozen = m_wish.frozen, .palette = palette, .scale = scale};
+    m_request = {.stream = stream.toStdString(), .frozen = m_request.frozen, .palette = palette, .scale = scale};
     m_canvas->setPicture({});
     followLoops();
 }
@@ -118,14 +118,14 @@ void MapView::followLoops() {
 }
 
 Errand MapView::planLook() {
-    if (!isVisible() || m_wish.stream.empty()) return {};
-    m_wish.folder = m_link.folder().path();
-    m_wish.slice = m_slice->isVisible() ? m_slice->value() : -1;
-    return [this, wish = m_wish]() -> Delivery {
-        std::optional<Picture> picture = m_source.look(wish);
+    if (!isVisible() || m_request.stream.empty()) return {};
+    m_request.folder = m_link.folder().path();
+    m_request.slice = m_slice->isVisible() ? m_slice->value() : -1;
+    return [this, request = m_request]() -> Delivery {
+        std::optional<Picture> picture = m_source.look(request);
         if (!picture) return {};
-        return [this, wish, picture = std::move(*picture)] {
-            if (wish.stream == m_wish.stream) present(picture);
+        return [this, request, picture = std::move(*picture)] {
+            if (request.stream == m_request.stream) present(picture);
         };
     };
 }
@@ -137,11 +137,11 @@ void MapView::present(const Picture& picture) {
     if (m_slice->isHidden()) m_slice->setValue(m_slice->minimum());
     m_slice->setVisible(picture.slices > 1);
 
-    const bool locked = m_wish.range == RangeMode::Locked;
-    if (!locked) std::tie(m_wish.lockedLow, m_wish.lockedHigh) = std::pair{picture.low, picture.high};
+    const bool locked = m_request.range == RangeMode::Locked;
+    if (!locked) std::tie(m_request.lockedLow, m_request.lockedHigh) = std::pair{picture.low, picture.high};
     if (locked && m_limits->isHidden()) {
-        m_limitFields[0]->setText(QString::number(m_wish.lockedLow));
-        m_limitFields[1]->setText(QString::number(m_wish.lockedHigh));
+        m_limitFields[0]->setText(QString::number(m_request.lockedLow));
+        m_limitFields[1]->setText(QString::number(m_request.lockedHigh));
     }
     m_limits->setVisible(locked);
 

@@ -18,7 +18,7 @@ public:
     MapView(const EngineLink& link, const std::function<void()>& closed = {});
 
     void watch(const QString& stream, const QString& title, Palette palette, Scale scale = Scale::Linear);
-    QString stream() const { return qt(m_wish.stream); }
+    QString stream() const { return qt(m_request.stream); }
     MapCanvas& canvas() const { return *m_canvas; }
 
 private:
@@ -29,10 +29,10 @@ private:
     void saveFits();
 
     const EngineLink& m_link;
-    ViewWish m_wish;
+    ViewRequest m_request;
     QLabel* m_title = new QLabel;
     QSpinBox* m_slice = new QSpinBox;
-    MapCanvas* m_canvas = new MapCanvas{m_wish};
+    MapCanvas* m_canvas = new MapCanvas{m_request};
     QWidget* m_limits = new QWidget;
     std::array<QLineEdit*, 2> m_limitFields{};
     Notice* m_statistics = new Notice;

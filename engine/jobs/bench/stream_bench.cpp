@@ -31,11 +31,11 @@ public:
         m_settings.wiring = {.name = "bench",
                              .input = "camera",
                              .output = "result",
-                             .wish = {{device}, {}},
+                             .deviceRequest = {{device}, {}},
                              .wait = wait,
                              .threads = request.threads,
                              .bands = shape.bands};
-        if (device.gpu) m_settings.wiring.wish.backend = BackendKind::Resident;
+        if (device.gpu) m_settings.wiring.deviceRequest.backend = BackendKind::Resident;
         m_settings.precision = request.precisions.front();
         m_settings[Role::Matrix] = {.kind = ImageSource::Kind::Taken, .image = workload.matrix()};
         if (workload.modes()) {
@@ -169,48 +169,50 @@ BenchReport runStreamBench(const BenchRequest& request, const Progress& progress
 }
 
 BenchReport runSwapBench(const BenchRequest& request, const Progress& progress) {
-    return forEachShape(
-        request, progress,
-        [&](const BenchWorkload& workload, DeviceId device, const Floor& floor, const Progress& step,
-            std::vector<BenchResult>& results) {
-            StreamRig rig{workload, request, device, WaitMode::Spin};
-            const BenchWorkload small{BenchShape::parse("small")};
-            LoopSettings second;
-            second.wiring = {
-                .name = "neighbour", .input = "camera2", .output = "result2", .wish = rig.settings().wiring.wish};
-            second[Role::Matrix] = {.kind = ImageSource::Kind::Taken, .image = small.matrix()};
-            createStream(rig.context().folder, "camera2", {.frame = {small.shape().columns}}, {});
-            Loop neighbour{rig.context(), second};
+    return forEachShape(request, progress,
+                        [&](const BenchWorkload& workload, DeviceId device, const Floor& floor, const Progress& step,
+                            std::vector<BenchResult>& results) {
+                            StreamRig rig{workload, request, device, WaitMode::Spin};
+                            const BenchWorkload small{BenchShape::parse("small")};
+                            LoopSettings second;
+                            second.wiring = {.name = "neighbour",
+                                             .input = "camera2",
+                                             .output = "result2",
+                                             .deviceRequest = rig.settings().wiring.deviceRequest};
+                            second[Role::Matrix] = {.kind = ImageSource::Kind::Taken, .image = small.matrix()};
+                            createStream(rig.context().folder, "camera2", {.frame = {small.shape().columns}}, {});
+                            Loop neighbour{rig.context(), second};
 
-            // A copy, so that it is built and uploaded afresh and the answers stay the same.
-            const auto swap = [&] {
-                rig.loop().change([&](LoopSettings& settings) {
-                    settings[Role::Matrix] = ImageSource::taken(*workload.matrix());
-                    return "Swapped.";
-                });
-            };
-            const auto toggle = [&] {
-                neighbour.status().state == LoopState::Stopped ? neighbour.start() : neighbour.stop();
-            };
-            const std::array<std::pair<const char*, std::function<void()>>, 3> variants{
-                {{"undisturbed", [] {}}, {"swaps", swap}, {"neighbour", toggle}}};
-            constexpr std::size_t kTurns = 3 * variants.size();
-            std::array<std::vector<Sample>, variants.size()> samples;
-            for (std::size_t turn = 0; turn < kTurns; ++turn) {
-                const auto& [name, disturb] = variants[turn % variants.size()];
-                step.report(static_cast<double>(turn) / kTurns, name);
-                Instant next = Clock::now() + 200ms;
-                const std::vector<Sample> some = rig.measure(4000, 3s, [&, &act = disturb] {
-                    if (Clock::now() < next) return rest();
-                    next += 1s;
-                    act();
-                });
-                neighbour.stop();
-                std::ranges::copy(some, std::back_inserter(samples[turn % variants.size()]));
-            }
-            for (std::size_t i = 0; i < variants.size(); ++i)
-                results.push_back(summarize(rig, workload.shape(), variants[i].first, samples[i], floor));
-        });
+                            // A copy, so that it is built and uploaded afresh and the answers stay the same.
+                            const auto swap = [&] {
+                                rig.loop().change([&](LoopSettings& settings) {
+                                    settings[Role::Matrix] = ImageSource::taken(*workload.matrix());
+                                    return "Swapped.";
+                                });
+                            };
+                            const auto toggle = [&] {
+                                neighbour.status().state == LoopState::Stopped ? neighbour.start() : neighbour.stop();
+                            };
+                            const std::array<std::pair<const char*, std::function<void()>>, 3> variants{
+                                {{"undisturbed", [] {}}, {"swaps", swap}, {"neighbour", toggle}}};
+                            constexpr std::size_t kTurns = 3 * variants.size();
+                            std::array<std::vector<Sample>, variants.size()> samples;
+                            for (std::size_t turn = 0; turn < kTurns; ++turn) {
+                                const auto& [name, disturb] = variants[turn % variants.size()];
+                                step.report(static_cast<double>(turn) / kTurns, name);
+                                Instant next = Clock::now() + 200ms;
+                                const std::vector<Sample> some = rig.measure(4000, 3s, [&, &act = disturb] {
+                                    if (Clock::now() < next) return rest();
+                                    next += 1s;
+                                    act();
+                                });
+                                neighbour.stop();
+                                std::ranges::copy(some, std::back_inserter(samples[turn % variants.size()]));
+                            }
+                            for (std::size_t i = 0; i < variants.size(); ++i)
+                                results.push_back(
+                                    summarize(rig, workload.shape(), variants[i].first, samples[i], floor));
+                        });
 }
 
 } // namespace kiloloop

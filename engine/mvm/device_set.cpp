@@ -1,4 +1,4 @@
-#include "mvm/crew.h"
+#include "mvm/device_set.h"
 
 #include "core/error.h"
 #include "core/text.h"
@@ -44,9 +44,9 @@ Duration trial(const Problem& problem, const std::shared_ptr<Backend>& backend, 
 }
 
 /// The backends worth trying on a device, the likeliest first.
-std::vector<BackendKind> kindsFor(DeviceId device, const DeviceWish& wish, const Problem& problem) {
+std::vector<BackendKind> kindsFor(DeviceId device, const DeviceRequest& request, const Problem& problem) {
     if (!device.gpu) return {BackendKind::Cpu};
-    if (wish.backend) return {*wish.backend};
+    if (request.backend) return {*request.backend};
     const bool halves = problem.matrix->precision() == Precision::F16;
     if (infoOf(device).limitsKernels) return {BackendKind::Cublas};
     // Starting cuBLAS would interrupt the resident kernels that are there.
@@ -61,23 +61,24 @@ struct Candidate {
     std::optional<Duration> assumed;
 };
 
-std::vector<Candidate> candidatesFor(const DeviceWish& wish, const Problem& problem, std::vector<std::string>& notes) {
+std::vector<Candidate> candidatesFor(const DeviceRequest& request, const Problem& problem,
+                                     std::vector<std::string>& notes) {
     std::vector<Candidate> candidates;
-    if (!wish.devices.empty()) {
-        for (const BackendKind kind : kindsFor(wish.devices[0], wish, problem))
-            candidates.push_back({wish.devices[0], kind, {}});
+    if (!request.devices.empty()) {
+        for (const BackendKind kind : kindsFor(request.devices[0], request, problem))
+            candidates.push_back({request.devices[0], kind, {}});
         if (candidates.size() == 1) candidates[0].assumed = 0us;
         return candidates;
     }
     // To name a backend is to ask for a GPU.
-    if (!wish.backend) candidates.emplace_back();
+    if (!request.backend) candidates.emplace_back();
     for (const GpuInfo& gpu : gpuInventory().gpus) {
         const GpuUse use = gpuUse(gpu);
         if (use.otherProcess) {
             notes.push_back(fmt::format("gpu{} runs another process's loop", gpu.index));
             continue;
         }
-        for (const BackendKind kind : kindsFor({gpu.index}, wish, problem)) {
+        for (const BackendKind kind : kindsFor({gpu.index}, request, problem)) {
             candidates.push_back({{gpu.index}, kind, use.thisProcess ? std::optional{kUntriedGpuFrame} : std::nullopt});
         }
     }
@@ -88,7 +89,7 @@ std::vector<Candidate> candidatesFor(const DeviceWish& wish, const Problem& prob
 
 } // namespace
 
-void DeviceWish::requireRoom(double bytes, std::string_view what) const {
+void DeviceRequest::requireRoom(double bytes, std::string_view what) const {
     double room = 0;
     for (auto device = devices.begin(); device != devices.end(); ++device) {
         if (!device->gpu) return;
@@ -101,27 +102,27 @@ void DeviceWish::requireRoom(double bytes, std::string_view what) const {
                      "Use more devices, half precision or a smaller matrix."};
 }
 
-Crew::Crew(const DeviceWish& wish, const Problem& first, const BackendOptions& options) {
+DeviceSet::DeviceSet(const DeviceRequest& request, const Problem& first, const BackendOptions& options) {
     // One at a time, or loops that start together would spoil each other's trials and all take the same GPU.
     static std::mutex choosing;
     const std::scoped_lock lock{choosing};
-    if (wish.devices.size() > 1) weighAll(wish, first, options);
-    if (wish.devices.size() <= 1) chooseOne(wish, first, options);
+    if (request.devices.size() > 1) weighAll(request, first, options);
+    if (request.devices.size() <= 1) chooseOne(request, first, options);
 }
 
-void Crew::enlist(DeviceId device, BackendKind kind, std::shared_ptr<Backend> backend, double speed) {
+void DeviceSet::addDevice(DeviceId device, BackendKind kind, std::shared_ptr<Backend> backend, double speed) {
     m_members.push_back({std::move(backend), speed});
     m_devices.push_back(device);
     if (device.gpu) m_announcements.push_back(announceLoop(infoOf(device)));
     if (m_backend == BackendKind::Cpu) m_backend = kind;
 }
 
-void Crew::chooseOne(const DeviceWish& wish, const Problem& problem, const BackendOptions& options) {
+void DeviceSet::chooseOne(const DeviceRequest& request, const Problem& problem, const BackendOptions& options) {
     std::vector<std::string> notes;
     std::optional<Candidate> best;
     Duration bestTime = Duration::max();
-    for (const Candidate& candidate : candidatesFor(wish, problem, notes)) {
-        if (bestTime < kQuickestGpuFrame && wish.devices.empty()) break;
+    for (const Candidate& candidate : candidatesFor(request, problem, notes)) {
+        if (bestTime < kQuickestGpuFrame && request.devices.empty()) break;
         const std::string name =
             candidate.device.gpu ? fmt::format("{} {}", candidate.device.name(), nameOf(candidate.kind)) : "cpu";
         try {
@@ -140,18 +141,18 @@ void Crew::chooseOne(const DeviceWish& wish, const Problem& problem, const Backe
         throw SetupError{fmt::format("No device can run this loop: {}.", fmt::join(notes, "; ")),
                          "Check 'devices' and 'backend'."};
     }
-    enlist(best->device, best->kind, makeBackend(best->kind, best->device, options), 1);
-    m_account = fmt::format("Chose {}{}{}{}.", best->device.name(),
-                            best->device.gpu ? fmt::format(" with the {} backend", nameOf(best->kind)) : "",
-                            notes.empty() ? "" : ": ", fmt::join(notes, "; "));
+    addDevice(best->device, best->kind, makeBackend(best->kind, best->device, options), 1);
+    m_explanation = fmt::format("Chose {}{}{}{}.", best->device.name(),
+                                best->device.gpu ? fmt::format(" with the {} backend", nameOf(best->kind)) : "",
+                                notes.empty() ? "" : ": ", fmt::join(notes, "; "));
 }
 
-void Crew::weighAll(const DeviceWish& wish, const Problem& problem, BackendOptions options) {
+void DeviceSet::weighAll(const DeviceRequest& request, const Problem& problem, BackendOptions options) {
     // With threads of its own, a CPU share works while the loop's thread attends to the other devices.
     options.pool.callerWorks = false;
-    for (const DeviceId& device : wish.devices) {
-        const BackendKind kind = kindsFor(device, wish, problem)[0];
-        enlist(device, kind, makeBackend(kind, device, options), 1);
+    for (const DeviceId& device : request.devices) {
+        const BackendKind kind = kindsFor(device, request, problem)[0];
+        addDevice(device, kind, makeBackend(kind, device, options), 1);
     }
     // Each alone, on an equal part: the whole might not fit, and together they would wait for each other.
     double total = 0;
@@ -163,10 +164,10 @@ void Crew::weighAll(const DeviceWish& wish, const Problem& problem, BackendOptio
     for (std::size_t i = 0; i < m_members.size(); ++i) {
         shares.push_back(fmt::format("{} {:.1f}%", m_devices[i].name(), 100 * m_members[i].speed / total));
     }
-    m_account = fmt::format("Shared the matrix by measured speed: {}.", fmt::join(shares, ", "));
+    m_explanation = fmt::format("Shared the matrix by measured speed: {}.", fmt::join(shares, ", "));
 }
 
-std::unique_ptr<Pass> Crew::prepare(const Problem& problem) const {
+std::unique_ptr<Pass> DeviceSet::prepare(const Problem& problem) const {
     return std::make_unique<MatrixPass>(problem, m_members);
 }
 

@@ -5,7 +5,7 @@
 namespace kiloloop {
 
 /// Which devices a loop asks for.
-struct DeviceWish {
+struct DeviceRequest {
     /// Empty leaves it to a trial.
     std::vector<DeviceId> devices;
     /// For GPUs; nothing leaves it to a trial.
@@ -14,13 +14,13 @@ struct DeviceWish {
     /// Refuses, from its size alone, a matrix that the named GPUs could never hold.
     void requireRoom(double bytes, std::string_view what) const;
 
-    bool operator==(const DeviceWish&) const = default;
+    bool operator==(const DeviceRequest&) const = default;
 };
 
 /// The backends that run one loop, chosen and weighed once, by timing a first problem on them.
-class Crew {
+class DeviceSet {
 public:
-    Crew(const DeviceWish& wish, const Problem& first, const BackendOptions& options);
+    DeviceSet(const DeviceRequest& request, const Problem& first, const BackendOptions& options);
 
     std::unique_ptr<Pass> prepare(const Problem& problem) const;
 
@@ -28,18 +28,18 @@ public:
     /// That of the first GPU, if there is one.
     BackendKind backend() const { return m_backend; }
     /// What was chosen and why, as a sentence.
-    const std::string& account() const { return m_account; }
+    const std::string& explanation() const { return m_explanation; }
 
 private:
-    void enlist(DeviceId device, BackendKind kind, std::shared_ptr<Backend> backend, double speed);
-    void chooseOne(const DeviceWish& wish, const Problem& problem, const BackendOptions& options);
-    void weighAll(const DeviceWish& wish, const Problem& problem, BackendOptions options);
+    void addDevice(DeviceId device, BackendKind kind, std::shared_ptr<Backend> backend, double speed);
+    void chooseOne(const DeviceRequest& request, const Problem& problem, const BackendOptions& options);
+    void weighAll(const DeviceRequest& request, const Problem& problem, BackendOptions options);
 
     std::vector<MatrixPass::Member> m_members;
     std::vector<DeviceId> m_devices;
     std::vector<std::shared_ptr<void>> m_announcements;
     BackendKind m_backend = BackendKind::Cpu;
-    std::string m_account;
+    std::string m_explanation;
 };
 
 } // namespace kiloloop

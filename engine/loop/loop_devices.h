@@ -6,20 +6,20 @@
 namespace kiloloop {
 
 /// The devices that a loop runs on, of either kind of pass.
-class Workers {
+class LoopDevices {
 public:
-    Workers(const Calibration& first, const FrameSource& source, const std::atomic<bool>& abandoned);
+    LoopDevices(const Calibration& first, const FrameSource& source, const std::atomic<bool>& abandoned);
 
     std::unique_ptr<Pass> prepare(const Calibration& calibration, const FrameSource& source) const;
 
     const std::vector<DeviceId>& devices() const { return m_devices; }
     std::string_view backend() const;
     /// Empty where there was nothing to choose.
-    std::string account() const { return m_crew ? m_crew->account() : std::string{}; }
+    std::string explanation() const { return m_deviceSet ? m_deviceSet->explanation() : std::string{}; }
 
 private:
     const std::atomic<bool>& m_abandoned;
-    std::optional<Crew> m_crew;
+    std::optional<DeviceSet> m_deviceSet;
     std::shared_ptr<parallel::Executor> m_executor;
     std::shared_ptr<void> m_announcement;
     std::vector<DeviceId> m_devices;

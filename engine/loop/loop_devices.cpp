@@ -1,4 +1,4 @@
-#include "loop/workers.h"
+#include "loop/loop_devices.h"
 
 #include "device/gpu_lock.h"
 #include "loop/slopes_pass.h"
@@ -17,7 +17,7 @@ Problem withSource(const Calibration& calibration, const FrameSource& source) {
 
 } // namespace
 
-Workers::Workers(const Calibration& first, const FrameSource& source, const std::atomic<bool>& abandoned)
+LoopDevices::LoopDevices(const Calibration& first, const FrameSource& source, const std::atomic<bool>& abandoned)
     : m_abandoned(abandoned) {
     const Wiring& wiring = first.settings.wiring;
     if (wiring.kind != LoopKind::Slopes) {
@@ -25,22 +25,24 @@ Workers::Workers(const Calibration& first, const FrameSource& source, const std:
                                        .spin = wiring.threads > 1 || wiring.wait == WaitMode::Spin ? kPoolSpin : 0us,
                                        .cores = wiring.cores,
                                        .priority = wiring.priority};
-        m_devices = m_crew.emplace(wiring.wish, withSource(first, source), BackendOptions{pool, &abandoned}).devices();
+        m_devices =
+            m_deviceSet.emplace(wiring.deviceRequest, withSource(first, source), BackendOptions{pool, &abandoned})
+                .devices();
         return;
     }
     // The trip to a GPU takes longer than the centroids of any ordinary sensor, so it is never chosen unasked.
-    m_devices = {wiring.wish.devices.empty() ? DeviceId{} : wiring.wish.devices[0]};
+    m_devices = {wiring.deviceRequest.devices.empty() ? DeviceId{} : wiring.deviceRequest.devices[0]};
     m_executor = std::make_shared<parallel::Executor>(m_devices[0], wiring.threads);
     if (m_executor->gpu() != nullptr) m_announcement = announceLoop(m_executor->gpu()->info());
 }
 
-std::string_view Workers::backend() const {
-    if (m_crew) return nameOf(m_crew->backend());
+std::string_view LoopDevices::backend() const {
+    if (m_deviceSet) return nameOf(m_deviceSet->backend());
     return m_executor->gpu() != nullptr ? "cuda" : "cpu";
 }
 
-std::unique_ptr<Pass> Workers::prepare(const Calibration& calibration, const FrameSource& source) const {
-    if (m_crew) return m_crew->prepare(withSource(calibration, source));
+std::unique_ptr<Pass> LoopDevices::prepare(const Calibration& calibration, const FrameSource& source) const {
+    if (m_deviceSet) return m_deviceSet->prepare(withSource(calibration, source));
     const Lenslets& lenslets = calibration.settings.lenslets;
     const auto width = static_cast<parallel::Index>(calibration.pixelShape[0]);
     return makeSlopesPass({.source = source,
