@@ -27,7 +27,7 @@ kiloloop_layer(law USES core)
 
 kiloloop_layer(mvm USES image law parallel LINKS hwy::hwy
     SOURCES backend.cpp cpu/cpu_backend.cpp cpu/frame_kernels.cpp cpu/row_kernels.cpp device_set.cpp matrix.cpp
-            matrix_pass.cpp stepped_share.cpp
+            matrix_pass.cpp stepped_partition.cpp
     WITH_CUDA cublas/cublas_backend.cpp cublas/gemv_graph.cpp gpu_backends.cpp gpu_matrix.cpp
               resident/kernel.cu resident/launch_memory.cpp resident/plan.cpp resident/resident_backend.cpp
               resident/kernel_channel.cpp

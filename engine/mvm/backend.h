@@ -19,9 +19,9 @@ struct Order {
 };
 
 /// One device's coefficients of a problem, with the same life and rules as the Pass that drives it.
-class Share {
+class Partition {
 public:
-    virtual ~Share() = default;
+    virtual ~Partition() = default;
 
     /// Whether it would rather read and calibrate the source itself. It must take calibrated frames all the same.
     virtual bool readsSource() const noexcept { return false; }
@@ -32,7 +32,7 @@ public:
 
     virtual void submit(const Order& order) noexcept = 0;
     virtual void awaitInput() noexcept {}
-    /// Writes to `result` after the last band. With modes, its values are this share's term of the command.
+    /// Writes to `result` after the last band. With modes, its values are this partition's term of the command.
     virtual bool complete(PassResult& result) noexcept = 0;
 
     virtual DeviceTimes times() noexcept = 0;
@@ -40,7 +40,7 @@ public:
 };
 
 /// The part of a problem that one device takes.
-struct Assignment {
+struct PartitionSpec {
     Problem problem;
     Range coefficients;
     /// The matrix times the reference, for these coefficients; zeros where the flux is never guessed.
@@ -58,11 +58,11 @@ struct BackendOptions {
     const std::atomic<bool>* abandoned = nullptr;
 };
 
-/// One loop's hold on one device, which outlives its shares.
+/// One loop's hold on one device, which outlives its partitions.
 class Backend {
 public:
     virtual ~Backend() = default;
-    virtual std::unique_ptr<Share> prepare(const Assignment& assignment) = 0;
+    virtual std::unique_ptr<Partition> prepare(const PartitionSpec& partitionSpec) = 0;
 };
 
 std::unique_ptr<Backend> makeBackend(BackendKind kind, DeviceId device, const BackendOptions& options);

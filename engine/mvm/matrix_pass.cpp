@@ -33,29 +33,29 @@ MatrixPass::MatrixPass(Problem problem, std::span<const Member> members)
         if (range.size() == 0 || !members[index].backend) continue;
         const auto mine = [&](auto all) { return all.subspan(range.begin, range.size()); };
         Part part{members[index].backend, nullptr, index, range, {}};
-        part.share = part.backend->prepare({m_problem, range, mine(std::span{ofReference})});
+        part.partition = part.backend->prepare({m_problem, range, mine(std::span{ofReference})});
         if (m_problem.control) part.result = {{}, mine(m_result.residual), mine(m_result.applied)};
         part.result.values = !m_problem.modes ? mine(m_result.values) : m_parts.empty() ? m_values : std::span{m_term};
-        m_devicesRead = m_devicesRead && part.share->readsSource();
+        m_devicesRead = m_devicesRead && part.partition->readsSource();
         m_parts.push_back(std::move(part));
     }
 }
 
 void MatrixPass::enter() noexcept {
-    for (const Part& part : m_parts) part.share->enter();
+    for (const Part& part : m_parts) part.partition->enter();
 }
 
 void MatrixPass::leave() noexcept {
-    for (const Part& part : m_parts) part.share->leave();
+    for (const Part& part : m_parts) part.partition->leave();
 }
 
 void MatrixPass::tend() noexcept {
-    for (const Part& part : m_parts) part.share->tend();
+    for (const Part& part : m_parts) part.partition->tend();
 }
 
 void MatrixPass::setTerms(std::span<const ModeTerms> terms) noexcept {
     for (const Part& part : m_parts)
-        part.share->setTerms(terms.subspan(part.coefficients.begin, part.coefficients.size()));
+        part.partition->setTerms(terms.subspan(part.coefficients.begin, part.coefficients.size()));
 }
 
 void MatrixPass::submit(const Arrival& arrival) noexcept {
@@ -104,17 +104,17 @@ Order MatrixPass::calibrate(const Arrival& arrival) noexcept {
 
 void MatrixPass::start(const Order& order) noexcept {
     m_lastBand = order.band + 1 == m_problem.bands;
-    for (const Part& part : m_parts) part.share->submit(order);
+    for (const Part& part : m_parts) part.partition->submit(order);
 }
 
 void MatrixPass::awaitInput() noexcept {
-    for (const Part& part : m_parts) part.share->awaitInput();
+    for (const Part& part : m_parts) part.partition->awaitInput();
 }
 
 bool MatrixPass::complete() noexcept {
     for (Part& part : m_parts) {
-        // Even after a fault: a CPU share's threads must be joined.
-        if (!part.share->complete(part.result)) m_fault = part.share->fault();
+        // Even after a fault: a CPU partition's threads must be joined.
+        if (!part.partition->complete(part.result)) m_fault = part.partition->fault();
         if (m_lastBand && part.result.values.data() == m_term.data()) addTo(m_values, m_term.data());
     }
 
@@ -122,7 +122,7 @@ bool MatrixPass::complete() noexcept {
 }
 
 std::span<const DeviceTimes> MatrixPass::deviceTimes() noexcept {
-    for (const Part& part : m_parts) m_times[part.member] = part.share->times();
+    for (const Part& part : m_parts) m_times[part.member] = part.partition->times();
     return m_times;
 }
 

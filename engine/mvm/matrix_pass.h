@@ -4,7 +4,8 @@
 
 namespace kiloloop {
 
-/// Drives a problem's shares: calibrates on the host unless every device reads the source itself, and joins results.
+/// Drives a problem's partitions: calibrates on the host unless every device reads the source itself, and joins
+/// results.
 class MatrixPass final : public Pass {
 public:
     struct Member {
@@ -35,7 +36,7 @@ public:
 private:
     struct Part {
         std::shared_ptr<Backend> backend;
-        std::unique_ptr<Share> share;
+        std::unique_ptr<Partition> partition;
         std::size_t member = 0;
         Range coefficients;
         PassResult result;

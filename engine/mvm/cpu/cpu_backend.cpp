@@ -2,14 +2,14 @@
 
 #include "core/prefetch.h"
 #include "mvm/cpu/row_kernels.h"
-#include "mvm/stepped_share.h"
+#include "mvm/stepped_partition.h"
 
 namespace kiloloop {
 namespace {
 
-class CpuProduct final : public Product {
+class CpuGemv final : public Gemv {
 public:
-    CpuProduct(Block block, unsigned bands, ThreadPool& pool)
+    CpuGemv(Block block, unsigned bands, ThreadPool& pool)
         : m_block(std::move(block)), m_bandWidth(m_block.width() / bands), m_pool(pool), m_sums(m_block.height()) {}
 
     void start(const float* vector, unsigned band) noexcept override {
@@ -64,9 +64,9 @@ class CpuBackend final : public Backend {
 public:
     explicit CpuBackend(const ThreadPool::Options& pool) : m_pool(pool) {}
 
-    std::unique_ptr<Share> prepare(const Assignment& assignment) override {
-        return makeSteppedShare(assignment, [this](const Block& block, unsigned bands) {
-            return std::make_unique<CpuProduct>(block, bands, m_pool);
+    std::unique_ptr<Partition> prepare(const PartitionSpec& partitionSpec) override {
+        return makeSteppedPartition(partitionSpec, [this](const Block& block, unsigned bands) {
+            return std::make_unique<CpuGemv>(block, bands, m_pool);
         });
     }
 

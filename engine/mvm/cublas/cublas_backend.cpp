@@ -4,15 +4,15 @@
 #include "device/gpu_wait.h"
 #include "mvm/cublas/gemv_graph.h"
 #include "mvm/gpu_matrix.h"
-#include "mvm/stepped_share.h"
+#include "mvm/stepped_partition.h"
 
 namespace kiloloop {
 namespace {
 
-class CublasProduct final : public Product {
+class CublasGemv final : public Gemv {
 public:
-    CublasProduct(GpuContext& gpu, CudaStream queue, const BackendOptions& options,
-                  const std::shared_ptr<const GpuMatrix>& matrix, unsigned bands)
+    CublasGemv(GpuContext& gpu, CudaStream queue, const BackendOptions& options,
+               const std::shared_ptr<const GpuMatrix>& matrix, unsigned bands)
         : m_gpu(gpu), m_queue(std::move(queue)), m_options(options), m_finished(gpu.makeEvent()),
           m_height(matrix->block.height()), m_bandWidth(matrix->block.width() / bands) {
         *m_held = {matrix,
@@ -35,7 +35,7 @@ public:
         }
     }
 
-    ~CublasProduct() override {
+    ~CublasGemv() override {
         m_gpu.makeCurrent();
         if (m_fault != nullptr) cudaEventRecord(m_finished.get(), m_queue.get());
         releaseAfter(m_finished, std::move(m_held));
@@ -88,15 +88,15 @@ public:
         : m_gpu(gpu), m_options(std::move(options)), m_queue(gpu.makeCudaStream()), m_lease(gpu.smAllocator()),
           m_matrices(gpu) {}
 
-    std::unique_ptr<Share> prepare(const Assignment& assignment) override {
-        if (assignment.problem.matrix->precision() != Precision::F32) {
+    std::unique_ptr<Partition> prepare(const PartitionSpec& partitionSpec) override {
+        if (partitionSpec.problem.matrix->precision() != Precision::F32) {
             throw SetupError{"The cublas backend has no half precision.", "Use the resident backend, or f32."};
         }
-        const Block mine = Block::ofMatrix(assignment.problem, assignment.coefficients);
+        const Block mine = Block::ofMatrix(partitionSpec.problem, partitionSpec.coefficients);
         m_lease.request(mine.columnBytes() * mine.width(), m_gpu.info().multiprocessors);
-        return makeSteppedShare(assignment, [this](const Block& block, unsigned bands) {
+        return makeSteppedPartition(partitionSpec, [this](const Block& block, unsigned bands) {
             const auto onePanel = m_matrices.get(block, roundUp(block.columnBytes(), GpuMatrix::kColumnAlignment));
-            return std::make_unique<CublasProduct>(m_gpu, m_queue, m_options, onePanel, bands);
+            return std::make_unique<CublasGemv>(m_gpu, m_queue, m_options, onePanel, bands);
         });
     }
 

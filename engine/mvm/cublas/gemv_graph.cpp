@@ -7,7 +7,7 @@
 
 namespace kiloloop {
 
-GpuGraph captureGemv(GpuContext& gpu, const Gemv& gemv) {
+GpuGraph captureGemv(GpuContext& gpu, const GemvArguments& gemv) {
     const CudaStream queue = gpu.makeCudaStream();
     const auto inputBytes = sizeof(float) * static_cast<std::size_t>(gemv.transposed ? gemv.rows : gemv.columns);
     GpuGraph result;

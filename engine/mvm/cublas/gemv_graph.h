@@ -7,7 +7,7 @@ struct CUgraphExec_st;
 namespace kiloloop {
 
 /// One `cublasSgemv` on a column-major matrix, with the copy of its input before it.
-struct Gemv {
+struct GemvArguments {
     const float* matrix = nullptr;
     int rows = 0;
     int columns = 0;
@@ -25,6 +25,6 @@ inline constexpr std::size_t kGemvWorkspaceBytes = std::size_t{4} << 20;
 using GpuGraph = std::shared_ptr<CUgraphExec_st>;
 
 /// Captures it, and runs it once, so that no later launch has anything to load.
-GpuGraph captureGemv(GpuContext& gpu, const Gemv& gemv);
+GpuGraph captureGemv(GpuContext& gpu, const GemvArguments& gemv);
 
 } // namespace kiloloop

@@ -14,17 +14,17 @@ bool mayReadSource(const Problem& problem, const Workload& workload) {
            source.memory.size() / source.sliceBytes < kCalibrated;
 }
 
-LaunchMemory::LaunchMemory(KernelChannel& channel, GpuMatrixCache& matrices, const Assignment& assignment,
+LaunchMemory::LaunchMemory(KernelChannel& channel, GpuMatrixCache& matrices, const PartitionSpec& partitionSpec,
                            const Workload& workload)
     : m_gpu(channel.gpu()) {
-    const Problem& problem = assignment.problem;
+    const Problem& problem = partitionSpec.problem;
     const auto coefficients = static_cast<std::size_t>(workload.coefficients);
     const auto operandOf = [&](const Block& block) {
         const GpuMatrix* matrix = keep(matrices.get(block, panelBytes(block.columnBytes())));
         return Operand{matrix->values.get(), matrix->rowScales.get(), nullptr};
     };
-    m_launch.matrix = operandOf(Block::ofMatrix(problem, assignment.coefficients));
-    if (problem.modes) m_launch.modes = operandOf(Block::ofModes(problem, assignment.coefficients));
+    m_launch.matrix = operandOf(Block::ofMatrix(problem, partitionSpec.coefficients));
+    if (problem.modes) m_launch.modes = operandOf(Block::ofModes(problem, partitionSpec.coefficients));
     m_launch.bands = problem.bands;
     m_launch.control = problem.control;
     m_launch.pushed = suitsPushing(workload);
@@ -33,7 +33,7 @@ LaunchMemory::LaunchMemory(KernelChannel& channel, GpuMatrixCache& matrices, con
     m_launch.terms = m_terms = keep(m_gpu.allocatePinned<ModeTerms>(coefficients));
     std::fill_n(m_terms, coefficients, ModeTerms{});
     if (problem.bands > 1) {
-        m_launch.ofReference = keep(m_gpu.uploaded(assignment.ofReference, kWhat));
+        m_launch.ofReference = keep(m_gpu.uploaded(partitionSpec.ofReference, kWhat));
         m_launch.carried = keep(m_gpu.allocate<float>(coefficients * problem.bands, kWhat));
     }
     placeResults(problem.modes ? problem.outputs() : coefficients, problem.control ? coefficients : 0);

@@ -12,7 +12,7 @@ bool mayReadSource(const Problem& problem, const Workload& workload);
 /// Everything that a share's launches point to, large enough for a plan of any number of blocks.
 class LaunchMemory {
 public:
-    LaunchMemory(KernelChannel& channel, GpuMatrixCache& matrices, const Assignment& assignment,
+    LaunchMemory(KernelChannel& channel, GpuMatrixCache& matrices, const PartitionSpec& partitionSpec,
                  const Workload& workload);
 
     /// Lacks only the plan, the launch's number and the last ticket.

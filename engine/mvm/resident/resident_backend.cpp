@@ -32,15 +32,15 @@ std::size_t takeArrived(const float* from, std::span<float> to) noexcept {
     return taken;
 }
 
-class ResidentShare final : public Share {
+class ResidentPartition final : public Partition {
 public:
-    ResidentShare(KernelChannel& channel, GpuMatrixCache& matrices, const Assignment& assignment,
-                  const Workload& workload)
+    ResidentPartition(KernelChannel& channel, GpuMatrixCache& matrices, const PartitionSpec& partitionSpec,
+                      const Workload& workload)
         : m_channel(channel), m_workload(workload), m_finished(channel.gpu().makeEvent()),
-          m_memory(std::make_shared<LaunchMemory>(channel, matrices, assignment, workload)),
+          m_memory(std::make_shared<LaunchMemory>(channel, matrices, partitionSpec, workload)),
           m_launch(m_memory->launch()), m_usefulBlocks(usefulBlocks(workload, channel.gpu().info())) {}
 
-    ~ResidentShare() override { releaseAfter(m_finished, std::move(m_memory)); }
+    ~ResidentPartition() override { releaseAfter(m_finished, std::move(m_memory)); }
 
     bool readsSource() const noexcept override { return m_launch.slices != nullptr; }
 
@@ -187,16 +187,16 @@ class ResidentBackend final : public Backend {
 public:
     ResidentBackend(GpuContext& gpu, const BackendOptions& options) : m_channel(gpu, options), m_matrices(gpu) {}
 
-    std::unique_ptr<Share> prepare(const Assignment& assignment) override {
-        const Problem& problem = assignment.problem;
-        Workload workload{.coefficients = static_cast<int>(assignment.coefficients.size()),
+    std::unique_ptr<Partition> prepare(const PartitionSpec& partitionSpec) override {
+        const Problem& problem = partitionSpec.problem;
+        Workload workload{.coefficients = static_cast<int>(partitionSpec.coefficients.size()),
                           .bandColumns = static_cast<int>(problem.bandColumns()),
                           .bands = static_cast<int>(problem.bands),
                           .actuators = problem.modes ? static_cast<int>(problem.modes->rows()) : 0,
                           .elementBytes = static_cast<int>(sizeOf(problem.matrix->precision())),
                           .control = problem.control};
         if (mayReadSource(problem, workload)) workload.pixelBytes = static_cast<int>(sizeOf(problem.source.type));
-        auto share = std::make_unique<ResidentShare>(m_channel, m_matrices, assignment, workload);
+        auto share = std::make_unique<ResidentPartition>(m_channel, m_matrices, partitionSpec, workload);
         m_channel.lease().request(workload.urgentBytes() * problem.bands,
                                   usefulBlocks(workload, m_channel.gpu().info()));
         return share;

@@ -1,4 +1,4 @@
-#include "mvm/stepped_share.h"
+#include "mvm/stepped_partition.h"
 
 #include "law/pixel.h"
 #include "mvm/cpu/frame_kernels.h"
@@ -9,14 +9,14 @@
 namespace kiloloop {
 namespace {
 
-class SteppedShare final : public Share {
+class SteppedPartition final : public Partition {
 public:
-    SteppedShare(const Assignment& assignment, const ProductMaker& makeProduct)
-        : m_problem(assignment.problem), m_block(Block::ofMatrix(m_problem, assignment.coefficients)),
-          m_ofReference(assignment.ofReference.begin(), assignment.ofReference.end()), m_terms(m_block.height()),
+    SteppedPartition(const PartitionSpec& partitionSpec, const GemvFactory& makeGemv)
+        : m_problem(partitionSpec.problem), m_block(Block::ofMatrix(m_problem, partitionSpec.coefficients)),
+          m_ofReference(partitionSpec.ofReference.begin(), partitionSpec.ofReference.end()), m_terms(m_block.height()),
           m_sums(m_block.height()), m_applied(m_block.height() + kVectorOverread),
-          m_product(makeProduct(m_block, m_problem.bands)) {
-        if (m_problem.modes) m_expansion = makeProduct(Block::ofModes(m_problem, assignment.coefficients), 1);
+          m_product(makeGemv(m_block, m_problem.bands)) {
+        if (m_problem.modes) m_expansion = makeGemv(Block::ofModes(m_problem, partitionSpec.coefficients), 1);
     }
 
     void setTerms(std::span<const ModeTerms> terms) noexcept override { std::ranges::copy(terms, m_terms.begin()); }
@@ -50,7 +50,7 @@ public:
     const char* fault() const noexcept override { return m_fault; }
 
 private:
-    std::span<const float> finish(Product& product) noexcept {
+    std::span<const float> finish(Gemv& product) noexcept {
         const std::span<const float> sums = product.finish(m_times);
         if (sums.empty()) m_fault = product.fault();
         return sums;
@@ -76,8 +76,8 @@ private:
     std::vector<ModeTerms> m_terms;
     AlignedVector<float> m_sums;
     AlignedVector<float> m_applied;
-    std::unique_ptr<Product> m_product;
-    std::unique_ptr<Product> m_expansion;
+    std::unique_ptr<Gemv> m_product;
+    std::unique_ptr<Gemv> m_expansion;
     Order m_order;
     bool m_started = false;
     DeviceTimes m_times;
@@ -86,8 +86,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Share> makeSteppedShare(const Assignment& assignment, const ProductMaker& makeProduct) {
-    return std::make_unique<SteppedShare>(assignment, makeProduct);
+std::unique_ptr<Partition> makeSteppedPartition(const PartitionSpec& partitionSpec, const GemvFactory& makeGemv) {
+    return std::make_unique<SteppedPartition>(partitionSpec, makeGemv);
 }
 
 } // namespace kiloloop

@@ -5,9 +5,9 @@
 namespace kiloloop {
 
 /// A block's bare products with the bands of a vector, on one device.
-class Product {
+class Gemv {
 public:
-    virtual ~Product() = default;
+    virtual ~Gemv() = default;
 
     /// `vector` is the whole of it, and can be read `kVectorOverread` past its end.
     virtual void start(const float* vector, unsigned band) noexcept = 0;
@@ -16,9 +16,9 @@ public:
     virtual const char* fault() const noexcept { return nullptr; }
 };
 
-using ProductMaker = std::function<std::unique_ptr<Product>(const Block& block, unsigned bands)>;
+using GemvFactory = std::function<std::unique_ptr<Gemv>(const Block& block, unsigned bands)>;
 
 /// For a device that only multiplies: the host does the rest, step by step.
-std::unique_ptr<Share> makeSteppedShare(const Assignment& assignment, const ProductMaker& makeProduct);
+std::unique_ptr<Partition> makeSteppedPartition(const PartitionSpec& partitionSpec, const GemvFactory& makeGemv);
 
 } // namespace kiloloop
