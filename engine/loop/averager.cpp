@@ -21,19 +21,19 @@ bool Averager::ofSlopes() const noexcept {
 void Averager::read(const FrameSource& source, const Arrival& arrival) noexcept {
     m_bandsRead = arrival.band == 0 ? 1 : m_bandsRead + 1;
     if (ofSlopes() || done()) return;
-    const std::size_t width = m_frame.size() / m_calibration->problem.bands;
+    const std::size_t width = m_frame.size() / m_calibration->spec.bands;
     decodePixels(source.type, source.slice(arrival.slice), std::span{m_frame}.subspan(arrival.band * width, width));
 }
 
 // Without the mask's own factor, which the loop applies to a reference anyway.
 // NOLINTNEXTLINE(bugprone-exception-escape): only a GPU's executor can throw.
 void Averager::calibrate(double givenFlux) noexcept {
-    const PixelTerms& terms = *m_calibration->problem.pixels;
+    const PixelTerms& terms = *m_calibration->spec.pixels;
     const Image* mask = m_calibration->settings.image(Role::Mask);
     const Range all = parallel::upTo(m_frame.size());
     const auto light = [&](Index i) { return m_frame[i] = lightIn(m_frame[i], terms.dark[i], terms.weight[i]); };
     const auto sum = parallel::foldInOrder<double>(all, light, parallel::Sum{});
-    const double scale = scaleFor(1, m_calibration->problem.flux == Flux::Summed ? sum : givenFlux);
+    const double scale = scaleFor(1, m_calibration->spec.flux == Flux::Summed ? sum : givenFlux);
     parallel::forEach(m_cpu, all, [&](Index i) {
         m_frame[i] *= mask != nullptr && mask->values[i] != 0 ? scale / mask->values[i] : scale;
     });
@@ -41,11 +41,11 @@ void Averager::calibrate(double givenFlux) noexcept {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): likewise.
 void Averager::add(const Arrival& arrival, const PassResult& result) noexcept {
-    if (done() || m_bandsRead != m_calibration->problem.bands) return;
+    if (done() || m_bandsRead != m_calibration->spec.bands) return;
     const Range all = parallel::upTo(m_frame.size());
     if (ofSlopes()) {
         parallel::forEach(m_cpu, all, [&](Index i) {
-            m_frame[i] = (result.values[i] - m_calibration->slopeReference[i]) / m_calibration->problem.alpha;
+            m_frame[i] = (result.values[i] - m_calibration->slopeReference[i]) / m_calibration->spec.alpha;
         });
     } else if (m_role == Role::Reference) {
         calibrate(arrival.flux);

@@ -105,10 +105,10 @@ Calibration::Calibration(LoopSettings chosen, std::optional<InputFormat> input, 
     : settings(std::move(chosen)), stroke(settings.stroke.value_or(Bounds{})) {
     if (input) input = input->resolvedFor(settings);
     if (input) slicing = input->slicing;
-    problem.alpha = settings.alpha;
-    problem.flux = settings.flux;
-    problem.bands = settings.wiring.bands;
-    problem.control = control();
+    spec.alpha = settings.alpha;
+    spec.flux = settings.flux;
+    spec.bands = settings.wiring.bands;
+    spec.control = control();
     if (settings.wiring.kind == LoopKind::Slopes) {
         arrangeSlopes(input);
     } else {
@@ -135,8 +135,8 @@ void Calibration::arrangeMatrix(const std::optional<InputFormat>& input, const C
                     expands ? stackAdvice(looksTransposed(shape, frame.elements(), false))
                             : matrixAdvice(shape, frame));
     }
-    if (frame.elements() % problem.bands != 0) {
-        throw SetupError{fmt::format("'bands' is {}, which does not divide the {} pixels of {}.", problem.bands,
+    if (frame.elements() % spec.bands != 0) {
+        throw SetupError{fmt::format("'bands' is {}, which does not divide the {} pixels of {}.", spec.bands,
                                      frame.elements(), settings.describe(Role::Matrix))};
     }
     pixelShape = expands || frame.squeezed().rank() > stack->image.rank() ? frame : stack->image;
@@ -145,26 +145,26 @@ void Calibration::arrangeMatrix(const std::optional<InputFormat>& input, const C
     const bool samePixels = before != nullptr && before->pixelShape == pixelShape;
     if (samePixels && before->settings.beta == settings.beta && before->settings.flux == settings.flux &&
         sameImages(before->settings, settings, {Role::Dark, Role::PixelGain, Role::Mask, Role::Reference})) {
-        problem.pixels = before->problem.pixels;
+        spec.pixels = before->spec.pixels;
     } else {
-        problem.pixels = std::make_shared<const PixelTerms>(makePixelTerms(settings, pixelShape, what));
+        spec.pixels = std::make_shared<const PixelTerms>(makePixelTerms(settings, pixelShape, what));
     }
     if (samePixels && before->settings.precision == settings.precision &&
         before->settings.normalizeModes == settings.normalizeModes &&
         sameImages(before->settings, settings, {Role::Matrix, Role::Mask})) {
-        problem.matrix = before->problem.matrix;
+        spec.matrix = before->spec.matrix;
         return;
     }
-    problem.matrix = makeMatrix(settings, Role::Matrix,
-                                {.rows = outputShape.elements(),
-                                 .columns = frame.elements(),
-                                 .byColumns = expands,
-                                 .columnWeights = checkedImage(settings, Role::Mask, pixelShape, what),
-                                 .normalizeRows = settings.normalizeModes});
+    spec.matrix = makeMatrix(settings, Role::Matrix,
+                             {.rows = outputShape.elements(),
+                              .columns = frame.elements(),
+                              .byColumns = expands,
+                              .columnWeights = checkedImage(settings, Role::Mask, pixelShape, what),
+                              .normalizeRows = settings.normalizeModes});
 }
 
 void Calibration::arrangeControl(const Calibration* before) {
-    const std::size_t count = problem.matrix->rows();
+    const std::size_t count = spec.matrix->rows();
     std::shared_ptr<const ModeShapes> shapes;
     if (const Image* modes = settings.image(Role::Modes)) {
         const std::optional<Stack> stack = Stack::ofCount(modes->shape, count);
@@ -179,11 +179,11 @@ void Calibration::arrangeControl(const Calibration* before) {
             same ? before->basis->modes()
                  : std::make_shared<const ModeShapes>(makeMatrix(
                        settings, Role::Modes, {.rows = outputShape.elements(), .columns = count, .byColumns = true}));
-        problem.modes = shapes->matrix();
+        spec.modes = shapes->matrix();
     }
     const bool sameBasis =
-        before != nullptr && before->basis->matrix() == problem.matrix && before->basis->modes() == shapes;
-    basis = sameBasis ? before->basis : std::make_shared<const Basis>(problem.matrix, shapes);
+        before != nullptr && before->basis->matrix() == spec.matrix && before->basis->modes() == shapes;
+    basis = sameBasis ? before->basis : std::make_shared<const Basis>(spec.matrix, shapes);
     if (settings.activeModes > count) {
         throw SetupError{fmt::format("'active_modes' is {}, but 'matrix' gives {} coefficients.",
                                      settings.activeModes.value_or(0), count),
@@ -219,7 +219,7 @@ void Calibration::arrangeSlopes(const std::optional<InputFormat>& input) {
                                          needed.text(), settings.wiring.input, pixelShape.text()),
                              "Fit the grid to the camera's window."};
         }
-        problem.pixels =
+        spec.pixels =
             std::make_shared<const PixelTerms>(makePixelTerms(settings, pixelShape, inputName(settings, true)));
     }
     valid.assign(grid.elements(), 1);

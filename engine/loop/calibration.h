@@ -38,10 +38,10 @@ struct Calibration {
     Shape pixelShape;
     Shape outputShape;
     /// Lacks only its source. For `slopes` it has no matrix.
-    Problem problem;
+    MvmSpec spec;
     Bounds stroke;
 
-    /// For `control`: each mode's gain and limit, and the basis, whose halves `problem` points to.
+    /// For `control`: each mode's gain and limit, and the basis, whose halves `spec` points to.
     std::vector<ModeTerms> modeTerms;
     std::shared_ptr<const Basis> basis;
     /// The sign of each mode's gain, active or not. A gain of 0 keeps the sign that it had.

@@ -33,8 +33,8 @@ bool replaced(const Change& change, Role role) {
 
 /// Of the pixels in use both before and after: how much more the same light counts.
 double weightFactor(const Change& change) {
-    const std::span<const float> before = change.before.problem.pixels->weight;
-    const std::span<const float> after = change.after.problem.pixels->weight;
+    const std::span<const float> before = change.before.spec.pixels->weight;
+    const std::span<const float> after = change.after.spec.pixels->weight;
     double squares = 0;
     double cross = 0;
     for (std::size_t i = 0; i < before.size(); ++i) {
@@ -47,7 +47,7 @@ double weightFactor(const Change& change) {
 void requireSameUnits(const Change& change) {
     const LoopSettings& before = change.before.settings;
     const LoopSettings& after = change.after.settings;
-    const bool scaleFree = after.flux == Flux::Summed || !change.after.problem.matrix;
+    const bool scaleFree = after.flux == Flux::Summed || !change.after.spec.matrix;
     const double weights = weightFactor(change);
     const std::array<std::pair<const char*, bool>, 6> keys{
         {{"'normalize'", before.flux != after.flux || before.fluxStream != after.fluxStream},
@@ -120,9 +120,9 @@ void requireSafeGains(const Change& change, std::span<const double> factors) {
 
 /// What the matrix would multiply, after the change, for the frame that gave zero before it.
 std::vector<float> errorAtOldSetPoint(const Change& change, double flux) {
-    const PixelTerms& before = *change.before.problem.pixels;
-    const PixelTerms& after = *change.after.problem.pixels;
-    const double alpha = change.after.problem.alpha;
+    const PixelTerms& before = *change.before.spec.pixels;
+    const PixelTerms& after = *change.after.spec.pixels;
+    const double alpha = change.after.spec.alpha;
     std::vector<double> light(after.weight.size());
     double newFlux = flux;
     for (std::size_t i = 0; i < light.size(); ++i) {
@@ -130,7 +130,7 @@ std::vector<float> errorAtOldSetPoint(const Change& change, double flux) {
         // A pixel that was not in use is taken to match its new reference.
         light[i] = before.weight[i] == 0 ? -after.reference[i] * flux / alpha
                                          : after.weight[i] * (old / before.weight[i] + before.dark[i] - after.dark[i]);
-        if (change.after.problem.flux == Flux::Summed) newFlux += light[i] - old;
+        if (change.after.spec.flux == Flux::Summed) newFlux += light[i] - old;
     }
     std::vector<float> error(light.size() + kVectorOverread);
     for (std::size_t i = 0; i < light.size(); ++i)
@@ -140,9 +140,8 @@ std::vector<float> errorAtOldSetPoint(const Change& change, double flux) {
 
 void requireReachableSetPoint(const Change& change) {
     const Calibration& after = change.after;
-    const bool normalised = after.problem.flux != Flux::None;
-    if (change.before.problem.pixels == after.problem.pixels || after.problem.alpha == 0 ||
-        (normalised && change.flux <= 0))
+    const bool normalised = after.spec.flux != Flux::None;
+    if (change.before.spec.pixels == after.spec.pixels || after.spec.alpha == 0 || (normalised && change.flux <= 0))
         return;
     std::vector<float> coefficients(after.basis->modeCount() + kVectorOverread);
     multiply(*after.basis->matrix(), errorAtOldSetPoint(change, normalised ? *change.flux : 1).data(),
@@ -184,13 +183,13 @@ void requireNoJumpOfOffset(const Change& change) {
 void requireSafeWhileClosed(const Change& change) {
     const Calibration& before = change.before;
     const Calibration& after = change.after;
-    if (!before.problem.pixels || !after.problem.pixels || before.pixelShape.elements() != after.pixelShape.elements())
+    if (!before.spec.pixels || !after.spec.pixels || before.pixelShape.elements() != after.pixelShape.elements())
         throw UnsafeChange{"That would change what the loop measures."};
     requireSameUnits(change);
     if (!after.control()) {
-        if (!after.problem.matrix) return;
+        if (!after.spec.matrix) return;
         // Of an `expand` loop it is the columns that are images, but rows that are alike make those alike too.
-        const StackLikeness matrix = compareMatrices(*before.problem.matrix, *after.problem.matrix);
+        const StackLikeness matrix = compareMatrices(*before.spec.matrix, *after.spec.matrix);
         if (matrix.firstUnlike || std::ranges::max(matrix.factors) > 2)
             throw UnsafeChange{fmt::format("{} is unlike the one in force.", after.settings.describe(Role::Matrix))};
         return;

@@ -15,7 +15,7 @@ constexpr Duration kLongestWait = 10ms;
 FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwitch)
     : m_rig(std::move(rig)), m_ports(m_rig->ports), m_output(m_ports->writer()), m_meter(meter), m_switch(loopSwitch),
       m_control(m_rig->calibration->control() ? std::make_unique<MirrorControl>(*m_rig, meter, loopSwitch) : nullptr),
-      m_feed(m_ports->input, m_rig->calibration->problem.bands, meter, m_control ? &m_control->interlocks() : nullptr) {
+      m_feed(m_ports->input, m_rig->calibration->spec.bands, meter, m_control ? &m_control->interlocks() : nullptr) {
     const Wiring wiring = m_rig->calibration->settings.wiring;
     m_rig->noteComingIntoForce();
     m_thread = std::jthread{[this](const std::stop_token& stop) { run(stop); }};

@@ -9,11 +9,8 @@ namespace {
 
 SpotOptics spotOpticsOf(const Calibration& calibration) {
     const Lenslets& lenslets = calibration.settings.lenslets;
-    SpotOptics optics{calibration.problem.pixels,
-                      calibration.pixelShape[0],
-                      lenslets.pitch,
-                      {},
-                      static_cast<float>(lenslets.threshold)};
+    SpotOptics optics{
+        calibration.spec.pixels, calibration.pixelShape[0], lenslets.pitch, {}, static_cast<float>(lenslets.threshold)};
     for (std::size_t i = 0; i < calibration.valid.size(); ++i) {
         if (calibration.valid[i] == 0) continue;
         const std::size_t x = lenslets.origin[0] + i % lenslets.grid[0] * lenslets.pitch;
@@ -24,10 +21,10 @@ SpotOptics spotOpticsOf(const Calibration& calibration) {
 }
 
 /// The calibrated frame that gives zero.
-std::vector<float> setPointOf(const Problem& problem) {
-    std::vector<float> frame(problem.alpha != 0 ? problem.pixels->reference.size() : 0);
+std::vector<float> setPointOf(const MvmSpec& spec) {
+    std::vector<float> frame(spec.alpha != 0 ? spec.pixels->reference.size() : 0);
     for (std::size_t i = 0; i < frame.size(); ++i)
-        frame[i] = static_cast<float>(-problem.pixels->reference[i] / problem.alpha);
+        frame[i] = static_cast<float>(-spec.pixels->reference[i] / spec.alpha);
     return frame;
 }
 
@@ -35,13 +32,13 @@ std::vector<float> setPointOf(const Problem& problem) {
 
 LightMeter::LightMeter(const Calibration& calibration, const Ports& ports, const StreamStyle& style,
                        const LightMeter* before)
-    : m_ports(ports), m_terms(calibration.problem.pixels) {
+    : m_ports(ports), m_terms(calibration.spec.pixels) {
     const LoopSettings& settings = calibration.settings;
     if (settings.wiring.kind == LoopKind::Slopes) {
         m_sumIsLight = true;
         m_photometer = makeSpotPhotometer(spotOpticsOf(calibration));
     } else {
-        const std::vector<float> reference = setPointOf(calibration.problem);
+        const std::vector<float> reference = setPointOf(calibration.spec);
         const PixelOptics optics{m_terms->weight, reference, settings.flux == Flux::None,
                                  static_cast<bool>(settings[Role::Dark])};
         m_sumIsLight = isInteger(ports.format.type) || optics.darkSubtracted || settings.flux == Flux::Summed ||

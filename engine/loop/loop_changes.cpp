@@ -20,8 +20,8 @@ void Loop::readImages(LoopSettings& settings) {
 
 void Loop::adopt(const LoopSettings& settings, std::shared_ptr<const Calibration> calibration) {
     m_watcher.mark(std::exchange(m_justRead, {}), true);
-    const Problem before = m_calibration ? m_calibration->problem : Problem{};
-    const Problem& now = calibration->problem;
+    const MvmSpec before = m_calibration ? m_calibration->spec : MvmSpec{};
+    const MvmSpec& now = calibration->spec;
     for (const auto& [role, matrix, old] :
          {std::tuple{Role::Matrix, now.matrix, before.matrix}, {Role::Modes, now.modes, before.modes}}) {
         if (!matrix || matrix == old || matrix->precision() != Precision::F16) continue;
@@ -220,7 +220,7 @@ void Loop::take(Role role, std::size_t frames) {
                     "Nothing was changed."};
     }
     const std::scoped_lock building{m_building};
-    if (role == Role::Reference && (!m_calibration || m_calibration->problem.pixels != calibration->problem.pixels)) {
+    if (role == Role::Reference && (!m_calibration || m_calibration->spec.pixels != calibration->spec.pixels)) {
         throw Error{"The calibration changed while the reference was taken.", "Take it again."};
     }
     LoopSettings settings = m_settings;

@@ -9,10 +9,10 @@ namespace {
 /// Long enough to last from one frame to the next of any loop that cares.
 constexpr Duration kPoolSpin = 20ms;
 
-Problem withSource(const Calibration& calibration, const FrameSource& source) {
-    Problem problem = calibration.problem;
-    problem.source = source;
-    return problem;
+MvmSpec withSource(const Calibration& calibration, const FrameSource& source) {
+    MvmSpec spec = calibration.spec;
+    spec.source = source;
+    return spec;
 }
 
 } // namespace
@@ -46,13 +46,13 @@ std::unique_ptr<Pass> LoopDevices::prepare(const Calibration& calibration, const
     const Lenslets& lenslets = calibration.settings.lenslets;
     const auto width = static_cast<parallel::Index>(calibration.pixelShape[0]);
     return makeSlopesPass({.source = source,
-                           .pixels = calibration.problem.pixels,
+                           .pixels = calibration.spec.pixels,
                            .frameWidth = width,
                            .firstPixel = lenslets.origin[1] * width + lenslets.origin[0],
                            .gridWidth = static_cast<int>(lenslets.grid[0]),
                            .pitch = static_cast<int>(lenslets.pitch),
                            .threshold = static_cast<float>(lenslets.threshold),
-                           .alpha = static_cast<float>(calibration.problem.alpha),
+                           .alpha = static_cast<float>(calibration.spec.alpha),
                            .valid = calibration.valid,
                            .reference = calibration.slopeReference},
                           m_executor, m_abandoned);

@@ -40,7 +40,7 @@ void Loop::noteBasisFrames(const std::vector<Role>& roles, const Calibration& be
     const bool completes = halves == 2 || (m_halfReplacedAt.load() != Instant{} && half != m_replacedHalf);
     if (completes) {
         m_halfReplacedAt = Instant{};
-    } else if (compareMatrices(*before.problem.matrix, *m_calibration->problem.matrix).firstUnlike ||
+    } else if (compareMatrices(*before.spec.matrix, *m_calibration->spec.matrix).firstUnlike ||
                compareModes(*before.basis, *m_calibration->basis).firstUnlike) {
         m_halfReplacedAt = Clock::now();
         m_replacedHalf = half;

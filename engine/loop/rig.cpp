@@ -4,13 +4,13 @@ namespace kiloloop {
 namespace {
 
 /// Gains, limits, stroke and offset are not among these, so changing them does not disturb a device.
-bool samePass(const Problem& a, const Problem& b) {
+bool samePass(const MvmSpec& a, const MvmSpec& b) {
     return a.matrix && a.matrix == b.matrix && a.modes == b.modes && a.pixels == b.pixels && a.alpha == b.alpha &&
            a.flux == b.flux;
 }
 
 bool sameModes(const Calibration& a, const Calibration& b) {
-    return a.problem.modes == b.problem.modes && a.modeTerms.size() == b.modeTerms.size();
+    return a.spec.modes == b.spec.modes && a.modeTerms.size() == b.modeTerms.size();
 }
 
 } // namespace
@@ -21,7 +21,7 @@ Rig::Rig(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attac
       flux(ports->input.stream().folder(), calibration->settings, before != nullptr ? &before->flux : nullptr),
       offset(ports->input.stream().folder(), calibration->settings, calibration->outputShape,
              before != nullptr ? &before->offset : nullptr),
-      pass(before != nullptr && before->ports == ports && samePass(before->calibration->problem, calibration->problem)
+      pass(before != nullptr && before->ports == ports && samePass(before->calibration->spec, calibration->spec)
                ? before->pass
                : loopDevices.prepare(*calibration, ports->source)),
       telemetry(ports->input.stream().folder(), calibration->settings.wiring.name,

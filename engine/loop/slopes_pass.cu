@@ -42,22 +42,20 @@ struct StoreMoments {
 
 class SlopesPass final : public Pass {
 public:
-    SlopesPass(const SlopesProblem& problem, std::shared_ptr<parallel::Executor> executor,
-               const std::atomic<bool>& abandoned)
-        : m_problem(problem), m_executor(std::move(executor)), m_abandoned(abandoned),
-          m_pixels(problem.pixels->dark.size()), m_count(problem.valid.size()),
-          m_inUse(static_cast<std::size_t>(std::ranges::count(problem.valid, 1))),
-          m_reference(problem.reference.begin(), problem.reference.end()), m_slopes(2 * m_count),
+    SlopesPass(const SlopesSpec& spec, std::shared_ptr<parallel::Executor> executor, const std::atomic<bool>& abandoned)
+        : m_spec(spec), m_executor(std::move(executor)), m_abandoned(abandoned), m_pixels(spec.pixels->dark.size()),
+          m_count(spec.valid.size()), m_inUse(static_cast<std::size_t>(std::ranges::count(spec.valid, 1))),
+          m_reference(spec.reference.begin(), spec.reference.end()), m_slopes(2 * m_count),
           m_light(m_executor->allocateShared<float>(m_pixels)),
           m_lightThere(m_executor->gpu() != nullptr ? m_executor->allocate<float>(m_pixels) : m_light),
-          m_valid(m_executor->uploaded(problem.valid)), m_moments(m_executor->allocateShared<Moments>(m_count)),
+          m_valid(m_executor->uploaded(spec.valid)), m_moments(m_executor->allocateShared<Moments>(m_count)),
           m_result{m_slopes, {}, {}} {}
 
     void submit(const Arrival& arrival) noexcept override {
         const Instant begun = Clock::now();
-        const PixelTerms& terms = *m_problem.pixels;
-        gatherLight(m_problem.source.type, m_problem.source.slice(arrival.slice), terms.dark.data(),
-                    terms.weight.data(), {m_light.get(), m_pixels});
+        const PixelTerms& terms = *m_spec.pixels;
+        gatherLight(m_spec.source.type, m_spec.source.slice(arrival.slice), terms.dark.data(), terms.weight.data(),
+                    {m_light.get(), m_pixels});
         m_calibrateTime = Clock::now() - begun;
     }
 
@@ -65,13 +63,13 @@ public:
         const Instant begun = Clock::now();
         try {
             if (m_lightThere != m_light) m_executor->copy(m_lightThere.get(), m_light.get(), m_pixels);
-            const LineOfLenslet line{m_lightThere.get() + m_problem.firstPixel,
+            const LineOfLenslet line{m_lightThere.get() + m_spec.firstPixel,
                                      m_valid.get(),
-                                     m_problem.frameWidth,
-                                     m_problem.gridWidth,
-                                     m_problem.pitch,
-                                     m_problem.threshold};
-            parallel::matVec<Moments>(*m_executor, parallel::upTo(m_count), {0, m_problem.pitch}, line, parallel::Sum{},
+                                     m_spec.frameWidth,
+                                     m_spec.gridWidth,
+                                     m_spec.pitch,
+                                     m_spec.threshold};
+            parallel::matVec<Moments>(*m_executor, parallel::upTo(m_count), {0, m_spec.pitch}, line, parallel::Sum{},
                                       StoreMoments{m_moments.get()});
             if (m_executor->gpu() != nullptr)
                 m_fault = m_executor->gpu()->spinUntilIdle(m_executor->queue(), &m_abandoned);
@@ -95,14 +93,14 @@ private:
         for (std::size_t i = 0; i < m_count; ++i) {
             const Moments moments = m_moments.get()[i];
             lit += moments.dark() ? 0 : 1;
-            m_slopes[i] = moments.dark() ? 0 : m_problem.alpha * moments.x / moments.light + m_reference[i];
+            m_slopes[i] = moments.dark() ? 0 : m_spec.alpha * moments.x / moments.light + m_reference[i];
             m_slopes[m_count + i] =
-                moments.dark() ? 0 : m_problem.alpha * moments.y / moments.light + m_reference[m_count + i];
+                moments.dark() ? 0 : m_spec.alpha * moments.y / moments.light + m_reference[m_count + i];
         }
         if (2 * lit < m_inUse) m_slopes[0] = NAN;
     }
 
-    SlopesProblem m_problem;
+    SlopesSpec m_spec;
     std::shared_ptr<parallel::Executor> m_executor;
     const std::atomic<bool>& m_abandoned;
     std::size_t m_pixels;
@@ -122,9 +120,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Pass> makeSlopesPass(const SlopesProblem& problem, std::shared_ptr<parallel::Executor> executor,
+std::unique_ptr<Pass> makeSlopesPass(const SlopesSpec& spec, std::shared_ptr<parallel::Executor> executor,
                                      const std::atomic<bool>& abandoned) {
-    return std::make_unique<SlopesPass>(problem, std::move(executor), abandoned);
+    return std::make_unique<SlopesPass>(spec, std::move(executor), abandoned);
 }
 
 } // namespace kiloloop

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "mvm/mvm_spec.h"
 #include "mvm/pass.h"
-#include "mvm/problem.h"
 
 namespace kiloloop {
 
-struct SlopesProblem {
+struct SlopesSpec {
     FrameSource source;
     std::shared_ptr<const PixelTerms> pixels;
     parallel::Index frameWidth = 0;
@@ -22,7 +22,7 @@ struct SlopesProblem {
 
 /// Centroids in pixels from each subaperture's centre. One that is unused or dark gives 0, and a frame in which most
 /// are dark is spoilt. `abandoned` ends a wait for a stalled GPU.
-std::unique_ptr<Pass> makeSlopesPass(const SlopesProblem& problem, std::shared_ptr<parallel::Executor> executor,
+std::unique_ptr<Pass> makeSlopesPass(const SlopesSpec& spec, std::shared_ptr<parallel::Executor> executor,
                                      const std::atomic<bool>& abandoned);
 
 } // namespace kiloloop

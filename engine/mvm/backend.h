@@ -1,8 +1,8 @@
 #pragma once
 
 #include "device/device_id.h"
+#include "mvm/mvm_spec.h"
 #include "mvm/pass.h"
-#include "mvm/problem.h"
 
 namespace kiloloop {
 
@@ -18,7 +18,7 @@ struct Order {
     double flux = 1;
 };
 
-/// One device's coefficients of a problem, with the same life and rules as the Pass that drives it.
+/// One device's coefficients of a spec, with the same life and rules as the Pass that drives it.
 class Partition {
 public:
     virtual ~Partition() = default;
@@ -39,9 +39,9 @@ public:
     virtual const char* fault() const noexcept = 0;
 };
 
-/// The part of a problem that one device takes.
+/// The part of a spec that one device takes.
 struct PartitionSpec {
-    Problem problem;
+    MvmSpec spec;
     Range coefficients;
     /// The matrix times the reference, for these coefficients; zeros where the flux is never guessed.
     std::span<const float> ofReference;

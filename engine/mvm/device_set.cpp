@@ -20,16 +20,16 @@ const GpuInfo& infoOf(DeviceId device) {
 }
 
 /// Runs a few frames of whatever the source holds on a share of the coefficients, and gives the median time.
-Duration trial(const Problem& problem, const std::shared_ptr<Backend>& backend, double share = 1) {
+Duration trial(const MvmSpec& spec, const std::shared_ptr<Backend>& backend, double share = 1) {
     constexpr std::size_t kMostFrames = 41;
-    const auto rows = static_cast<double>(problem.matrix->rows());
+    const auto rows = static_cast<double>(spec.matrix->rows());
     const double taken = std::ceil(share * rows);
-    MatrixPass pass{problem, std::vector<MatrixPass::Member>{{backend, taken}, {nullptr, rows - taken}}};
+    MatrixPass pass{spec, std::vector<MatrixPass::Member>{{backend, taken}, {nullptr, rows - taken}}};
     std::vector<Duration> times;
     pass.enter();
     for (const Instant end = Clock::now() + 30ms;
          times.size() < 3 || (times.size() < kMostFrames && Clock::now() < end);) {
-        for (unsigned band = 0; band < problem.bands && pass.fault() == nullptr; ++band) {
+        for (unsigned band = 0; band < spec.bands && pass.fault() == nullptr; ++band) {
             pass.submit({.slice = band, .band = band});
             pass.awaitInput();
             pass.complete();
@@ -44,10 +44,10 @@ Duration trial(const Problem& problem, const std::shared_ptr<Backend>& backend, 
 }
 
 /// The backends worth trying on a device, the likeliest first.
-std::vector<BackendKind> kindsFor(DeviceId device, const DeviceRequest& request, const Problem& problem) {
+std::vector<BackendKind> kindsFor(DeviceId device, const DeviceRequest& request, const MvmSpec& spec) {
     if (!device.gpu) return {BackendKind::Cpu};
     if (request.backend) return {*request.backend};
-    const bool halves = problem.matrix->precision() == Precision::F16;
+    const bool halves = spec.matrix->precision() == Precision::F16;
     if (infoOf(device).limitsKernels) return {BackendKind::Cublas};
     // Starting cuBLAS would interrupt the resident kernels that are there.
     if (halves || gpuUse(infoOf(device)).any()) return {BackendKind::Resident};
@@ -61,11 +61,11 @@ struct Candidate {
     std::optional<Duration> assumed;
 };
 
-std::vector<Candidate> candidatesFor(const DeviceRequest& request, const Problem& problem,
+std::vector<Candidate> candidatesFor(const DeviceRequest& request, const MvmSpec& spec,
                                      std::vector<std::string>& notes) {
     std::vector<Candidate> candidates;
     if (!request.devices.empty()) {
-        for (const BackendKind kind : kindsFor(request.devices[0], request, problem))
+        for (const BackendKind kind : kindsFor(request.devices[0], request, spec))
             candidates.push_back({request.devices[0], kind, {}});
         if (candidates.size() == 1) candidates[0].assumed = 0us;
         return candidates;
@@ -78,7 +78,7 @@ std::vector<Candidate> candidatesFor(const DeviceRequest& request, const Problem
             notes.push_back(fmt::format("gpu{} runs another process's loop", gpu.index));
             continue;
         }
-        for (const BackendKind kind : kindsFor({gpu.index}, request, problem)) {
+        for (const BackendKind kind : kindsFor({gpu.index}, request, spec)) {
             candidates.push_back({{gpu.index}, kind, use.thisProcess ? std::optional{kUntriedGpuFrame} : std::nullopt});
         }
     }
@@ -102,7 +102,7 @@ void DeviceRequest::requireRoom(double bytes, std::string_view what) const {
                      "Use more devices, half precision or a smaller matrix."};
 }
 
-DeviceSet::DeviceSet(const DeviceRequest& request, const Problem& first, const BackendOptions& options) {
+DeviceSet::DeviceSet(const DeviceRequest& request, const MvmSpec& first, const BackendOptions& options) {
     // One at a time, or loops that start together would spoil each other's trials and all take the same GPU.
     static std::mutex choosing;
     const std::scoped_lock lock{choosing};
@@ -117,18 +117,18 @@ void DeviceSet::addDevice(DeviceId device, BackendKind kind, std::shared_ptr<Bac
     if (m_backend == BackendKind::Cpu) m_backend = kind;
 }
 
-void DeviceSet::chooseOne(const DeviceRequest& request, const Problem& problem, const BackendOptions& options) {
+void DeviceSet::chooseOne(const DeviceRequest& request, const MvmSpec& spec, const BackendOptions& options) {
     std::vector<std::string> notes;
     std::optional<Candidate> best;
     Duration bestTime = Duration::max();
-    for (const Candidate& candidate : candidatesFor(request, problem, notes)) {
+    for (const Candidate& candidate : candidatesFor(request, spec, notes)) {
         if (bestTime < kQuickestGpuFrame && request.devices.empty()) break;
         const std::string name =
             candidate.device.gpu ? fmt::format("{} {}", candidate.device.name(), nameOf(candidate.kind)) : "cpu";
         try {
             const Duration time = candidate.assumed
                                       ? *candidate.assumed
-                                      : trial(problem, makeBackend(candidate.kind, candidate.device, options));
+                                      : trial(spec, makeBackend(candidate.kind, candidate.device, options));
             if (!candidate.assumed) notes.push_back(fmt::format("{} took {:.1f} us", name, toMicroseconds(time)));
             if (time >= bestTime) continue;
             bestTime = time;
@@ -147,17 +147,17 @@ void DeviceSet::chooseOne(const DeviceRequest& request, const Problem& problem, 
                                 notes.empty() ? "" : ": ", fmt::join(notes, "; "));
 }
 
-void DeviceSet::weighAll(const DeviceRequest& request, const Problem& problem, BackendOptions options) {
+void DeviceSet::weighAll(const DeviceRequest& request, const MvmSpec& spec, BackendOptions options) {
     // With threads of its own, a CPU share works while the loop's thread attends to the other devices.
     options.pool.callerWorks = false;
     for (const DeviceId& device : request.devices) {
-        const BackendKind kind = kindsFor(device, request, problem)[0];
+        const BackendKind kind = kindsFor(device, request, spec)[0];
         addDevice(device, kind, makeBackend(kind, device, options), 1);
     }
     // Each alone, on an equal part: the whole might not fit, and together they would wait for each other.
     double total = 0;
     for (MatrixPass::Member& member : m_members) {
-        member.speed = 1 / toSeconds(trial(problem, member.backend, 1 / static_cast<double>(m_members.size())));
+        member.speed = 1 / toSeconds(trial(spec, member.backend, 1 / static_cast<double>(m_members.size())));
         total += member.speed;
     }
     std::vector<std::string> shares;
@@ -167,8 +167,8 @@ void DeviceSet::weighAll(const DeviceRequest& request, const Problem& problem, B
     m_explanation = fmt::format("Shared the matrix by measured speed: {}.", fmt::join(shares, ", "));
 }
 
-std::unique_ptr<Pass> DeviceSet::prepare(const Problem& problem) const {
-    return std::make_unique<MatrixPass>(problem, m_members);
+std::unique_ptr<Pass> DeviceSet::prepare(const MvmSpec& spec) const {
+    return std::make_unique<MatrixPass>(spec, m_members);
 }
 
 } // namespace kiloloop

@@ -17,12 +17,12 @@ struct DeviceRequest {
     bool operator==(const DeviceRequest&) const = default;
 };
 
-/// The backends that run one loop, chosen and weighed once, by timing a first problem on them.
+/// The backends that run one loop, chosen and weighed once, by timing a first spec on them.
 class DeviceSet {
 public:
-    DeviceSet(const DeviceRequest& request, const Problem& first, const BackendOptions& options);
+    DeviceSet(const DeviceRequest& request, const MvmSpec& first, const BackendOptions& options);
 
-    std::unique_ptr<Pass> prepare(const Problem& problem) const;
+    std::unique_ptr<Pass> prepare(const MvmSpec& spec) const;
 
     const std::vector<DeviceId>& devices() const { return m_devices; }
     /// That of the first GPU, if there is one.
@@ -32,8 +32,8 @@ public:
 
 private:
     void addDevice(DeviceId device, BackendKind kind, std::shared_ptr<Backend> backend, double speed);
-    void chooseOne(const DeviceRequest& request, const Problem& problem, const BackendOptions& options);
-    void weighAll(const DeviceRequest& request, const Problem& problem, BackendOptions options);
+    void chooseOne(const DeviceRequest& request, const MvmSpec& spec, const BackendOptions& options);
+    void weighAll(const DeviceRequest& request, const MvmSpec& spec, BackendOptions options);
 
     std::vector<MatrixPass::Member> m_members;
     std::vector<DeviceId> m_devices;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mvm/problem.h"
+#include "mvm/mvm_spec.h"
 
 namespace kiloloop {
 

@@ -13,16 +13,15 @@ constexpr double kWorstGuess = 1.25;
 
 } // namespace
 
-MatrixPass::MatrixPass(Problem problem, std::span<const Member> members)
-    : m_problem(std::move(problem)), m_light(m_problem.matrix->columns()),
-      m_calibrated(m_light.size() + kVectorOverread), m_values(m_problem.outputs()), m_term(m_values.size()),
-      m_residual(m_problem.control ? m_problem.matrix->rows() : 0), m_applied(m_residual.size()),
-      m_times(members.size()), m_result{m_values, m_residual, m_applied},
-      m_guessedFlux(m_problem.flux == Flux::None ? 1 : NAN) {
-    const Matrix& matrix = *m_problem.matrix;
-    const bool guesses = m_problem.bands > 1 && m_problem.flux != Flux::None;
+MatrixPass::MatrixPass(MvmSpec spec, std::span<const Member> members)
+    : m_spec(std::move(spec)), m_light(m_spec.matrix->columns()), m_calibrated(m_light.size() + kVectorOverread),
+      m_values(m_spec.outputs()), m_term(m_values.size()), m_residual(m_spec.control ? m_spec.matrix->rows() : 0),
+      m_applied(m_residual.size()), m_times(members.size()), m_result{m_values, m_residual, m_applied},
+      m_guessedFlux(m_spec.flux == Flux::None ? 1 : NAN) {
+    const Matrix& matrix = *m_spec.matrix;
+    const bool guesses = m_spec.bands > 1 && m_spec.flux != Flux::None;
     const std::vector<float> ofReference =
-        guesses ? matrix.times(m_problem.pixels->reference) : std::vector<float>(matrix.rows());
+        guesses ? matrix.times(m_spec.pixels->reference) : std::vector<float>(matrix.rows());
     const double allSpeed = std::transform_reduce(members.begin(), members.end(), 0.0, std::plus{},
                                                   [](const Member& member) { return member.speed; });
     double speedSoFar = 0;
@@ -33,9 +32,9 @@ MatrixPass::MatrixPass(Problem problem, std::span<const Member> members)
         if (range.size() == 0 || !members[index].backend) continue;
         const auto mine = [&](auto all) { return all.subspan(range.begin, range.size()); };
         Part part{members[index].backend, nullptr, index, range, {}};
-        part.partition = part.backend->prepare({m_problem, range, mine(std::span{ofReference})});
-        if (m_problem.control) part.result = {{}, mine(m_result.residual), mine(m_result.applied)};
-        part.result.values = !m_problem.modes ? mine(m_result.values) : m_parts.empty() ? m_values : std::span{m_term};
+        part.partition = part.backend->prepare({m_spec, range, mine(std::span{ofReference})});
+        if (m_spec.control) part.result = {{}, mine(m_result.residual), mine(m_result.applied)};
+        part.result.values = !m_spec.modes ? mine(m_result.values) : m_parts.empty() ? m_values : std::span{m_term};
         m_devicesRead = m_devicesRead && part.partition->readsSource();
         m_parts.push_back(std::move(part));
     }
@@ -67,27 +66,27 @@ void MatrixPass::submit(const Arrival& arrival) noexcept {
 }
 
 void MatrixPass::scaleBand(unsigned band, double flux) noexcept {
-    const std::size_t first = band * m_problem.bandColumns();
-    scaleLight(&m_light[first], PixelScale{scaleFor(m_problem.alpha, flux)}, &m_problem.pixels->reference[first],
-               {&m_calibrated[first], m_problem.bandColumns()});
+    const std::size_t first = band * m_spec.bandColumns();
+    scaleLight(&m_light[first], PixelScale{scaleFor(m_spec.alpha, flux)}, &m_spec.pixels->reference[first],
+               {&m_calibrated[first], m_spec.bandColumns()});
 }
 
 // A band cannot wait for the frame's flux, so it is scaled by the last frame's, and the product is corrected.
 Order MatrixPass::calibrate(const Arrival& arrival) noexcept {
-    const PixelTerms& terms = *m_problem.pixels;
-    const std::size_t first = arrival.band * m_problem.bandColumns();
+    const PixelTerms& terms = *m_spec.pixels;
+    const std::size_t first = arrival.band * m_spec.bandColumns();
     if (arrival.band == 0) m_lightSoFar = 0;
-    m_lightSoFar += gatherLight(m_problem.source.type, m_problem.source.slice(arrival.slice), &terms.dark[first],
-                                &terms.weight[first], {&m_light[first], m_problem.bandColumns()});
+    m_lightSoFar += gatherLight(m_spec.source.type, m_spec.source.slice(arrival.slice), &terms.dark[first],
+                                &terms.weight[first], {&m_light[first], m_spec.bandColumns()});
     Order order{.band = arrival.band, .calibrated = m_calibrated.data()};
-    if (arrival.band + 1 < m_problem.bands) {
+    if (arrival.band + 1 < m_spec.bands) {
         scaleBand(arrival.band, m_guessedFlux);
         return order;
     }
 
-    const double flux = m_problem.flux == Flux::Summed ? m_lightSoFar : arrival.flux;
+    const double flux = m_spec.flux == Flux::Summed ? m_lightSoFar : arrival.flux;
     const double ratio = m_guessedFlux / flux;
-    if (m_problem.bands > 1 && ratio < kWorstGuess && ratio > 1 / kWorstGuess) {
+    if (m_spec.bands > 1 && ratio < kWorstGuess && ratio > 1 / kWorstGuess) {
         order.excess = static_cast<float>(ratio - 1);
         scaleBand(arrival.band, m_guessedFlux);
     } else {
@@ -103,7 +102,7 @@ Order MatrixPass::calibrate(const Arrival& arrival) noexcept {
 }
 
 void MatrixPass::start(const Order& order) noexcept {
-    m_lastBand = order.band + 1 == m_problem.bands;
+    m_lastBand = order.band + 1 == m_spec.bands;
     for (const Part& part : m_parts) part.partition->submit(order);
 }
 

@@ -4,7 +4,7 @@
 
 namespace kiloloop {
 
-/// Drives a problem's partitions: calibrates on the host unless every device reads the source itself, and joins
+/// Drives a spec's partitions: calibrates on the host unless every device reads the source itself, and joins
 /// results.
 class MatrixPass final : public Pass {
 public:
@@ -15,7 +15,7 @@ public:
         double speed = 1;
     };
 
-    MatrixPass(Problem problem, std::span<const Member> members);
+    MatrixPass(MvmSpec spec, std::span<const Member> members);
 
     void enter() noexcept override;
     void leave() noexcept override;
@@ -46,7 +46,7 @@ private:
     void scaleBand(unsigned band, double flux) noexcept;
     void start(const Order& order) noexcept;
 
-    Problem m_problem;
+    MvmSpec m_spec;
     AlignedVector<float> m_light;
     AlignedVector<float> m_calibrated;
     AlignedVector<float> m_values;

@@ -41,7 +41,7 @@ public:
     virtual void leave() noexcept {}
     /// Housekeeping between frames: after each one has been published, and now and then while none comes.
     virtual void tend() noexcept {}
-    /// For the next frame of a `control` problem.
+    /// For the next frame of a `control` spec.
     virtual void setTerms(std::span<const ModeTerms> /*terms*/) noexcept {}
 
     /// Each band goes through these three, in order; band 0 starts a frame afresh. Once `awaitInput` has returned, the

@@ -12,11 +12,11 @@ namespace {
 class SteppedPartition final : public Partition {
 public:
     SteppedPartition(const PartitionSpec& partitionSpec, const GemvFactory& makeGemv)
-        : m_problem(partitionSpec.problem), m_block(Block::ofMatrix(m_problem, partitionSpec.coefficients)),
+        : m_spec(partitionSpec.spec), m_block(Block::ofMatrix(m_spec, partitionSpec.coefficients)),
           m_ofReference(partitionSpec.ofReference.begin(), partitionSpec.ofReference.end()), m_terms(m_block.height()),
           m_sums(m_block.height()), m_applied(m_block.height() + kVectorOverread),
-          m_product(makeGemv(m_block, m_problem.bands)) {
-        if (m_problem.modes) m_expansion = makeGemv(Block::ofModes(m_problem, partitionSpec.coefficients), 1);
+          m_product(makeGemv(m_block, m_spec.bands)) {
+        if (m_spec.modes) m_expansion = makeGemv(Block::ofModes(m_spec, partitionSpec.coefficients), 1);
     }
 
     void setTerms(std::span<const ModeTerms> terms) noexcept override { std::ranges::copy(terms, m_terms.begin()); }
@@ -32,18 +32,18 @@ public:
         m_times = {};
         std::span<const float> sums = finish(*m_product);
         if (sums.empty()) return false;
-        if (m_problem.bands > 1) {
+        if (m_spec.bands > 1) {
             if (m_order.band == 0) std::ranges::fill(m_sums, 0);
             addTo(m_sums, sums.data());
-            if (m_order.band + 1 < m_problem.bands) return true;
+            if (m_order.band + 1 < m_spec.bands) return true;
             sums = m_sums;
         }
-        const std::span<float> product = m_problem.control ? result.residual : result.values;
+        const std::span<float> product = m_spec.control ? result.residual : result.values;
         multiplyEach(sums.data(), m_block.rowScales().data(), product);
         for (std::size_t row = 0; m_order.excess != 0 && row < product.size(); ++row) {
             product[row] = withTrueFlux(product[row], m_order.excess, m_ofReference[row]);
         }
-        return !m_problem.control || control(result);
+        return !m_spec.control || control(result);
     }
 
     DeviceTimes times() noexcept override { return m_times; }
@@ -66,11 +66,11 @@ private:
         }
         m_expansion->start(m_applied.data(), 0);
         const std::span<const float> sums = finish(*m_expansion);
-        if (!sums.empty()) multiplyEach(sums.data(), m_problem.modes->rowScales().data(), result.values);
+        if (!sums.empty()) multiplyEach(sums.data(), m_spec.modes->rowScales().data(), result.values);
         return !sums.empty();
     }
 
-    Problem m_problem;
+    MvmSpec m_spec;
     Block m_block;
     std::vector<float> m_ofReference;
     std::vector<ModeTerms> m_terms;

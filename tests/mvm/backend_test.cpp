@@ -10,27 +10,27 @@ class BackendTest : public QObject {
 
     using Kinds = std::vector<BackendKind>;
 
-    /// A problem on the row's backends, with a buffer of its own for frames.
+    /// A spec on the row's backends, with a buffer of its own for frames.
     class Trial {
     public:
         Trial(std::span<const float> matrix, std::size_t columns,
-              const std::function<void(Problem&, PixelTerms&)>& adjust = {}, Precision precision = Precision::F32) {
+              const std::function<void(MvmSpec&, PixelTerms&)>& adjust = {}, Precision precision = Precision::F32) {
             QFETCH_GLOBAL(const Kinds, kinds);
             PixelTerms terms{columns};
-            m_problem.matrix = std::make_shared<Matrix>(
+            m_spec.matrix = std::make_shared<Matrix>(
                 Matrix::Source{"m", matrix, matrix.size() / columns, columns, false, {}, false, precision});
-            if (adjust) adjust(m_problem, terms);
-            m_problem.pixels = std::make_shared<PixelTerms>(terms);
+            if (adjust) adjust(m_spec, terms);
+            m_spec.pixels = std::make_shared<PixelTerms>(terms);
             m_memory->resize(std::max<std::size_t>(8 * columns, 2 << 20));
-            m_problem.source = {m_problem.source.type, *m_memory, 0,
-                                sizeOf(m_problem.source.type) * m_problem.bandColumns(), m_memory};
+            m_spec.source = {m_spec.source.type, *m_memory, 0, sizeOf(m_spec.source.type) * m_spec.bandColumns(),
+                             m_memory};
             std::vector<MatrixPass::Member> members;
             for (const BackendKind kind : kinds) {
                 const ThreadPool::Options pool{.size = kinds.size() > 1 ? 2U : 1U, .callerWorks = members.empty()};
                 members.push_back({makeBackend(kind, kind == BackendKind::Cpu ? DeviceId{} : DeviceId{0}, {pool}),
                                    1.0 + static_cast<double>(members.size())});
             }
-            m_pass = std::make_unique<MatrixPass>(m_problem, members);
+            m_pass = std::make_unique<MatrixPass>(m_spec, members);
             m_pass->enter();
         }
         ~Trial() { m_pass->leave(); }
@@ -38,8 +38,8 @@ class BackendTest : public QObject {
         Pass& pass() { return *m_pass; }
         /// Sends that many of its bands, by default all.
         Values run(std::span<const float> frame, double flux = 1, unsigned bands = UINT_MAX) {
-            encodePixels(frame, m_problem.source.type, m_memory->data());
-            for (unsigned band = 0; band < std::min(bands, m_problem.bands); ++band) {
+            encodePixels(frame, m_spec.source.type, m_memory->data());
+            for (unsigned band = 0; band < std::min(bands, m_spec.bands); ++band) {
                 m_pass->submit({band, band, flux});
                 m_pass->awaitInput();
                 if (!m_pass->complete()) throw std::runtime_error{m_pass->fault()};
@@ -49,7 +49,7 @@ class BackendTest : public QObject {
         }
 
     private:
-        Problem m_problem;
+        MvmSpec m_spec;
         std::shared_ptr<AlignedVector<std::byte>> m_memory = std::make_shared<AlignedVector<std::byte>>();
         std::unique_ptr<Pass> m_pass;
     };
@@ -120,10 +120,10 @@ private slots:
         for (int code = 1; code <= static_cast<int>(PixelType::F16); ++code) {
             const auto type = static_cast<PixelType>(code);
             if (isComplex(type)) continue;
-            Trial trial{matrix, kPixels, [&](Problem& problem, PixelTerms& terms) {
-                            problem.source.type = type;
-                            problem.alpha = 3;
-                            problem.flux = Flux::Given;
+            Trial trial{matrix, kPixels, [&](MvmSpec& spec, PixelTerms& terms) {
+                            spec.source.type = type;
+                            spec.alpha = 3;
+                            spec.flux = Flux::Given;
                             std::ranges::fill(terms.dark, 10);
                             std::ranges::fill(terms.reference, -1);
                             terms.weight[5] = 0;
@@ -145,9 +145,9 @@ private slots:
         Values reference;
         for (const float value : light) reference.push_back(static_cast<float>(-value / sum));
         for (const unsigned bands : {1, 8}) {
-            Trial trial{matrix, kPixels, [&](Problem& problem, PixelTerms& terms) {
-                            problem.flux = Flux::Summed;
-                            problem.bands = bands;
+            Trial trial{matrix, kPixels, [&](MvmSpec& spec, PixelTerms& terms) {
+                            spec.flux = Flux::Summed;
+                            spec.bands = bands;
                             std::ranges::fill(terms.dark, 20);
                             terms.reference.assign(reference.begin(), reference.end());
                         }};
@@ -170,11 +170,11 @@ private slots:
                                                               {601, 4001, 707, 1}}) {
             const Values matrix = randomValues(modes * pixels, 1);
             const Values shapes = randomValues(modes * actuators, 2);
-            Trial trial{matrix, pixels, [&, m = modes, a = actuators, b = bands](Problem& problem, PixelTerms&) {
-                            problem.control = true;
-                            problem.bands = b;
+            Trial trial{matrix, pixels, [&, m = modes, a = actuators, b = bands](MvmSpec& spec, PixelTerms&) {
+                            spec.control = true;
+                            spec.bands = b;
                             if (a != 0)
-                                problem.modes = std::make_shared<Matrix>(Matrix::Source{"modes", shapes, a, m, true});
+                                spec.modes = std::make_shared<Matrix>(Matrix::Source{"modes", shapes, a, m, true});
                         }};
             for (std::uint64_t seed = 0; seed < 3; ++seed) {
                 Values frame = randomValues(pixels, seed + 10);

@@ -67,18 +67,18 @@ void runRound(Contender& contender, const BenchWorkload& workload, const BenchRe
 
 Contenders contendersFor(const BenchWorkload& workload, const BenchRequest& request,
                          std::span<const DeviceId> devices) {
-    std::vector<Problem> problems;
-    for (const Precision precision : request.precisions) problems.push_back(workload.problem(precision));
+    std::vector<MvmSpec> problems;
+    for (const Precision precision : request.precisions) problems.push_back(workload.spec(precision));
     Contenders contenders;
     for (const DeviceId& device : devices) {
         if (device.gpu) addGpuBaselines(contenders, workload, GpuContext::of(*device.gpu));
         if (!device.gpu) contenders.push_back(makeOpenBlasContender(workload, request.threads));
-        for (const Problem& problem : problems) {
-            if (device.gpu && problem.matrix->precision() == Precision::F32) {
-                contenders.push_back(makeOurContender(problem, BackendKind::Cublas, device, 1));
+        for (const MvmSpec& spec : problems) {
+            if (device.gpu && spec.matrix->precision() == Precision::F32) {
+                contenders.push_back(makeOurContender(spec, BackendKind::Cublas, device, 1));
             }
-            contenders.push_back(makeOurContender(problem, device.gpu ? BackendKind::Resident : BackendKind::Cpu,
-                                                  device, request.threads));
+            contenders.push_back(
+                makeOurContender(spec, device.gpu ? BackendKind::Resident : BackendKind::Cpu, device, request.threads));
         }
     }
     return contenders;

@@ -11,15 +11,14 @@ namespace {
 
 class OurContender final : public Contender {
 public:
-    OurContender(Problem problem, BackendKind kind, DeviceId where, unsigned threads)
-        : Contender(std::string{nameOf(kind)}, where, problem.matrix->precision()), m_problem(std::move(problem)),
-          m_kind(kind), m_threads(threads), m_offset(m_problem.outputs()),
-          m_terms(m_problem.matrix->rows(), BenchWorkload::kTerms) {}
+    OurContender(MvmSpec spec, BackendKind kind, DeviceId where, unsigned threads)
+        : Contender(std::string{nameOf(kind)}, where, spec.matrix->precision()), m_spec(std::move(spec)), m_kind(kind),
+          m_threads(threads), m_offset(m_spec.outputs()), m_terms(m_spec.matrix->rows(), BenchWorkload::kTerms) {}
 
     // Each round has the device to itself, as a loop would: no lease or spinning thread is left over from another.
     void begin() override {
         const MatrixPass::Member member{makeBackend(m_kind, device, {.pool = {.size = m_threads, .spin = 20ms}})};
-        m_pass = std::make_unique<MatrixPass>(m_problem, std::span{&member, 1});
+        m_pass = std::make_unique<MatrixPass>(m_spec, std::span{&member, 1});
         m_pass->enter();
         afterFrame();
     }
@@ -36,19 +35,19 @@ public:
     }
 
     void finishFrame(std::span<float> output) override {
-        earlyBand(m_problem.bands - 1);
+        earlyBand(m_spec.bands - 1);
         gate(m_pass->result().values.data(), m_offset.data(), {}, output);
     }
 
     void afterFrame() override {
-        if (m_problem.control) m_pass->setTerms(m_terms);
+        if (m_spec.control) m_pass->setTerms(m_terms);
         m_pass->tend();
     }
 
     std::optional<DeviceTimes> deviceTimes() override { return m_pass->deviceTimes()[0]; }
 
 private:
-    Problem m_problem;
+    MvmSpec m_spec;
     BackendKind m_kind;
     unsigned m_threads;
     AlignedVector<float> m_offset;
@@ -96,9 +95,8 @@ void Baseline::finishFrame(std::span<float> output) {
     m_second(m_coefficients.data(), output);
 }
 
-std::unique_ptr<Contender> makeOurContender(const Problem& problem, BackendKind kind, DeviceId device,
-                                            unsigned threads) {
-    return std::make_unique<OurContender>(problem, kind, device, threads);
+std::unique_ptr<Contender> makeOurContender(const MvmSpec& spec, BackendKind kind, DeviceId device, unsigned threads) {
+    return std::make_unique<OurContender>(spec, kind, device, threads);
 }
 
 std::unique_ptr<Contender> makeOpenBlasContender(const BenchWorkload& workload, unsigned threads) {

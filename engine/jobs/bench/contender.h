@@ -31,8 +31,7 @@ public:
 using Contenders = std::vector<std::unique_ptr<Contender>>;
 
 /// One of our backends, with the calibration and the gate that a loop gives it.
-std::unique_ptr<Contender> makeOurContender(const Problem& problem, BackendKind kind, DeviceId device,
-                                            unsigned threads);
+std::unique_ptr<Contender> makeOurContender(const MvmSpec& spec, BackendKind kind, DeviceId device, unsigned threads);
 std::unique_ptr<Contender> makeOpenBlasContender(const BenchWorkload& workload, unsigned threads);
 /// `milk`, and `cublas-graph` in each layout.
 void addGpuBaselines(Contenders& contenders, const BenchWorkload& workload, GpuContext& gpu);

@@ -70,24 +70,24 @@ double BenchWorkload::error(std::size_t index, std::span<const float> output) co
     return std::isfinite(relative) ? relative : std::numeric_limits<float>::max();
 }
 
-Problem BenchWorkload::problem(Precision precision) const {
-    Problem problem{.pixels = std::make_shared<const PixelTerms>(m_shape.columns),
-                    .control = m_modes != nullptr,
-                    .bands = m_shape.bands};
+MvmSpec BenchWorkload::spec(Precision precision) const {
+    MvmSpec spec{.pixels = std::make_shared<const PixelTerms>(m_shape.columns),
+                 .control = m_modes != nullptr,
+                 .bands = m_shape.bands};
     Matrix::Source source{.name = m_shape.name,
                           .values = m_matrix->values,
                           .rows = m_shape.rows,
                           .columns = m_shape.columns,
                           .precision = precision};
-    problem.matrix = std::make_shared<const Matrix>(source);
+    spec.matrix = std::make_shared<const Matrix>(source);
     if (m_modes) {
         source = {m_shape.name, m_modes->values, m_shape.actuators, m_shape.rows, true, {}, false, precision};
-        problem.modes = std::make_shared<const Matrix>(source);
+        spec.modes = std::make_shared<const Matrix>(source);
     }
-    problem.source = {.memory = std::as_writable_bytes(std::span{*m_camera}),
-                      .sliceBytes = sizeof(float) * m_shape.columns / m_shape.bands,
-                      .owner = m_camera};
-    return problem;
+    spec.source = {.memory = std::as_writable_bytes(std::span{*m_camera}),
+                   .sliceBytes = sizeof(float) * m_shape.columns / m_shape.bands,
+                   .owner = m_camera};
+    return spec;
 }
 
 Percentiles percentilesOf(std::vector<double> microseconds) {

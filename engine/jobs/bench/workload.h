@@ -3,7 +3,7 @@
 #include "image/image.h"
 #include "jobs/bench/bench.h"
 #include "law/controller.h"
-#include "mvm/problem.h"
+#include "mvm/mvm_spec.h"
 
 namespace kiloloop {
 
@@ -27,7 +27,7 @@ public:
     /// Writes a frame where every contender reads it, as a camera would.
     void present(std::size_t index) const { std::ranges::copy(frame(index), m_camera->begin()); }
     const float* camera() const { return m_camera->data(); }
-    Problem problem(Precision precision) const;
+    MvmSpec spec(Precision precision) const;
 
 private:
     BenchShape m_shape;

@@ -89,10 +89,10 @@ public:
           m_matrices(gpu) {}
 
     std::unique_ptr<Partition> prepare(const PartitionSpec& partitionSpec) override {
-        if (partitionSpec.problem.matrix->precision() != Precision::F32) {
+        if (partitionSpec.spec.matrix->precision() != Precision::F32) {
             throw SetupError{"The cublas backend has no half precision.", "Use the resident backend, or f32."};
         }
-        const Block mine = Block::ofMatrix(partitionSpec.problem, partitionSpec.coefficients);
+        const Block mine = Block::ofMatrix(partitionSpec.spec, partitionSpec.coefficients);
         m_lease.request(mine.columnBytes() * mine.width(), m_gpu.info().multiprocessors);
         return makeSteppedPartition(partitionSpec, [this](const Block& block, unsigned bands) {
             const auto onePanel = m_matrices.get(block, roundUp(block.columnBytes(), GpuMatrix::kColumnAlignment));

@@ -8,37 +8,37 @@ constexpr std::size_t kFloatsPerLine = kRowsPerLine;
 
 } // namespace
 
-bool mayReadSource(const Problem& problem, const Workload& workload) {
-    const FrameSource& source = problem.source;
-    return problem.bands == 1 && !suitsPushing(workload) && source.owner &&
+bool mayReadSource(const MvmSpec& spec, const Workload& workload) {
+    const FrameSource& source = spec.source;
+    return spec.bands == 1 && !suitsPushing(workload) && source.owner &&
            source.memory.size() / source.sliceBytes < kCalibrated;
 }
 
 LaunchMemory::LaunchMemory(KernelChannel& channel, GpuMatrixCache& matrices, const PartitionSpec& partitionSpec,
                            const Workload& workload)
     : m_gpu(channel.gpu()) {
-    const Problem& problem = partitionSpec.problem;
+    const MvmSpec& spec = partitionSpec.spec;
     const auto coefficients = static_cast<std::size_t>(workload.coefficients);
     const auto operandOf = [&](const Block& block) {
         const GpuMatrix* matrix = keep(matrices.get(block, panelBytes(block.columnBytes())));
         return Operand{matrix->values.get(), matrix->rowScales.get(), nullptr};
     };
-    m_launch.matrix = operandOf(Block::ofMatrix(problem, partitionSpec.coefficients));
-    if (problem.modes) m_launch.modes = operandOf(Block::ofModes(problem, partitionSpec.coefficients));
-    m_launch.bands = problem.bands;
-    m_launch.control = problem.control;
+    m_launch.matrix = operandOf(Block::ofMatrix(spec, partitionSpec.coefficients));
+    if (spec.modes) m_launch.modes = operandOf(Block::ofModes(spec, partitionSpec.coefficients));
+    m_launch.bands = spec.bands;
+    m_launch.control = spec.control;
     m_launch.pushed = suitsPushing(workload);
     m_launch.mailbox = &channel.mailbox();
-    m_launch.calibrated = m_calibrated = keep(m_gpu.allocatePinned<float>(problem.bandColumns()));
+    m_launch.calibrated = m_calibrated = keep(m_gpu.allocatePinned<float>(spec.bandColumns()));
     m_launch.terms = m_terms = keep(m_gpu.allocatePinned<ModeTerms>(coefficients));
     std::fill_n(m_terms, coefficients, ModeTerms{});
-    if (problem.bands > 1) {
+    if (spec.bands > 1) {
         m_launch.ofReference = keep(m_gpu.uploaded(partitionSpec.ofReference, kWhat));
-        m_launch.carried = keep(m_gpu.allocate<float>(coefficients * problem.bands, kWhat));
+        m_launch.carried = keep(m_gpu.allocate<float>(coefficients * spec.bands, kWhat));
     }
-    placeResults(problem.modes ? problem.outputs() : coefficients, problem.control ? coefficients : 0);
+    placeResults(spec.modes ? spec.outputs() : coefficients, spec.control ? coefficients : 0);
     placeExchanges(workload);
-    if (mayReadSource(problem, workload)) exposeSource(problem);
+    if (mayReadSource(spec, workload)) exposeSource(spec);
 }
 
 void LaunchMemory::placeResults(std::size_t outputs, std::size_t coefficients) {
@@ -70,19 +70,19 @@ void LaunchMemory::placeExchanges(const Workload& workload) {
     m_launch.workspaces = keep(m_gpu.allocate<float>(offChip, kWhat));
 }
 
-void LaunchMemory::exposeSource(const Problem& problem) {
-    const FrameSource& source = problem.source;
+void LaunchMemory::exposeSource(const MvmSpec& spec) {
+    const FrameSource& source = spec.source;
 
     const std::byte* mapping = keep(m_gpu.expose(source.memory, source.owner));
     if (mapping == nullptr) return;
     m_launch.slices = mapping + source.firstSlice;
     m_launch.sliceBytes = source.sliceBytes;
     m_launch.type = source.type;
-    m_launch.alpha = problem.alpha;
-    m_launch.dividesByLight = problem.flux == Flux::Summed;
-    m_launch.dark = keep(m_gpu.uploaded<float>(problem.pixels->dark, kWhat));
-    m_launch.weight = keep(m_gpu.uploaded<float>(problem.pixels->weight, kWhat));
-    m_launch.reference = keep(m_gpu.uploaded<float>(problem.pixels->reference, kWhat));
+    m_launch.alpha = spec.alpha;
+    m_launch.dividesByLight = spec.flux == Flux::Summed;
+    m_launch.dark = keep(m_gpu.uploaded<float>(spec.pixels->dark, kWhat));
+    m_launch.weight = keep(m_gpu.uploaded<float>(spec.pixels->weight, kWhat));
+    m_launch.reference = keep(m_gpu.uploaded<float>(spec.pixels->reference, kWhat));
 }
 
 } // namespace kiloloop::resident

@@ -7,7 +7,7 @@
 namespace kiloloop::resident {
 
 /// Whether the kernel is to read the camera's own pixels, if the driver allows.
-bool mayReadSource(const Problem& problem, const Workload& workload);
+bool mayReadSource(const MvmSpec& spec, const Workload& workload);
 
 /// Everything that a share's launches point to, large enough for a plan of any number of blocks.
 class LaunchMemory {
@@ -31,7 +31,7 @@ private:
     }
     void placeResults(std::size_t outputs, std::size_t coefficients);
     void placeExchanges(const Workload& workload);
-    void exposeSource(const Problem& problem);
+    void exposeSource(const MvmSpec& spec);
 
     GpuContext& m_gpu;
     std::vector<std::shared_ptr<const void>> m_kept;

@@ -8,7 +8,7 @@ namespace kiloloop::resident {
 /// Sums go from block to block, and to the host, in whole cache lines.
 inline constexpr int kRowsPerLine = 32;
 
-/// The sizes of one device's share of a problem.
+/// The sizes of one device's share of a spec.
 struct Workload {
     int coefficients = 0;
     int bandColumns = 0;

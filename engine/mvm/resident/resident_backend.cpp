@@ -188,17 +188,16 @@ public:
     ResidentBackend(GpuContext& gpu, const BackendOptions& options) : m_channel(gpu, options), m_matrices(gpu) {}
 
     std::unique_ptr<Partition> prepare(const PartitionSpec& partitionSpec) override {
-        const Problem& problem = partitionSpec.problem;
+        const MvmSpec& spec = partitionSpec.spec;
         Workload workload{.coefficients = static_cast<int>(partitionSpec.coefficients.size()),
-                          .bandColumns = static_cast<int>(problem.bandColumns()),
-                          .bands = static_cast<int>(problem.bands),
-                          .actuators = problem.modes ? static_cast<int>(problem.modes->rows()) : 0,
-                          .elementBytes = static_cast<int>(sizeOf(problem.matrix->precision())),
-                          .control = problem.control};
-        if (mayReadSource(problem, workload)) workload.pixelBytes = static_cast<int>(sizeOf(problem.source.type));
+                          .bandColumns = static_cast<int>(spec.bandColumns()),
+                          .bands = static_cast<int>(spec.bands),
+                          .actuators = spec.modes ? static_cast<int>(spec.modes->rows()) : 0,
+                          .elementBytes = static_cast<int>(sizeOf(spec.matrix->precision())),
+                          .control = spec.control};
+        if (mayReadSource(spec, workload)) workload.pixelBytes = static_cast<int>(sizeOf(spec.source.type));
         auto share = std::make_unique<ResidentPartition>(m_channel, m_matrices, partitionSpec, workload);
-        m_channel.lease().request(workload.urgentBytes() * problem.bands,
-                                  usefulBlocks(workload, m_channel.gpu().info()));
+        m_channel.lease().request(workload.urgentBytes() * spec.bands, usefulBlocks(workload, m_channel.gpu().info()));
         return share;
     }
 

@@ -36,7 +36,7 @@ struct FrameSource {
 };
 
 /// All the arithmetic between a frame and its result. Nothing that it points to changes.
-struct Problem {
+struct MvmSpec {
     std::shared_ptr<const Matrix> matrix;
     std::shared_ptr<const PixelTerms> pixels;
     double alpha = 1;
@@ -58,12 +58,12 @@ struct Block {
     Range rows;
     Range columns;
 
-    /// The part of a problem's matrix, or of its modes, that goes with these coefficients.
-    static Block ofMatrix(const Problem& problem, Range coefficients) {
-        return {problem.matrix, coefficients, parallel::upTo(problem.matrix->columns())};
+    /// The part of a spec's matrix, or of its modes, that goes with these coefficients.
+    static Block ofMatrix(const MvmSpec& spec, Range coefficients) {
+        return {spec.matrix, coefficients, parallel::upTo(spec.matrix->columns())};
     }
-    static Block ofModes(const Problem& problem, Range coefficients) {
-        return {problem.modes, parallel::upTo(problem.modes->rows()), coefficients};
+    static Block ofModes(const MvmSpec& spec, Range coefficients) {
+        return {spec.modes, parallel::upTo(spec.modes->rows()), coefficients};
     }
 
     std::size_t height() const noexcept { return static_cast<std::size_t>(rows.size()); }
