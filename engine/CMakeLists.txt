@@ -27,7 +27,7 @@ kiloloop_layer(law USES core)
 
 kiloloop_layer(mvm USES image law parallel LINKS hwy::hwy
     SOURCES backend.cpp cpu/cpu_backend.cpp cpu/frame_kernels.cpp cpu/row_kernels.cpp device_set.cpp matrix.cpp
-            matrix_pass.cpp stepped_partition.cpp
+            matrix_reconstructor.cpp stepped_partition.cpp
     WITH_CUDA cublas/cublas_backend.cpp cublas/gemv_graph.cpp gpu_backends.cpp gpu_matrix.cpp
               resident/kernel.cu resident/launch_memory.cpp resident/plan.cpp resident/resident_backend.cpp
               resident/kernel_channel.cpp
@@ -53,9 +53,9 @@ target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-m
 kiloloop_layer(loop USES mirror
     SOURCES averager.cpp calibration.cpp change_policy.cpp frame_feed.cpp frame_path.cpp image_checks.cpp image_source.cpp
             image_watcher.cpp light_meter.cpp live_streams.cpp loop.cpp loop_changes.cpp loop_directory.cpp loop_following.cpp
-            loop_mirror.cpp loop_reporter.cpp meter.cpp mirror_control.cpp ports.cpp preview.cpp rig.cpp settings.cpp
+            loop_mirror.cpp loop_reporter.cpp meter.cpp mirror_control.cpp ports.cpp preview.cpp pipeline.cpp settings.cpp
             stack.cpp telemetry.cpp loop_devices.cpp
-    PORTABLE slopes_pass.cu)
+    PORTABLE centroider.cu)
 kiloloop_layer(optics USES loop LINKS PkgConfig::Lapacke PkgConfig::KissFft
     SOURCES fourier.cpp inversion.cpp linear_plant.cpp poking_bench.cpp response.cpp sensor_reader.cpp
             sensor_watch.cpp simulator.cpp spectrum.cpp telescope.cpp turbulence.cpp)

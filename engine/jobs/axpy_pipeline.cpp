@@ -43,9 +43,9 @@ struct Piece {
     std::array<GpuEvent, 4> marks;
 };
 
-class Pipeline {
+class AxpyPipeline {
 public:
-    Pipeline(const AxpyVectors& vectors, const AxpyPlan& plan) : m_vectors(vectors), m_plan(plan) {
+    AxpyPipeline(const AxpyVectors& vectors, const AxpyPlan& plan) : m_vectors(vectors), m_plan(plan) {
         for (Index index = 0; index < std::ssize(plan.devices); ++index) planDevice(index);
         // GPUs first: the CPU's pieces keep this thread busy.
         std::ranges::stable_sort(m_pieces, {},
@@ -151,7 +151,7 @@ AxpyVectors::AxpyVectors(std::size_t elements, std::span<const DeviceId> devices
 }
 
 AxpyReport runAxpy(const AxpyVectors& vectors, const AxpyPlan& plan, const Progress& progress) {
-    return Pipeline{vectors, plan}.run(progress);
+    return AxpyPipeline{vectors, plan}.run(progress);
 }
 
 double timePlainCopies(const AxpyVectors& vectors, DeviceId gpu) {

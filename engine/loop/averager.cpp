@@ -40,7 +40,7 @@ void Averager::calibrate(double givenFlux) noexcept {
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): likewise.
-void Averager::add(const Arrival& arrival, const PassResult& result) noexcept {
+void Averager::add(const Arrival& arrival, const FrameResult& result) noexcept {
     if (done() || m_bandsRead != m_calibration->spec.bands) return;
     const Range all = parallel::upTo(m_frame.size());
     if (ofSlopes()) {

@@ -11,7 +11,7 @@ public:
 
     /// For the frame path: each band's pixels, and then the frame, if it was whole.
     void read(const FrameSource& source, const Arrival& arrival) noexcept;
-    void add(const Arrival& arrival, const PassResult& result) noexcept;
+    void add(const Arrival& arrival, const FrameResult& result) noexcept;
 
     /// Any thread.
     std::size_t frames() const noexcept { return m_frames.load(); }

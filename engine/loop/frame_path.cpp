@@ -12,12 +12,15 @@ constexpr Duration kLongestWait = 10ms;
 
 } // namespace
 
-FramePath::FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwitch)
-    : m_rig(std::move(rig)), m_ports(m_rig->ports), m_output(m_ports->writer()), m_meter(meter), m_switch(loopSwitch),
-      m_control(m_rig->calibration->control() ? std::make_unique<MirrorControl>(*m_rig, meter, loopSwitch) : nullptr),
-      m_feed(m_ports->input, m_rig->calibration->spec.bands, meter, m_control ? &m_control->interlocks() : nullptr) {
-    const Wiring wiring = m_rig->calibration->settings.wiring;
-    m_rig->noteComingIntoForce();
+FramePath::FramePath(std::shared_ptr<Pipeline> pipeline, Meter& meter, LoopSwitch& loopSwitch)
+    : m_pipeline(std::move(pipeline)), m_ports(m_pipeline->ports), m_output(m_ports->writer()), m_meter(meter),
+      m_switch(loopSwitch),
+      m_control(m_pipeline->calibration->control() ? std::make_unique<MirrorControl>(*m_pipeline, meter, loopSwitch)
+                                                   : nullptr),
+      m_feed(m_ports->input, m_pipeline->calibration->spec.bands, meter,
+             m_control ? &m_control->interlocks() : nullptr) {
+    const Wiring wiring = m_pipeline->calibration->settings.wiring;
+    m_pipeline->noteComingIntoForce();
     m_thread = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
     // With a core for each of the pool's threads, this one has the first.
     const std::span<const int> cores = wiring.cores;
@@ -47,38 +50,38 @@ void FramePath::awaitFrameEnd() {
     betweenFrames([] {});
 }
 
-void FramePath::swapRig(std::shared_ptr<Rig> rig) {
+void FramePath::swapPipeline(std::shared_ptr<Pipeline> pipeline) {
     betweenFrames([&] {
-        rig->offset.follow(m_rig->offset);
-        if (m_control) m_control->carryOver(*m_rig, *rig);
-        rig->noteComingIntoForce();
-        m_rig.swap(rig); // The caller frees the old one.
-        if (m_rig->pass != rig->pass) {
-            rig->pass->leave();
-            m_rig->pass->enter();
+        pipeline->offset.follow(m_pipeline->offset);
+        if (m_control) m_control->carryOver(*m_pipeline, *pipeline);
+        pipeline->noteComingIntoForce();
+        m_pipeline.swap(pipeline); // The caller frees the old one.
+        if (m_pipeline->reconstructor != pipeline->reconstructor) {
+            pipeline->reconstructor->leave();
+            m_pipeline->reconstructor->enter();
             m_feed.rewind();
         }
-        m_rig->passOnTerms();
+        m_pipeline->passOnTerms();
     });
 }
 
 MirrorControl::CloseResult FramePath::close(const CloseRequest& request) {
     MirrorControl::CloseResult result;
     betweenFrames([&] {
-        if (!halted()) result = m_control->close(*m_rig, request);
+        if (!halted()) result = m_control->close(*m_pipeline, request);
     });
     return result;
 }
 
 void FramePath::zero() {
-    betweenFrames([this] { m_control->zero(*m_rig); });
+    betweenFrames([this] { m_control->zero(*m_pipeline); });
 }
 
 std::vector<float> FramePath::offset() {
-    std::vector<float> values(m_rig->command.size());
+    std::vector<float> values(m_pipeline->command.size());
     betweenFrames([&] {
-        m_rig->offset.refresh();
-        std::copy_n(m_rig->offset.values(), values.size(), values.begin());
+        m_pipeline->offset.refresh();
+        std::copy_n(m_pipeline->offset.values(), values.size(), values.begin());
     });
     return values;
 }
@@ -93,8 +96,8 @@ void FramePath::clearTimes() {
 
 void FramePath::run(const std::stop_token& stop) noexcept {
     sharpenSleeps();
-    m_rig->pass->enter();
-    m_rig->passOnTerms();
+    m_pipeline->reconstructor->enter();
+    m_pipeline->passOnTerms();
     while (!stop.stop_requested()) {
         const std::function<void()>* errand = m_errand.load();
         // A frame in bands is finished first, unless the rest of it is slow to come.
@@ -113,15 +116,15 @@ void FramePath::run(const std::stop_token& stop) noexcept {
         }
     }
     m_switch.endReturn();
-    m_rig->pass->leave();
+    m_pipeline->reconstructor->leave();
 }
 
 void FramePath::idle() noexcept {
     if (m_ports->input.disturbed()) halt(OpenReason::InputChanged);
     if (m_ports->input.postsWithoutCounting()) m_meter[Mishap::Uncounted].set(1); // One warning is enough.
-    const std::optional<Light> light = m_rig->light.pollUpstream();
-    if (m_control && !halted()) m_control->idle(*m_rig, light);
-    m_rig->pass->tend();
+    const std::optional<Light> light = m_pipeline->light.pollUpstream();
+    if (m_control && !halted()) m_control->idle(*m_pipeline, light);
+    m_pipeline->reconstructor->tend();
 }
 
 void FramePath::halt(OpenReason reason) noexcept {
@@ -133,26 +136,26 @@ void FramePath::halt(OpenReason reason) noexcept {
 void FramePath::process(FrameFeed::Piece piece) noexcept {
     Moments moments{.arrived = Clock::now()};
     if (m_ports->input.disturbed()) return halt(OpenReason::InputChanged);
-    Rig& rig = *m_rig;
-    Pass& pass = *rig.pass;
+    Pipeline& pipeline = *m_pipeline;
+    Reconstructor& reconstructor = *pipeline.reconstructor;
     const Stream& input = m_ports->input.stream();
     const bool last = !m_feed.midFrame();
     enter(Stage::Read);
     const FrameOrigin origin{piece.place.number,
                              last ? std::optional{m_feed.acquisitionOf(piece.place)} : std::nullopt};
-    const Arrival arrival{piece.place.slice, piece.band, last ? rig.flux.value() : 1};
+    const Arrival arrival{piece.place.slice, piece.band, last ? pipeline.flux.value() : 1};
     if (m_averager != nullptr) m_averager->read(m_ports->source, arrival);
 
     enter(Stage::Calibrate);
     moments.submitted = Clock::now();
-    pass.submit(arrival);
+    reconstructor.submit(arrival);
     enter(Stage::ToDevice);
     if (last) workMeanwhile(arrival, moments);
-    pass.awaitInput();
+    reconstructor.awaitInput();
     const bool whole = input.intact(piece.place) && !m_ports->input.disturbed();
     enter(Stage::Multiply);
-    if (!pass.complete()) {
-        m_fault = pass.fault();
+    if (!reconstructor.complete()) {
+        m_fault = reconstructor.fault();
         return halt(OpenReason::DeviceFault);
     }
     moments.computed = Clock::now();
@@ -161,51 +164,52 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
     if (!whole) m_feed.reject(Mishap::Torn);
     if (whole && last) {
         deliver(origin, moments);
-        if (m_averager != nullptr) m_averager->add(arrival, pass.result());
+        if (m_averager != nullptr) m_averager->add(arrival, reconstructor.result());
     }
-    if (last) pass.tend();
+    if (last) reconstructor.tend();
 }
 
 void FramePath::workMeanwhile(const Arrival& arrival, Moments& moments) noexcept {
-    Rig& rig = *m_rig;
-    if (!rig.offset.refresh()) m_meter[Mishap::BadOffset].add();
+    Pipeline& pipeline = *m_pipeline;
+    if (!pipeline.offset.refresh()) m_meter[Mishap::BadOffset].add();
     m_meter.cadence.noteArrival(moments.arrived);
     const Instant begun = Clock::now();
-    const std::optional<Light> light = rig.light.measure(*rig.pass, arrival);
+    const std::optional<Light> light = pipeline.light.measure(*pipeline.reconstructor, arrival);
     if (light) moments.measuringLight = Clock::now() - begun;
-    if (m_control) m_control->prepare(rig, arrival, light);
+    if (m_control) m_control->prepare(pipeline, arrival, light);
     m_output.prepare();
 }
 
 void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
-    Rig& rig = *m_rig;
+    Pipeline& pipeline = *m_pipeline;
     if (m_output.stream().disturbed()) return halt(OpenReason::OutputChanged);
     if (!m_control && m_output.intruded()) return halt(OpenReason::SecondWriter);
-    if (const std::optional<Mishap> mishap = m_control ? m_control->command(rig, origin) : publish(origin))
+    if (const std::optional<Mishap> mishap = m_control ? m_control->command(pipeline, origin) : publish(origin))
         return m_feed.reject(*mishap);
     moments.published = Clock::now();
     m_meter.frames.add();
 
-    if (m_control) m_control->finishFrame(rig, origin);
-    if (!m_control) rig.telemetry.append(Ring::Out, rig.command, origin);
-    if (const std::span<const float> offset = rig.offset.takeChange(); !offset.empty())
-        rig.telemetry.append(Ring::Offset, offset, origin);
+    if (m_control) m_control->finishFrame(pipeline, origin);
+    if (!m_control) pipeline.telemetry.append(Ring::Out, pipeline.command, origin);
+    if (const std::span<const float> offset = pipeline.offset.takeChange(); !offset.empty())
+        pipeline.telemetry.append(Ring::Offset, offset, origin);
     account(origin, moments);
 }
 
 std::optional<Mishap> FramePath::publish(const FrameOrigin& origin) noexcept {
-    Rig& rig = *m_rig;
-    if (gate(rig.pass->result().values.data(), rig.offset.values(), rig.calibration->stroke, rig.command).notFinite !=
-        0) {
-        rig.light.reportUnusable();
+    Pipeline& pipeline = *m_pipeline;
+    if (gate(pipeline.reconstructor->result().values.data(), pipeline.offset.values(), pipeline.calibration->stroke,
+             pipeline.command)
+            .notFinite != 0) {
+        pipeline.light.reportUnusable();
         return Mishap::NotFinite;
     }
-    m_output.publish<float>(rig.command, origin);
+    m_output.publish<float>(pipeline.command, origin);
     return {};
 }
 
 void FramePath::account(const FrameOrigin& origin, const Moments& moments) noexcept {
-    FrameTiming timing{.number = origin.inputNumber, .devices = m_rig->pass->deviceTimes()};
+    FrameTiming timing{.number = origin.inputNumber, .devices = m_pipeline->reconstructor->deviceTimes()};
     const DeviceTimes slowest = std::ranges::max(timing.devices, {}, &DeviceTimes::total);
     Duration left = moments.computed - moments.submitted;
     const auto take = [&](Duration wanted) {
@@ -216,13 +220,14 @@ void FramePath::account(const FrameOrigin& origin, const Moments& moments) noexc
     const bool onHost = slowest.toDevice == 0ns; // Otherwise the light is measured while the device works.
     timing[Stage::Wait] = moments.arrived - m_waitingSince;
     timing[Stage::Read] = moments.submitted - moments.arrived;
-    timing[Stage::Calibrate] = take(m_rig->pass->calibrateTime() + (onHost ? moments.measuringLight : 0ns));
+    timing[Stage::Calibrate] =
+        take(m_pipeline->reconstructor->calibrateTime() + (onHost ? moments.measuringLight : 0ns));
     timing[Stage::ToDevice] = take(slowest.toDevice);
     timing[Stage::Multiply] = take(slowest.multiply);
     timing[Stage::FromDevice] = left;
     timing[Stage::Publish] = moments.published - moments.computed;
     m_meter.add(timing);
-    m_rig->telemetry.append(timing, origin);
+    m_pipeline->telemetry.append(timing, origin);
 }
 
 } // namespace kiloloop

@@ -10,7 +10,7 @@ namespace kiloloop {
 /// logs: it counts what goes wrong, and halts if it cannot go on.
 class FramePath {
 public:
-    FramePath(std::shared_ptr<Rig> rig, Meter& meter, LoopSwitch& loopSwitch);
+    FramePath(std::shared_ptr<Pipeline> pipeline, Meter& meter, LoopSwitch& loopSwitch);
     ~FramePath();
 
     /// Why it has given up processing frames, if it has. Any thread.
@@ -19,11 +19,11 @@ public:
     /// Once it has halted for a device's fault.
     std::string fault() const { return halted() == OpenReason::DeviceFault ? m_fault : ""; }
 
-    /// The one in force, for the caller of `swapRig`.
-    const std::shared_ptr<Rig>& rig() const { return m_rig; }
+    /// The one in force, for the caller of `swapPipeline`.
+    const std::shared_ptr<Pipeline>& pipeline() const { return m_pipeline; }
 
     /// These happen between two frames, and return when they have. One caller at a time.
-    void swapRig(std::shared_ptr<Rig> rig);
+    void swapPipeline(std::shared_ptr<Pipeline> pipeline);
     MirrorControl::CloseResult close(const CloseRequest& request);
     void zero();
     std::vector<float> offset();
@@ -52,7 +52,7 @@ private:
     void halt(OpenReason reason) noexcept;
     void enter(Stage stage) noexcept { m_meter.stage.store(stage, std::memory_order_relaxed); }
 
-    std::shared_ptr<Rig> m_rig;
+    std::shared_ptr<Pipeline> m_pipeline;
     std::shared_ptr<Ports> m_ports;
     StreamWriter& m_output;
     Meter& m_meter;

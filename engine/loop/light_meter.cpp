@@ -67,10 +67,10 @@ std::optional<Light> LightMeter::pollUpstream() noexcept {
     return passOn(m_upstream ? m_upstream->poll() : std::nullopt);
 }
 
-std::optional<Light> LightMeter::measure(const Pass& pass, const Arrival& arrival) noexcept {
+std::optional<Light> LightMeter::measure(const Reconstructor& reconstructor, const Arrival& arrival) noexcept {
     const std::optional<Light> reported = pollUpstream();
     if (!m_photometer || (m_upstream && m_upstream->live())) return reported;
-    std::span<const float> pixels = pass.hostPixels();
+    std::span<const float> pixels = reconstructor.hostPixels();
     if (pixels.empty()) {
         gatherLight(m_ports.source.type, m_ports.source.slice(arrival.slice), m_terms->dark.data(),
                     m_terms->weight.data(), m_pixels);

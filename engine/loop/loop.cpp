@@ -144,14 +144,14 @@ void Loop::attach() {
             status.devices = loopDevices.devices();
         });
     }
-    m_rig = std::make_shared<Rig>(m_calibration, ports, *m_loopDevices, m_context.style, m_rig.get());
+    m_pipeline = std::make_shared<Pipeline>(m_calibration, ports, *m_loopDevices, m_context.style, m_pipeline.get());
     tellOfRings(m_settings);
 
     std::unique_lock lock{m_pathMutex};
     if (!m_wanted) return;
-    if (m_lastOffset) m_rig->offset.follow(*m_lastOffset);
+    if (m_lastOffset) m_pipeline->offset.follow(*m_lastOffset);
     try {
-        m_path.emplace(m_rig, m_meter, m_switch);
+        m_path.emplace(m_pipeline, m_meter, m_switch);
     } catch (const Error&) {
         ports->letGo();
         throw;
@@ -186,15 +186,15 @@ void Loop::warnOfRivals(const LoopDevices& loopDevices) const {
 
 void Loop::detach(OpenReason reason) {
     m_switch.open(reason);
-    const std::shared_ptr<const Rig> rig = m_path ? m_path->rig() : nullptr;
+    const std::shared_ptr<const Pipeline> pipeline = m_path ? m_path->pipeline() : nullptr;
     m_path.reset();
-    if (rig) m_lastOffset = rig->offset;
+    if (pipeline) m_lastOffset = pipeline->offset;
     if (m_ports) m_ports->letGo();
     m_ports.reset();
 }
 
 void Loop::releaseDevices() {
-    m_rig.reset();
+    m_pipeline.reset();
     m_loopDevices.reset();
     m_mirrorHasOwner = false;
     m_createdInode.reset();
@@ -267,10 +267,10 @@ std::shared_ptr<Ports> Loop::runningPorts() {
 std::optional<CalibrationInForce> Loop::inForce() {
     const std::scoped_lock lock{m_pathMutex};
     if (!m_path) return {};
-    const Rig& rig = *m_path->rig();
-    return CalibrationInForce{rig.calibration,
-                              rig.calibration->settings.followsOffset() ? m_path->offset() : std::vector<float>{},
-                              rig.firstFrame, rig.inForceSince};
+    const Pipeline& pipeline = *m_path->pipeline();
+    return CalibrationInForce{pipeline.calibration,
+                              pipeline.calibration->settings.followsOffset() ? m_path->offset() : std::vector<float>{},
+                              pipeline.firstFrame, pipeline.inForceSince};
 }
 
 void Loop::betweenFrames(const std::function<void()>& work) {

@@ -85,7 +85,7 @@ private:
     /// With `m_pathMutex` held.
     void detach(OpenReason reason);
     void releaseDevices();
-    /// With `m_building` held, before a rig comes into force and after.
+    /// With `m_building` held, before a pipeline comes into force and after.
     void tellOfRings(const LoopSettings& settings) const;
     void tellOfCalibration();
     void supervise();
@@ -153,7 +153,7 @@ private:
     std::unique_ptr<StrokeClaim> m_strokeClaim;
     std::optional<LoopDevices> m_loopDevices;
     /// Outlives its path, so that attaching again finds the matrix on the device.
-    std::shared_ptr<Rig> m_rig;
+    std::shared_ptr<Pipeline> m_pipeline;
     Instant m_nextAttempt;
     /// Whether a control loop has found a mirror's stream that it did not create, and so must leave that to its owner.
     bool m_mirrorHasOwner = false;

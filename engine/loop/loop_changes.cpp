@@ -108,12 +108,13 @@ void Loop::apply(LoopSettings settings, Authority authority) {
     if (ports) requireFittingOutput(ports->writer().stream(), *calibration);
     const bool judged = askPolicy(*calibration, authority);
     if (ports && m_loopDevices) {
-        auto rig = std::make_shared<Rig>(calibration, ports, *m_loopDevices, m_context.style, m_rig.get());
+        auto pipeline =
+            std::make_shared<Pipeline>(calibration, ports, *m_loopDevices, m_context.style, m_pipeline.get());
         tellOfRings(settings);
-        const std::scoped_lock lock{m_pathMutex};                             // Released before the old rig is freed.
+        const std::scoped_lock lock{m_pathMutex}; // Released before the old pipeline is freed.
         if (!judged && m_switch.closed()) askPolicy(*calibration, authority); // It has been closed meanwhile.
-        if (m_path) m_path->swapRig(rig);
-        m_rig.swap(rig);
+        if (m_path) m_path->swapPipeline(pipeline);
+        m_pipeline.swap(pipeline);
     }
     m_nextAttempt = {};
     adopt(settings, calibration);

@@ -1,7 +1,7 @@
 #include "loop/loop_devices.h"
 
 #include "device/gpu_lock.h"
-#include "loop/slopes_pass.h"
+#include "loop/centroider.h"
 
 namespace kiloloop {
 namespace {
@@ -41,11 +41,11 @@ std::string_view LoopDevices::backend() const {
     return m_executor->gpu() != nullptr ? "cuda" : "cpu";
 }
 
-std::unique_ptr<Pass> LoopDevices::prepare(const Calibration& calibration, const FrameSource& source) const {
+std::unique_ptr<Reconstructor> LoopDevices::prepare(const Calibration& calibration, const FrameSource& source) const {
     if (m_deviceSet) return m_deviceSet->prepare(withSource(calibration, source));
     const Lenslets& lenslets = calibration.settings.lenslets;
     const auto width = static_cast<parallel::Index>(calibration.pixelShape[0]);
-    return makeSlopesPass({.source = source,
+    return makeCentroider({.source = source,
                            .pixels = calibration.spec.pixels,
                            .frameWidth = width,
                            .firstPixel = lenslets.origin[1] * width + lenslets.origin[0],

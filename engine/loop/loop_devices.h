@@ -5,12 +5,12 @@
 
 namespace kiloloop {
 
-/// The devices that a loop runs on, of either kind of pass.
+/// The devices that a loop runs on, whether it multiplies or finds centroids.
 class LoopDevices {
 public:
     LoopDevices(const Calibration& first, const FrameSource& source, const std::atomic<bool>& abandoned);
 
-    std::unique_ptr<Pass> prepare(const Calibration& calibration, const FrameSource& source) const;
+    std::unique_ptr<Reconstructor> prepare(const Calibration& calibration, const FrameSource& source) const;
 
     const std::vector<DeviceId>& devices() const { return m_devices; }
     std::string_view backend() const;

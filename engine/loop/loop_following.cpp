@@ -100,7 +100,8 @@ void Loop::followStreams() {
     }
     if (!news.fresh.empty()) takeNewFrames(news);
     if (!runningPorts()) return;
-    const bool streamsLost = (m_rig->telemetry.stale() || m_rig->light.outdated()) && Clock::now() > m_nextAttempt;
+    const bool streamsLost =
+        (m_pipeline->telemetry.stale() || m_pipeline->light.outdated()) && Clock::now() > m_nextAttempt;
     try {
         if (news.fluxRemade || streamsLost) apply(m_settings, Authority::Streams);
     } catch (const std::exception& error) {

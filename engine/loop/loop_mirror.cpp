@@ -93,7 +93,7 @@ void Loop::close(Instant askedAt, bool forced) {
     takeMirror(*ports);
     const std::scoped_lock lock{m_pathMutex};
     if (m_path && m_ports == ports) {
-        const Calibration& calibration = *m_path->rig()->calibration;
+        const Calibration& calibration = *m_path->pipeline()->calibration;
         requireWithinStroke(ports->writer().stream(), calibration);
         if (!forced) requireReadyToClose(calibration);
         m_leader = leader.loopSwitch;

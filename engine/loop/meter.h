@@ -2,7 +2,7 @@
 
 #include "core/histogram.h"
 #include "loop/last_second.h"
-#include "mvm/pass.h"
+#include "mvm/reconstructor.h"
 #include "sensor/frame_cadence.h"
 
 namespace kiloloop {

@@ -6,37 +6,37 @@ namespace kiloloop {
 
 using Objection = Interlocks::Objection;
 
-MirrorControl::MirrorControl(const Rig& first, Meter& meter, LoopSwitch& loopSwitch)
+MirrorControl::MirrorControl(const Pipeline& first, Meter& meter, LoopSwitch& loopSwitch)
     : m_output(first.ports->writer()), m_meter(meter), m_switch(loopSwitch), m_drive(m_output),
       m_interlocks(loopSwitch, meter.cadence, m_drive.command().size()) {
     m_interlocks.setLimits(first.calibration->settings.interlocks, first.calibration->stroke);
 }
 
-MirrorControl::CloseResult MirrorControl::close(Rig& rig, const CloseRequest& request) noexcept {
-    noteLight(rig.light.pollUpstream());
+MirrorControl::CloseResult MirrorControl::close(Pipeline& pipeline, const CloseRequest& request) noexcept {
+    noteLight(pipeline.light.pollUpstream());
     if (const Objection objection = m_interlocks.objectionToClosing(request.forced, request.leader);
         objection != Objection::None)
         return {objection};
-    rig.offset.refresh();
-    const float kept = m_drive.takeOver(rig.offset.values(), rig.integrator);
-    rig.passOnTerms();
-    rig.modeMonitor->restart(rig.integrator.coefficients());
+    pipeline.offset.refresh();
+    const float kept = m_drive.takeOver(pipeline.offset.values(), pipeline.integrator);
+    pipeline.passOnTerms();
+    pipeline.modeMonitor->restart(pipeline.integrator.coefficients());
     m_interlocks.arm(m_drive.command(), request.forced, request.leader);
     return {.closed = m_switch.close(request.askedAt), .kept = kept};
 }
 
-void MirrorControl::zero(Rig& rig) noexcept {
+void MirrorControl::zero(Pipeline& pipeline) noexcept {
     m_switch.endReturn();
-    rig.integrator.clear();
-    rig.passOnTerms();
-    rig.offset.refresh();
-    m_drive.zero(rig.offset.values(), rig.calibration->stroke);
-    rig.telemetry.append(Ring::Out, m_drive.command(), {});
-    rig.modeMonitor->restart(rig.integrator.coefficients());
+    pipeline.integrator.clear();
+    pipeline.passOnTerms();
+    pipeline.offset.refresh();
+    m_drive.zero(pipeline.offset.values(), pipeline.calibration->stroke);
+    pipeline.telemetry.append(Ring::Out, m_drive.command(), {});
+    pipeline.modeMonitor->restart(pipeline.integrator.coefficients());
     m_interlocks.restartFrom(m_drive.command());
 }
 
-void MirrorControl::carryOver(const Rig& last, Rig& next) noexcept {
+void MirrorControl::carryOver(const Pipeline& last, Pipeline& next) noexcept {
     const LoopSettings& settings = next.calibration->settings;
     m_interlocks.setLimits(settings.interlocks, next.calibration->stroke);
     if (settings.fluxStream != last.calibration->settings.fluxStream) m_interlocks.forgetGivenFlux();
@@ -48,33 +48,33 @@ void MirrorControl::carryOver(const Rig& last, Rig& next) noexcept {
     next.modeMonitor->restart(next.integrator.coefficients());
 }
 
-void MirrorControl::prepare(Rig& rig, const Arrival& arrival, const std::optional<Light>& light) noexcept {
-    const LoopSettings& settings = rig.calibration->settings;
+void MirrorControl::prepare(Pipeline& pipeline, const Arrival& arrival, const std::optional<Light>& light) noexcept {
+    const LoopSettings& settings = pipeline.calibration->settings;
     noteLight(light);
     if (settings.flux == Flux::Given) {
         m_interlocks.noteGivenFlux(arrival.flux);
         if (!light && std::isfinite(arrival.flux)) m_meter.flux.add(Clock::now(), arrival.flux);
     }
-    if (m_switch.closed()) m_drive.prepare(rig.offset.values(), static_cast<float>(settings.leak));
+    if (m_switch.closed()) m_drive.prepare(pipeline.offset.values(), static_cast<float>(settings.leak));
 }
 
-std::optional<Mishap> MirrorControl::command(Rig& rig, const FrameOrigin& origin) noexcept {
-    const PassResult& result = rig.pass->result();
+std::optional<Mishap> MirrorControl::command(Pipeline& pipeline, const FrameOrigin& origin) noexcept {
+    const FrameResult& result = pipeline.reconstructor->result();
     m_published.reset();
     if (m_switch.closed() && m_output.intruded()) m_switch.open(OpenReason::SecondWriter);
     const Objection objection = m_interlocks.objectionToFrame(result.residual);
     if (objection == Objection::Frozen) return Mishap::Frozen;
     if (objection != Objection::None) return objection == Objection::Dark ? Mishap::Dim : Mishap::WildStep;
     if (!m_switch.closed()) {
-        stepBack(rig, origin);
+        stepBack(pipeline, origin);
         const bool finite = std::ranges::all_of(result.values, [](float value) { return std::isfinite(value); });
         return finite ? std::nullopt : std::optional{Mishap::NotFinite};
     }
-    const DriveLimits limits = rig.calibration->driveLimits();
+    const DriveLimits limits = pipeline.calibration->driveLimits();
     const MirrorDrive::Step step = m_drive.limit(result.values, limits);
     if (step.verdict == MirrorDrive::Verdict::NotFinite) return Mishap::NotFinite;
     if (step.verdict == MirrorDrive::Verdict::Wild ||
-        rig.integrator.limitHidesStep(result.residual, DriveLimits::kWildSteps * limits.maxStep)) {
+        pipeline.integrator.limitHidesStep(result.residual, DriveLimits::kWildSteps * limits.maxStep)) {
         return Mishap::WildStep;
     }
     m_drive.publish(origin);
@@ -82,29 +82,29 @@ std::optional<Mishap> MirrorControl::command(Rig& rig, const FrameOrigin& origin
     return {};
 }
 
-void MirrorControl::finishFrame(Rig& rig, const FrameOrigin& origin) noexcept {
-    const PassResult& result = rig.pass->result();
-    Integrator& integrator = rig.integrator;
+void MirrorControl::finishFrame(Pipeline& pipeline, const FrameOrigin& origin) noexcept {
+    const FrameResult& result = pipeline.reconstructor->result();
+    Integrator& integrator = pipeline.integrator;
     if (m_published) {
-        rig.telemetry.append(Ring::Out, m_drive.command(), origin);
+        pipeline.telemetry.append(Ring::Out, m_drive.command(), origin);
         const bool scaled = *m_published < 1;
         if (scaled) m_meter[Mishap::LargeStep].add();
         const float step = m_drive.stepSize();
         const double clipped =
-            m_drive.settle(result.values, result.applied, *m_published, *rig.calibration->basis, integrator);
+            m_drive.settle(result.values, result.applied, *m_published, *pipeline.calibration->basis, integrator);
         const ControlActivity activity =
-            rig.modeMonitor->observeClosed(result.residual, integrator.lastTerms(), integrator.coefficients());
-        rig.passOnTerms();
-        const bool violent = scaled && step >= rig.calibration->driveLimits().defaultMaxStep() / 4;
+            pipeline.modeMonitor->observeClosed(result.residual, integrator.lastTerms(), integrator.coefficients());
+        pipeline.passOnTerms();
+        const bool violent = scaled && step >= pipeline.calibration->driveLimits().defaultMaxStep() / 4;
         m_interlocks.noteCommand(result.residual, {activity, clipped, violent}, m_drive.command(), step);
     } else {
         m_interlocks.noteOpenFrame(result.residual,
-                                   rig.modeMonitor->observeOpen(result.residual, integrator.lastTerms()));
+                                   pipeline.modeMonitor->observeOpen(result.residual, integrator.lastTerms()));
     }
-    rig.telemetry.append(Ring::Residual, result.residual, origin);
-    rig.telemetry.append(Ring::Applied, integrator.coefficients(), origin);
-    rig.telemetry.append(Ring::Closed, std::array{m_published ? 1.0F : 0.0F}, origin);
-    measureHealth(rig);
+    pipeline.telemetry.append(Ring::Residual, result.residual, origin);
+    pipeline.telemetry.append(Ring::Applied, integrator.coefficients(), origin);
+    pipeline.telemetry.append(Ring::Closed, std::array{m_published ? 1.0F : 0.0F}, origin);
+    measureHealth(pipeline);
 }
 
 void MirrorControl::noteLight(const std::optional<Light>& light) noexcept {
@@ -113,30 +113,30 @@ void MirrorControl::noteLight(const std::optional<Light>& light) noexcept {
     m_meter.flux.add(Clock::now(), light->flux);
 }
 
-void MirrorControl::measureHealth(const Rig& rig) noexcept {
+void MirrorControl::measureHealth(const Pipeline& pipeline) noexcept {
     const Instant now = Clock::now();
-    const std::span<const float> residual = rig.pass->result().residual;
+    const std::span<const float> residual = pipeline.reconstructor->result().residual;
     m_meter.residualSquare.add(now, sumOfSquares(residual) / static_cast<double>(residual.size()));
-    const StrokeUse use = strokeUseOf(m_published ? m_drive.command() : m_drive.readMirror(), *rig.calibration->basis,
-                                      rig.calibration->stroke);
+    const StrokeUse use = strokeUseOf(m_published ? m_drive.command() : m_drive.readMirror(),
+                                      *pipeline.calibration->basis, pipeline.calibration->stroke);
     m_meter.strokeUsed.add(now, use.used);
     m_meter.saturated.add(now, use.saturated);
 }
 
-void MirrorControl::idle(Rig& rig, const std::optional<Light>& light) noexcept {
+void MirrorControl::idle(Pipeline& pipeline, const std::optional<Light>& light) noexcept {
     noteLight(light);
     m_interlocks.noteSilence(Clock::now());
-    stepBack(rig, {});
+    stepBack(pipeline, {});
 }
 
-void MirrorControl::stepBack(Rig& rig, const FrameOrigin& origin) noexcept {
+void MirrorControl::stepBack(Pipeline& pipeline, const FrameOrigin& origin) noexcept {
     if (!m_switch.returning()) return;
     if (m_output.intruded() || m_output.stream().disturbed()) return m_switch.endReturn();
-    const bool arrived = m_drive.stepTowards(m_interlocks.lastGoodCommand(), rig.calibration->driveLimits());
-    rig.telemetry.append(Ring::Out, m_drive.command(), origin);
+    const bool arrived = m_drive.stepTowards(m_interlocks.lastGoodCommand(), pipeline.calibration->driveLimits());
+    pipeline.telemetry.append(Ring::Out, m_drive.command(), origin);
     if (!arrived) return;
-    m_drive.takeOver(rig.offset.values(), rig.integrator);
-    rig.passOnTerms();
+    m_drive.takeOver(pipeline.offset.values(), pipeline.integrator);
+    pipeline.passOnTerms();
     m_switch.endReturn();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "loop/rig.h"
+#include "loop/pipeline.h"
 #include "mirror/interlocks.h"
 #include "mirror/mirror_drive.h"
 
@@ -15,7 +15,7 @@ struct CloseRequest {
 };
 
 /// What a control loop's frame thread does with each result: it asks the interlocks, drives the mirror and updates the
-/// integrator. It lasts as long as the loop is attached to one mirror, and so through changes of `Rig`.
+/// integrator. It lasts as long as the loop is attached to one mirror, and so through changes of `Pipeline`.
 class MirrorControl {
 public:
     struct CloseResult {
@@ -25,27 +25,27 @@ public:
         float kept = 0;
     };
 
-    MirrorControl(const Rig& first, Meter& meter, LoopSwitch& loopSwitch);
+    MirrorControl(const Pipeline& first, Meter& meter, LoopSwitch& loopSwitch);
 
     Interlocks& interlocks() noexcept { return m_interlocks; }
 
     /// Between two frames.
-    CloseResult close(Rig& rig, const CloseRequest& request) noexcept;
-    void zero(Rig& rig) noexcept;
-    void carryOver(const Rig& last, Rig& next) noexcept;
+    CloseResult close(Pipeline& pipeline, const CloseRequest& request) noexcept;
+    void zero(Pipeline& pipeline) noexcept;
+    void carryOver(const Pipeline& last, Pipeline& next) noexcept;
 
     /// The three parts of a frame. `command` publishes if the loop is closed, or else says why it rejects the frame.
-    void prepare(Rig& rig, const Arrival& arrival, const std::optional<Light>& light) noexcept;
-    [[nodiscard]] std::optional<Mishap> command(Rig& rig, const FrameOrigin& origin) noexcept;
-    void finishFrame(Rig& rig, const FrameOrigin& origin) noexcept;
+    void prepare(Pipeline& pipeline, const Arrival& arrival, const std::optional<Light>& light) noexcept;
+    [[nodiscard]] std::optional<Mishap> command(Pipeline& pipeline, const FrameOrigin& origin) noexcept;
+    void finishFrame(Pipeline& pipeline, const FrameOrigin& origin) noexcept;
     /// Now and then while no frame comes.
-    void idle(Rig& rig, const std::optional<Light>& light) noexcept;
+    void idle(Pipeline& pipeline, const std::optional<Light>& light) noexcept;
 
 private:
     void noteLight(const std::optional<Light>& light) noexcept;
-    void measureHealth(const Rig& rig) noexcept;
+    void measureHealth(const Pipeline& pipeline) noexcept;
     /// One step towards the last good command, if the mirror is on its way there.
-    void stepBack(Rig& rig, const FrameOrigin& origin) noexcept;
+    void stepBack(Pipeline& pipeline, const FrameOrigin& origin) noexcept;
 
     StreamWriter& m_output;
     Meter& m_meter;

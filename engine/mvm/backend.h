@@ -2,7 +2,7 @@
 
 #include "device/device_id.h"
 #include "mvm/mvm_spec.h"
-#include "mvm/pass.h"
+#include "mvm/reconstructor.h"
 
 namespace kiloloop {
 
@@ -18,7 +18,7 @@ struct Order {
     double flux = 1;
 };
 
-/// One device's coefficients of a spec, with the same life and rules as the Pass that drives it.
+/// One device's coefficients of a spec, with the same life and rules as the Reconstructor that drives it.
 class Partition {
 public:
     virtual ~Partition() = default;
@@ -33,7 +33,7 @@ public:
     virtual void submit(const Order& order) noexcept = 0;
     virtual void awaitInput() noexcept {}
     /// Writes to `result` after the last band. With modes, its values are this partition's term of the command.
-    virtual bool complete(PassResult& result) noexcept = 0;
+    virtual bool complete(FrameResult& result) noexcept = 0;
 
     virtual DeviceTimes times() noexcept = 0;
     virtual const char* fault() const noexcept = 0;

@@ -24,21 +24,23 @@ Duration trial(const MvmSpec& spec, const std::shared_ptr<Backend>& backend, dou
     constexpr std::size_t kMostFrames = 41;
     const auto rows = static_cast<double>(spec.matrix->rows());
     const double taken = std::ceil(share * rows);
-    MatrixPass pass{spec, std::vector<MatrixPass::Member>{{backend, taken}, {nullptr, rows - taken}}};
+    MatrixReconstructor reconstructor{
+        spec, std::vector<MatrixReconstructor::Member>{{backend, taken}, {nullptr, rows - taken}}};
     std::vector<Duration> times;
-    pass.enter();
+    reconstructor.enter();
     for (const Instant end = Clock::now() + 30ms;
          times.size() < 3 || (times.size() < kMostFrames && Clock::now() < end);) {
-        for (unsigned band = 0; band < spec.bands && pass.fault() == nullptr; ++band) {
-            pass.submit({.slice = band, .band = band});
-            pass.awaitInput();
-            pass.complete();
+        for (unsigned band = 0; band < spec.bands && reconstructor.fault() == nullptr; ++band) {
+            reconstructor.submit({.slice = band, .band = band});
+            reconstructor.awaitInput();
+            reconstructor.complete();
         }
-        times.push_back(pass.calibrateTime() + pass.deviceTimes()[0].total());
-        pass.tend();
+        times.push_back(reconstructor.calibrateTime() + reconstructor.deviceTimes()[0].total());
+        reconstructor.tend();
     }
-    pass.leave();
-    if (pass.fault() != nullptr) throw Error{fmt::format("A device failed in its trial: {}.", pass.fault())};
+    reconstructor.leave();
+    if (reconstructor.fault() != nullptr)
+        throw Error{fmt::format("A device failed in its trial: {}.", reconstructor.fault())};
     std::ranges::sort(times);
     return std::max(times[times.size() / 2], 1ns);
 }
@@ -156,7 +158,7 @@ void DeviceSet::weighAll(const DeviceRequest& request, const MvmSpec& spec, Back
     }
     // Each alone, on an equal part: the whole might not fit, and together they would wait for each other.
     double total = 0;
-    for (MatrixPass::Member& member : m_members) {
+    for (MatrixReconstructor::Member& member : m_members) {
         member.speed = 1 / toSeconds(trial(spec, member.backend, 1 / static_cast<double>(m_members.size())));
         total += member.speed;
     }
@@ -167,8 +169,8 @@ void DeviceSet::weighAll(const DeviceRequest& request, const MvmSpec& spec, Back
     m_explanation = fmt::format("Shared the matrix by measured speed: {}.", fmt::join(shares, ", "));
 }
 
-std::unique_ptr<Pass> DeviceSet::prepare(const MvmSpec& spec) const {
-    return std::make_unique<MatrixPass>(spec, m_members);
+std::unique_ptr<Reconstructor> DeviceSet::prepare(const MvmSpec& spec) const {
+    return std::make_unique<MatrixReconstructor>(spec, m_members);
 }
 
 } // namespace kiloloop

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mvm/matrix_pass.h"
+#include "mvm/matrix_reconstructor.h"
 
 namespace kiloloop {
 
@@ -22,7 +22,7 @@ class DeviceSet {
 public:
     DeviceSet(const DeviceRequest& request, const MvmSpec& first, const BackendOptions& options);
 
-    std::unique_ptr<Pass> prepare(const MvmSpec& spec) const;
+    std::unique_ptr<Reconstructor> prepare(const MvmSpec& spec) const;
 
     const std::vector<DeviceId>& devices() const { return m_devices; }
     /// That of the first GPU, if there is one.
@@ -35,7 +35,7 @@ private:
     void chooseOne(const DeviceRequest& request, const MvmSpec& spec, const BackendOptions& options);
     void weighAll(const DeviceRequest& request, const MvmSpec& spec, BackendOptions options);
 
-    std::vector<MatrixPass::Member> m_members;
+    std::vector<MatrixReconstructor::Member> m_members;
     std::vector<DeviceId> m_devices;
     std::vector<std::shared_ptr<void>> m_announcements;
     BackendKind m_backend = BackendKind::Cpu;

@@ -27,7 +27,7 @@ public:
         m_product->start(order.calibrated, order.band);
     }
 
-    bool complete(PassResult& result) noexcept override {
+    bool complete(FrameResult& result) noexcept override {
         if (!std::exchange(m_started, false)) return m_fault == nullptr;
         m_times = {};
         std::span<const float> sums = finish(*m_product);
@@ -56,7 +56,7 @@ private:
         return sums;
     }
 
-    bool control(PassResult& result) noexcept {
+    bool control(FrameResult& result) noexcept {
         for (std::size_t mode = 0; mode < m_terms.size(); ++mode) {
             result.applied[mode] = m_applied[mode] = nextCoefficient(m_terms[mode], result.residual[mode]);
         }

@@ -9,15 +9,15 @@ namespace kiloloop::test {
 class DeviceFaultTest : public QObject {
     Q_OBJECT
 
-    class FailingPass final : public Pass {
+    class FailingReconstructor final : public Reconstructor {
         void submit(const Arrival& /*arrival*/) noexcept override {}
         bool complete() noexcept override { return false; }
-        const PassResult& result() const noexcept override { return m_result; }
+        const FrameResult& result() const noexcept override { return m_result; }
         Duration calibrateTime() const noexcept override { return {}; }
         std::span<const DeviceTimes> deviceTimes() noexcept override { return {}; }
         const char* fault() const noexcept override { return "it caught fire"; }
 
-        PassResult m_result;
+        FrameResult m_result;
     };
 
     static std::string prepare(Site& site) {
@@ -38,13 +38,13 @@ private slots:
         WriterWatch rivals;
         ports->openOutput(*calibration, {}, rivals);
         const std::atomic<bool> abandoned{false};
-        const auto rig = std::make_shared<Rig>(calibration, ports, LoopDevices{*calibration, ports->source, abandoned},
-                                               StreamStyle{}, nullptr);
-        rig->pass = std::make_shared<FailingPass>();
+        const auto pipeline = std::make_shared<Pipeline>(
+            calibration, ports, LoopDevices{*calibration, ports->source, abandoned}, StreamStyle{}, nullptr);
+        pipeline->reconstructor = std::make_shared<FailingReconstructor>();
         const auto meter = std::make_unique<Meter>();
         LoopSwitch loopSwitch;
 
-        FramePath path{rig, *meter, loopSwitch};
+        FramePath path{pipeline, *meter, loopSwitch};
         path.close({});
         site["in"].publish<float>(Values{1, 1});
         await([&] { return path.halted().has_value(); }, "the halt");

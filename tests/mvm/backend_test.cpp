@@ -1,4 +1,4 @@
-#include "mvm/matrix_pass.h"
+#include "mvm/matrix_reconstructor.h"
 #include "support/numbers.h"
 #include "support/suite.h"
 
@@ -24,34 +24,34 @@ class BackendTest : public QObject {
             m_memory->resize(std::max<std::size_t>(8 * columns, 2 << 20));
             m_spec.source = {m_spec.source.type, *m_memory, 0, sizeOf(m_spec.source.type) * m_spec.bandColumns(),
                              m_memory};
-            std::vector<MatrixPass::Member> members;
+            std::vector<MatrixReconstructor::Member> members;
             for (const BackendKind kind : kinds) {
                 const ThreadPool::Options pool{.size = kinds.size() > 1 ? 2U : 1U, .callerWorks = members.empty()};
                 members.push_back({makeBackend(kind, kind == BackendKind::Cpu ? DeviceId{} : DeviceId{0}, {pool}),
                                    1.0 + static_cast<double>(members.size())});
             }
-            m_pass = std::make_unique<MatrixPass>(m_spec, members);
-            m_pass->enter();
+            m_reconstructor = std::make_unique<MatrixReconstructor>(m_spec, members);
+            m_reconstructor->enter();
         }
-        ~Trial() { m_pass->leave(); }
+        ~Trial() { m_reconstructor->leave(); }
 
-        Pass& pass() { return *m_pass; }
+        Reconstructor& reconstructor() { return *m_reconstructor; }
         /// Sends that many of its bands, by default all.
         Values run(std::span<const float> frame, double flux = 1, unsigned bands = UINT_MAX) {
             encodePixels(frame, m_spec.source.type, m_memory->data());
             for (unsigned band = 0; band < std::min(bands, m_spec.bands); ++band) {
-                m_pass->submit({band, band, flux});
-                m_pass->awaitInput();
-                if (!m_pass->complete()) throw std::runtime_error{m_pass->fault()};
+                m_reconstructor->submit({band, band, flux});
+                m_reconstructor->awaitInput();
+                if (!m_reconstructor->complete()) throw std::runtime_error{m_reconstructor->fault()};
             }
-            m_pass->tend();
-            return {m_pass->result().values.begin(), m_pass->result().values.end()};
+            m_reconstructor->tend();
+            return {m_reconstructor->result().values.begin(), m_reconstructor->result().values.end()};
         }
 
     private:
         MvmSpec m_spec;
         std::shared_ptr<AlignedVector<std::byte>> m_memory = std::make_shared<AlignedVector<std::byte>>();
-        std::unique_ptr<Pass> m_pass;
+        std::unique_ptr<Reconstructor> m_reconstructor;
     };
 
     static bool hasHalves() {
@@ -185,11 +185,11 @@ private slots:
                     applied.push_back(std::clamp(held - 0.25 * residual[terms.size()], -2.0, 3.0));
                     terms.push_back({held, 0.25F, {-2, 3}});
                 }
-                trial.pass().setTerms(terms);
+                trial.reconstructor().setTerms(terms);
                 VERIFY_BELOW(relativeError(trial.run(frame), actuators != 0 ? expanded(shapes, applied) : applied),
                              1e-5);
-                VERIFY_BELOW(relativeError(trial.pass().result().residual, residual), 1e-5);
-                VERIFY_BELOW(relativeError(trial.pass().result().applied, applied), 1e-5);
+                VERIFY_BELOW(relativeError(trial.reconstructor().result().residual, residual), 1e-5);
+                VERIFY_BELOW(relativeError(trial.reconstructor().result().applied, applied), 1e-5);
                 frame[0] = HUGE_VALF;
                 QVERIFY(std::isnan(trial.run(frame)[0])); // Never the limit.
             }

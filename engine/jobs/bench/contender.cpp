@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "mvm/cpu/frame_kernels.h"
-#include "mvm/matrix_pass.h"
+#include "mvm/matrix_reconstructor.h"
 
 #include <cblas.h>
 
@@ -17,34 +17,36 @@ public:
 
     // Each round has the device to itself, as a loop would: no lease or spinning thread is left over from another.
     void begin() override {
-        const MatrixPass::Member member{makeBackend(m_kind, device, {.pool = {.size = m_threads, .spin = 20ms}})};
-        m_pass = std::make_unique<MatrixPass>(m_spec, std::span{&member, 1});
-        m_pass->enter();
+        const MatrixReconstructor::Member member{
+            makeBackend(m_kind, device, {.pool = {.size = m_threads, .spin = 20ms}})};
+        m_reconstructor = std::make_unique<MatrixReconstructor>(m_spec, std::span{&member, 1});
+        m_reconstructor->enter();
         afterFrame();
     }
 
     void end() override {
-        m_pass->leave();
-        m_pass.reset();
+        m_reconstructor->leave();
+        m_reconstructor.reset();
     }
 
     void earlyBand(unsigned band) override {
-        m_pass->submit({.slice = band, .band = band});
-        m_pass->awaitInput();
-        if (!m_pass->complete()) throw Error{fmt::format("{} failed: {}.", device.name(), m_pass->fault())};
+        m_reconstructor->submit({.slice = band, .band = band});
+        m_reconstructor->awaitInput();
+        if (!m_reconstructor->complete())
+            throw Error{fmt::format("{} failed: {}.", device.name(), m_reconstructor->fault())};
     }
 
     void finishFrame(std::span<float> output) override {
         earlyBand(m_spec.bands - 1);
-        gate(m_pass->result().values.data(), m_offset.data(), {}, output);
+        gate(m_reconstructor->result().values.data(), m_offset.data(), {}, output);
     }
 
     void afterFrame() override {
-        if (m_spec.control) m_pass->setTerms(m_terms);
-        m_pass->tend();
+        if (m_spec.control) m_reconstructor->setTerms(m_terms);
+        m_reconstructor->tend();
     }
 
-    std::optional<DeviceTimes> deviceTimes() override { return m_pass->deviceTimes()[0]; }
+    std::optional<DeviceTimes> deviceTimes() override { return m_reconstructor->deviceTimes()[0]; }
 
 private:
     MvmSpec m_spec;
@@ -52,7 +54,7 @@ private:
     unsigned m_threads;
     AlignedVector<float> m_offset;
     std::vector<ModeTerms> m_terms;
-    std::unique_ptr<Pass> m_pass;
+    std::unique_ptr<Reconstructor> m_reconstructor;
 };
 
 class OpenBlasContender final : public Baseline {

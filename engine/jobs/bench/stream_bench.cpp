@@ -23,9 +23,9 @@ struct Sample {
 };
 
 /// A loop on streams of its own, and a camera for it.
-class StreamRig {
+class StreamSetup {
 public:
-    StreamRig(const BenchWorkload& workload, const BenchRequest& request, DeviceId device, WaitMode wait)
+    StreamSetup(const BenchWorkload& workload, const BenchRequest& request, DeviceId device, WaitMode wait)
         : m_workload(workload) {
         const BenchShape& shape = workload.shape();
         m_settings.wiring = {.name = "bench",
@@ -112,11 +112,11 @@ private:
 };
 
 /// A camera would not have waited, so each period that a result overran counts as a missed frame.
-BenchResult summarize(const StreamRig& rig, const BenchShape& shape, std::string variant,
+BenchResult summarize(const StreamSetup& pipeline, const BenchShape& shape, std::string variant,
                       std::span<const Sample> samples, const Floor& floor) {
-    const Precision precision = rig.settings().precision;
+    const Precision precision = pipeline.settings().precision;
     BenchResult result{.shape = shape,
-                       .backend = rig.loop().status().backend,
+                       .backend = pipeline.loop().status().backend,
                        .precision = precision,
                        .variant = std::move(variant),
                        .floorMicroseconds = floor.microseconds(shape, precision)};
@@ -160,10 +160,10 @@ BenchReport runStreamBench(const BenchRequest& request, const Progress& progress
         [&](const BenchWorkload& workload, DeviceId device, const Floor& floor, const Progress& /*step*/,
             std::vector<BenchResult>& results) {
             for (const WaitMode wait : {WaitMode::Semaphore, WaitMode::Spin}) {
-                StreamRig rig{workload, request, device, wait};
-                const std::vector<Sample> samples = rig.measure(request.frames, 2 * request.patience, rest);
-                results.push_back(
-                    summarize(rig, workload.shape(), wait == WaitMode::Spin ? "spin" : "semaphore", samples, floor));
+                StreamSetup pipeline{workload, request, device, wait};
+                const std::vector<Sample> samples = pipeline.measure(request.frames, 2 * request.patience, rest);
+                results.push_back(summarize(pipeline, workload.shape(), wait == WaitMode::Spin ? "spin" : "semaphore",
+                                            samples, floor));
             }
         });
 }
@@ -172,20 +172,20 @@ BenchReport runSwapBench(const BenchRequest& request, const Progress& progress) 
     return forEachShape(request, progress,
                         [&](const BenchWorkload& workload, DeviceId device, const Floor& floor, const Progress& step,
                             std::vector<BenchResult>& results) {
-                            StreamRig rig{workload, request, device, WaitMode::Spin};
+                            StreamSetup pipeline{workload, request, device, WaitMode::Spin};
                             const BenchWorkload small{BenchShape::parse("small")};
                             LoopSettings second;
                             second.wiring = {.name = "neighbour",
                                              .input = "camera2",
                                              .output = "result2",
-                                             .deviceRequest = rig.settings().wiring.deviceRequest};
+                                             .deviceRequest = pipeline.settings().wiring.deviceRequest};
                             second[Role::Matrix] = {.kind = ImageSource::Kind::Taken, .image = small.matrix()};
-                            createStream(rig.context().folder, "camera2", {.frame = {small.shape().columns}}, {});
-                            Loop neighbour{rig.context(), second};
+                            createStream(pipeline.context().folder, "camera2", {.frame = {small.shape().columns}}, {});
+                            Loop neighbour{pipeline.context(), second};
 
                             // A copy, so that it is built and uploaded afresh and the answers stay the same.
                             const auto swap = [&] {
-                                rig.loop().change([&](LoopSettings& settings) {
+                                pipeline.loop().change([&](LoopSettings& settings) {
                                     settings[Role::Matrix] = ImageSource::taken(*workload.matrix());
                                     return "Swapped.";
                                 });
@@ -201,7 +201,7 @@ BenchReport runSwapBench(const BenchRequest& request, const Progress& progress) 
                                 const auto& [name, disturb] = variants[turn % variants.size()];
                                 step.report(static_cast<double>(turn) / kTurns, name);
                                 Instant next = Clock::now() + 200ms;
-                                const std::vector<Sample> some = rig.measure(4000, 3s, [&, &act = disturb] {
+                                const std::vector<Sample> some = pipeline.measure(4000, 3s, [&, &act = disturb] {
                                     if (Clock::now() < next) return rest();
                                     next += 1s;
                                     act();
@@ -211,7 +211,7 @@ BenchReport runSwapBench(const BenchRequest& request, const Progress& progress) 
                             }
                             for (std::size_t i = 0; i < variants.size(); ++i)
                                 results.push_back(
-                                    summarize(rig, workload.shape(), variants[i].first, samples[i], floor));
+                                    summarize(pipeline, workload.shape(), variants[i].first, samples[i], floor));
                         });
 }
 

@@ -19,9 +19,10 @@ struct Cursor {
         const int down = kLanes >> tiling.acrossShift;
         const int across = (threadIdx.x % kLanes) >> (5 - tiling.acrossShift);
         const int flat = (batch << tiling.acrossShift) * kBatchColumns;
-        const int pass = batch == 0 ? 0 : flat / tiling.paddedWidth;
-        vector = pass * (kThreads >> tiling.acrossShift) + threadIdx.x / kLanes * down + (threadIdx.x & (down - 1));
-        column = flat - pass * tiling.paddedWidth + across * kBatchColumns;
+        const int reconstructor = batch == 0 ? 0 : flat / tiling.paddedWidth;
+        vector =
+            reconstructor * (kThreads >> tiling.acrossShift) + threadIdx.x / kLanes * down + (threadIdx.x & (down - 1));
+        column = flat - reconstructor * tiling.paddedWidth + across * kBatchColumns;
     }
 
     /// Says whether it has moved down to other rows.

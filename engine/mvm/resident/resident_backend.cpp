@@ -91,7 +91,7 @@ public:
         if (m_order.calibrated == nullptr) awaitAcknowledgement();
     }
 
-    bool complete(PassResult& result) noexcept override {
+    bool complete(FrameResult& result) noexcept override {
         if (m_order.band + 1 < m_launch.bands) {
             awaitAcknowledgement();
         } else {

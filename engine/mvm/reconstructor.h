@@ -23,7 +23,7 @@ struct DeviceTimes {
     Duration total() const noexcept { return toDevice + multiply + fromDevice; }
 };
 
-struct PassResult {
+struct FrameResult {
     /// Before the offset and the stroke. Anything that spoils the frame leaves some value not finite.
     std::span<float> values;
     /// For `control`.
@@ -33,9 +33,9 @@ struct PassResult {
 
 /// One calibration, ready on its devices. It is made and destroyed off the frame path; between `enter` and `leave`
 /// one thread drives it, and nothing here allocates or locks. A device that has failed stays failed.
-class Pass {
+class Reconstructor {
 public:
-    virtual ~Pass() = default;
+    virtual ~Reconstructor() = default;
 
     virtual void enter() noexcept {}
     virtual void leave() noexcept {}
@@ -54,7 +54,7 @@ public:
     virtual std::span<const float> hostPixels() const noexcept { return {}; }
 
     /// After the last band.
-    virtual const PassResult& result() const noexcept = 0;
+    virtual const FrameResult& result() const noexcept = 0;
     /// The host's time in `submit` before any device was started.
     virtual Duration calibrateTime() const noexcept = 0;
     /// One for each of the loop's devices. Ask after publishing.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mvm/mvm_spec.h"
-#include "mvm/pass.h"
+#include "mvm/reconstructor.h"
 
 namespace kiloloop {
 
@@ -22,7 +22,7 @@ struct SlopesSpec {
 
 /// Centroids in pixels from each subaperture's centre. One that is unused or dark gives 0, and a frame in which most
 /// are dark is spoilt. `abandoned` ends a wait for a stalled GPU.
-std::unique_ptr<Pass> makeSlopesPass(const SlopesSpec& spec, std::shared_ptr<parallel::Executor> executor,
-                                     const std::atomic<bool>& abandoned);
+std::unique_ptr<Reconstructor> makeCentroider(const SlopesSpec& spec, std::shared_ptr<parallel::Executor> executor,
+                                              const std::atomic<bool>& abandoned);
 
 } // namespace kiloloop

@@ -6,7 +6,7 @@ namespace kiloloop {
 
 /// Drives a spec's partitions: calibrates on the host unless every device reads the source itself, and joins
 /// results.
-class MatrixPass final : public Pass {
+class MatrixReconstructor final : public Reconstructor {
 public:
     struct Member {
         /// Null leaves its coefficients undone, for timing the others.
@@ -15,7 +15,7 @@ public:
         double speed = 1;
     };
 
-    MatrixPass(MvmSpec spec, std::span<const Member> members);
+    MatrixReconstructor(MvmSpec spec, std::span<const Member> members);
 
     void enter() noexcept override;
     void leave() noexcept override;
@@ -28,7 +28,7 @@ public:
     std::span<const float> hostPixels() const noexcept override {
         return m_devicesRead ? std::span<const float>{} : m_light;
     }
-    const PassResult& result() const noexcept override { return m_result; }
+    const FrameResult& result() const noexcept override { return m_result; }
     Duration calibrateTime() const noexcept override { return m_calibrateTime; }
     std::span<const DeviceTimes> deviceTimes() noexcept override;
     const char* fault() const noexcept override { return m_fault; }
@@ -39,7 +39,7 @@ private:
         std::unique_ptr<Partition> partition;
         std::size_t member = 0;
         Range coefficients;
-        PassResult result;
+        FrameResult result;
     };
 
     Order calibrate(const Arrival& arrival) noexcept;
@@ -56,7 +56,7 @@ private:
     AlignedVector<float> m_applied;
     std::vector<Part> m_parts;
     std::vector<DeviceTimes> m_times;
-    PassResult m_result;
+    FrameResult m_result;
     bool m_devicesRead = true;
     bool m_lastBand = false;
     double m_lightSoFar = 0;

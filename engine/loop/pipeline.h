@@ -12,10 +12,10 @@ namespace kiloloop {
 
 /// A calibration with all that the frame path needs in order to run it. Swapping one for another is a change of
 /// pointer.
-struct Rig {
+struct Pipeline {
     /// What is still right in `before`, which may be null, is shared with it.
-    Rig(std::shared_ptr<const Calibration> calibration, std::shared_ptr<Ports> ports, const LoopDevices& loopDevices,
-        const StreamStyle& style, const Rig* before);
+    Pipeline(std::shared_ptr<const Calibration> calibration, std::shared_ptr<Ports> ports,
+             const LoopDevices& loopDevices, const StreamStyle& style, const Pipeline* before);
 
     void noteComingIntoForce() noexcept;
     /// Gives the devices the controller's state for the next frame, if there is a controller.
@@ -25,7 +25,7 @@ struct Rig {
     std::shared_ptr<Ports> ports;
     LiveFlux flux;
     LiveOffset offset;
-    std::shared_ptr<Pass> pass;
+    std::shared_ptr<Reconstructor> reconstructor;
     Telemetry telemetry;
     LightMeter light;
     std::shared_ptr<ModeMonitor> modeMonitor;

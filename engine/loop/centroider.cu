@@ -1,4 +1,4 @@
-#include "loop/slopes_pass.h"
+#include "loop/centroider.h"
 
 #include "law/centroid.h"
 #include "mvm/cpu/frame_kernels.h"
@@ -40,9 +40,9 @@ struct StoreMoments {
     KILOLOOP_ANYWHERE void operator()(Index lenslet, Moments sum) const { moments[lenslet] = sum; }
 };
 
-class SlopesPass final : public Pass {
+class Centroider final : public Reconstructor {
 public:
-    SlopesPass(const SlopesSpec& spec, std::shared_ptr<parallel::Executor> executor, const std::atomic<bool>& abandoned)
+    Centroider(const SlopesSpec& spec, std::shared_ptr<parallel::Executor> executor, const std::atomic<bool>& abandoned)
         : m_spec(spec), m_executor(std::move(executor)), m_abandoned(abandoned), m_pixels(spec.pixels->dark.size()),
           m_count(spec.valid.size()), m_inUse(static_cast<std::size_t>(std::ranges::count(spec.valid, 1))),
           m_reference(spec.reference.begin(), spec.reference.end()), m_slopes(2 * m_count),
@@ -82,7 +82,7 @@ public:
     }
 
     std::span<const float> hostPixels() const noexcept override { return {m_light.get(), m_pixels}; }
-    const PassResult& result() const noexcept override { return m_result; }
+    const FrameResult& result() const noexcept override { return m_result; }
     Duration calibrateTime() const noexcept override { return m_calibrateTime; }
     std::span<const DeviceTimes> deviceTimes() noexcept override { return {&m_times, 1}; }
     const char* fault() const noexcept override { return m_fault; }
@@ -112,7 +112,7 @@ private:
     std::shared_ptr<float> m_lightThere;
     std::shared_ptr<float> m_valid;
     std::shared_ptr<Moments> m_moments;
-    PassResult m_result;
+    FrameResult m_result;
     Duration m_calibrateTime{};
     DeviceTimes m_times;
     const char* m_fault = nullptr;
@@ -120,9 +120,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Pass> makeSlopesPass(const SlopesSpec& spec, std::shared_ptr<parallel::Executor> executor,
-                                     const std::atomic<bool>& abandoned) {
-    return std::make_unique<SlopesPass>(spec, std::move(executor), abandoned);
+std::unique_ptr<Reconstructor> makeCentroider(const SlopesSpec& spec, std::shared_ptr<parallel::Executor> executor,
+                                              const std::atomic<bool>& abandoned) {
+    return std::make_unique<Centroider>(spec, std::move(executor), abandoned);
 }
 
 } // namespace kiloloop

@@ -1,4 +1,4 @@
-#include "mvm/matrix_pass.h"
+#include "mvm/matrix_reconstructor.h"
 
 #include "law/pixel.h"
 #include "mvm/cpu/frame_kernels.h"
@@ -13,7 +13,7 @@ constexpr double kWorstGuess = 1.25;
 
 } // namespace
 
-MatrixPass::MatrixPass(MvmSpec spec, std::span<const Member> members)
+MatrixReconstructor::MatrixReconstructor(MvmSpec spec, std::span<const Member> members)
     : m_spec(std::move(spec)), m_light(m_spec.matrix->columns()), m_calibrated(m_light.size() + kVectorOverread),
       m_values(m_spec.outputs()), m_term(m_values.size()), m_residual(m_spec.control ? m_spec.matrix->rows() : 0),
       m_applied(m_residual.size()), m_times(members.size()), m_result{m_values, m_residual, m_applied},
@@ -40,24 +40,24 @@ MatrixPass::MatrixPass(MvmSpec spec, std::span<const Member> members)
     }
 }
 
-void MatrixPass::enter() noexcept {
+void MatrixReconstructor::enter() noexcept {
     for (const Part& part : m_parts) part.partition->enter();
 }
 
-void MatrixPass::leave() noexcept {
+void MatrixReconstructor::leave() noexcept {
     for (const Part& part : m_parts) part.partition->leave();
 }
 
-void MatrixPass::tend() noexcept {
+void MatrixReconstructor::tend() noexcept {
     for (const Part& part : m_parts) part.partition->tend();
 }
 
-void MatrixPass::setTerms(std::span<const ModeTerms> terms) noexcept {
+void MatrixReconstructor::setTerms(std::span<const ModeTerms> terms) noexcept {
     for (const Part& part : m_parts)
         part.partition->setTerms(terms.subspan(part.coefficients.begin, part.coefficients.size()));
 }
 
-void MatrixPass::submit(const Arrival& arrival) noexcept {
+void MatrixReconstructor::submit(const Arrival& arrival) noexcept {
     if (m_devicesRead) return start({.slice = arrival.slice, .flux = arrival.flux});
     const Instant begun = Clock::now();
     const Order order = calibrate(arrival);
@@ -65,14 +65,14 @@ void MatrixPass::submit(const Arrival& arrival) noexcept {
     if (m_fault == nullptr) start(order);
 }
 
-void MatrixPass::scaleBand(unsigned band, double flux) noexcept {
+void MatrixReconstructor::scaleBand(unsigned band, double flux) noexcept {
     const std::size_t first = band * m_spec.bandColumns();
     scaleLight(&m_light[first], PixelScale{scaleFor(m_spec.alpha, flux)}, &m_spec.pixels->reference[first],
                {&m_calibrated[first], m_spec.bandColumns()});
 }
 
 // A band cannot wait for the frame's flux, so it is scaled by the last frame's, and the product is corrected.
-Order MatrixPass::calibrate(const Arrival& arrival) noexcept {
+Order MatrixReconstructor::calibrate(const Arrival& arrival) noexcept {
     const PixelTerms& terms = *m_spec.pixels;
     const std::size_t first = arrival.band * m_spec.bandColumns();
     if (arrival.band == 0) m_lightSoFar = 0;
@@ -101,16 +101,16 @@ Order MatrixPass::calibrate(const Arrival& arrival) noexcept {
     return order;
 }
 
-void MatrixPass::start(const Order& order) noexcept {
+void MatrixReconstructor::start(const Order& order) noexcept {
     m_lastBand = order.band + 1 == m_spec.bands;
     for (const Part& part : m_parts) part.partition->submit(order);
 }
 
-void MatrixPass::awaitInput() noexcept {
+void MatrixReconstructor::awaitInput() noexcept {
     for (const Part& part : m_parts) part.partition->awaitInput();
 }
 
-bool MatrixPass::complete() noexcept {
+bool MatrixReconstructor::complete() noexcept {
     for (Part& part : m_parts) {
         // Even after a fault: a CPU partition's threads must be joined.
         if (!part.partition->complete(part.result)) m_fault = part.partition->fault();
@@ -120,7 +120,7 @@ bool MatrixPass::complete() noexcept {
     return m_fault == nullptr;
 }
 
-std::span<const DeviceTimes> MatrixPass::deviceTimes() noexcept {
+std::span<const DeviceTimes> MatrixReconstructor::deviceTimes() noexcept {
     for (const Part& part : m_parts) m_times[part.member] = part.partition->times();
     return m_times;
 }

@@ -1,10 +1,10 @@
-#include "loop/rig.h"
+#include "loop/pipeline.h"
 
 namespace kiloloop {
 namespace {
 
 /// Gains, limits, stroke and offset are not among these, so changing them does not disturb a device.
-bool samePass(const MvmSpec& a, const MvmSpec& b) {
+bool sameReconstructor(const MvmSpec& a, const MvmSpec& b) {
     return a.matrix && a.matrix == b.matrix && a.modes == b.modes && a.pixels == b.pixels && a.alpha == b.alpha &&
            a.flux == b.flux;
 }
@@ -15,15 +15,16 @@ bool sameModes(const Calibration& a, const Calibration& b) {
 
 } // namespace
 
-Rig::Rig(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attached, const LoopDevices& loopDevices,
-         const StreamStyle& style, const Rig* before)
+Pipeline::Pipeline(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attached,
+                   const LoopDevices& loopDevices, const StreamStyle& style, const Pipeline* before)
     : calibration(std::move(chosen)), ports(std::move(attached)),
       flux(ports->input.stream().folder(), calibration->settings, before != nullptr ? &before->flux : nullptr),
       offset(ports->input.stream().folder(), calibration->settings, calibration->outputShape,
              before != nullptr ? &before->offset : nullptr),
-      pass(before != nullptr && before->ports == ports && samePass(before->calibration->spec, calibration->spec)
-               ? before->pass
-               : loopDevices.prepare(*calibration, ports->source)),
+      reconstructor(before != nullptr && before->ports == ports &&
+                            sameReconstructor(before->calibration->spec, calibration->spec)
+                        ? before->reconstructor
+                        : loopDevices.prepare(*calibration, ports->source)),
       telemetry(ports->input.stream().folder(), calibration->settings.wiring.name,
                 {calibration->outputShape, calibration->modeTerms.size(), loopDevices.devices().size(),
                  calibration->settings.wiring.telemetryFrames, calibration->settings.followsOffset()},
@@ -35,13 +36,13 @@ Rig::Rig(std::shared_ptr<const Calibration> chosen, std::shared_ptr<Ports> attac
       integrator(calibration->basis, calibration->modeTerms, calibration->settings.leak),
       command(calibration->outputShape.elements()) {}
 
-void Rig::noteComingIntoForce() noexcept {
+void Pipeline::noteComingIntoForce() noexcept {
     firstFrame = telemetry.nextFrame();
     inForceSince = unixSeconds();
 }
 
-void Rig::passOnTerms() noexcept {
-    if (calibration->control()) pass->setTerms(integrator.terms());
+void Pipeline::passOnTerms() noexcept {
+    if (calibration->control()) reconstructor->setTerms(integrator.terms());
 }
 
 } // namespace kiloloop
