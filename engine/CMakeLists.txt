@@ -53,7 +53,7 @@ target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-m
 kiloloop_layer(loop USES mirror
     SOURCES averager.cpp calibration.cpp change_policy.cpp frame_feed.cpp frame_path.cpp image_checks.cpp image_source.cpp
             image_watcher.cpp light_meter.cpp live_streams.cpp loop.cpp loop_changes.cpp loop_directory.cpp loop_following.cpp
-            loop_mirror.cpp loop_reporter.cpp meter.cpp mirror_control.cpp ports.cpp preview.cpp pipeline.cpp settings.cpp
+            loop_mirror.cpp loop_reporter.cpp loop_metrics.cpp mirror_control.cpp ports.cpp preview.cpp pipeline.cpp settings.cpp
             stack.cpp telemetry.cpp loop_devices.cpp
     PORTABLE centroider.cu)
 kiloloop_layer(optics USES loop LINKS PkgConfig::Lapacke PkgConfig::KissFft

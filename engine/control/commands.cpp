@@ -53,7 +53,7 @@ void tellEvents(Request& request) {
 }
 
 void tellHistogram(Request& request) {
-    request.answer["bins"] = jsonArray(request.loop()->meter().latency.bins(), [](const Histogram::Bin& bin) {
+    request.answer["bins"] = jsonArray(request.loop()->metrics().latency.bins(), [](const Histogram::Bin& bin) {
         return QJsonArray{bin.microseconds, jsonCount(bin.count)};
     });
 }

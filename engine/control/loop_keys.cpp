@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "loop/meter.h"
+#include "loop/loop_metrics.h"
 
 #include <algorithm>
 

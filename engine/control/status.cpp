@@ -8,25 +8,25 @@
 namespace kiloloop {
 namespace {
 
-QJsonObject timesOf(const Meter& meter, std::span<const DeviceId> devices) {
+QJsonObject timesOf(const LoopMetrics& metrics, std::span<const DeviceId> devices) {
     QJsonObject stages;
     for (std::size_t i = 0; i < kStageNames.size(); ++i)
-        stages[qt(kStageNames[i])] = toJson(meter.stages[i].percentiles());
+        stages[qt(kStageNames[i])] = toJson(metrics.stages[i].percentiles());
     QJsonArray perDevice;
-    for (std::size_t i = 0; i < devices.size(); ++i) perDevice.append(toJson(meter.devices[i].percentiles()));
-    return {{"latency_us", toJson(meter.latency.percentiles())}, {"stages_us", stages}, {"devices_us", perDevice}};
+    for (std::size_t i = 0; i < devices.size(); ++i) perDevice.append(toJson(metrics.devices[i].percentiles()));
+    return {{"latency_us", toJson(metrics.latency.percentiles())}, {"stages_us", stages}, {"devices_us", perDevice}};
 }
 
-void addHealth(QJsonObject& json, const Meter& meter) {
+void addHealth(QJsonObject& json, const LoopMetrics& metrics) {
     using Summary = LastSecond::Summary;
     const auto add = [&](const char* key, const LastSecond& figure, const auto& of) {
         const std::optional<Summary> summary = figure.summary(Clock::now());
         json[key] = summary ? QJsonValue{std::invoke(of, *summary)} : QJsonValue{};
     };
-    add("residual_rms", meter.residualSquare, [](const Summary& squares) { return std::sqrt(squares.mean); });
-    add("flux", meter.flux, &Summary::mean);
-    add("stroke_used", meter.strokeUsed, &Summary::largest);
-    add("saturated", meter.saturated, &Summary::mean);
+    add("residual_rms", metrics.residualSquare, [](const Summary& squares) { return std::sqrt(squares.mean); });
+    add("flux", metrics.flux, &Summary::mean);
+    add("stroke_used", metrics.strokeUsed, &Summary::largest);
+    add("saturated", metrics.saturated, &Summary::mean);
 }
 
 QJsonObject toJson(const Recorder& recorder) {
@@ -43,16 +43,16 @@ QJsonObject toJson(const Engine::Member& member) {
     const LoopSettings settings = loop.settings();
     QJsonObject keys;
     for (const auto& [key, value] : loopKeys(settings)) keys[qt(key)] = value;
-    QJsonObject json = timesOf(loop.meter(), status.devices);
+    QJsonObject json = timesOf(loop.metrics(), status.devices);
     json["name"] = qt(loop.name());
     json["kind"] = qt(nameOf(settings.wiring.kind));
     json["state"] = qt(nameOf(status.state));
     json["detail"] = qt(status.detail);
     json["backend"] = qt(status.backend);
     json["devices"] = jsonArray(namesOf(status.devices), qt);
-    json["frames"] = jsonCount(loop.meter().frames.value());
-    json["missed"] = jsonCount(loop.meter().count(Mishap::Missed));
-    json["rejected"] = jsonCount(loop.meter().rejected());
+    json["frames"] = jsonCount(loop.metrics().frames.value());
+    json["missed"] = jsonCount(loop.metrics().count(FrameError::Missed));
+    json["rejected"] = jsonCount(loop.metrics().rejected());
     json["rate_hz"] = status.rateHz;
     json["input_silent"] = status.silentSeconds.has_value();
     json["silent_seconds"] = status.silentSeconds ? QJsonValue{*status.silentSeconds} : QJsonValue{};
@@ -63,7 +63,7 @@ QJsonObject toJson(const Engine::Member& member) {
     json["closed"] = status.openReason == OpenReason::None;
     json["opened_because"] = qt(whyOpen(status.openReason));
     json["modes"] = jsonCount(status.coefficients);
-    addHealth(json, loop.meter());
+    addHealth(json, loop.metrics());
     return json;
 }
 

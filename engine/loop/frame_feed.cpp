@@ -2,8 +2,8 @@
 
 namespace kiloloop {
 
-FrameFeed::FrameFeed(StreamReader& reader, unsigned bands, Meter& meter, Interlocks* interlocks)
-    : m_reader(reader), m_bands(bands), m_meter(meter), m_interlocks(interlocks), m_seen(reader.stream().count()),
+FrameFeed::FrameFeed(StreamReader& reader, unsigned bands, LoopMetrics& metrics, Interlocks* interlocks)
+    : m_reader(reader), m_bands(bands), m_metrics(metrics), m_interlocks(interlocks), m_seen(reader.stream().count()),
       m_nextFrame(m_seen + 1), m_sliceTimes(reader.stream().recordOf(reader.stream().lastSlice()).times),
       m_headerTimes(reader.stream().headerTimes()) {}
 
@@ -30,7 +30,7 @@ std::optional<FrameFeed::Piece> FrameFeed::next(Duration timeout) noexcept {
     if (!midFrame()) return begin(*newest);
     const FramePlace place = m_reader.stream().placeOf(m_seen + 1, *newest);
     if (place.slice != m_nextBand) { // The writer has gone back to the first band in mid-frame.
-        reject(Mishap::Torn);
+        reject(FrameError::Torn);
         return begin(*newest);
     }
     ++m_seen;
@@ -44,15 +44,15 @@ std::optional<FrameFeed::Piece> FrameFeed::begin(FramePlace newest) noexcept {
         return {};
     }
     m_seen = newest.number - band;
-    if (m_seen > m_nextFrame) m_meter[Mishap::Missed].add((m_seen - m_nextFrame) / m_bands);
+    if (m_seen > m_nextFrame) m_metrics[FrameError::Missed].add((m_seen - m_nextFrame) / m_bands);
     m_nextFrame = m_seen + m_bands;
     m_nextBand = 1 % m_bands;
     return Piece{{m_seen, newest.slice - band}, 0};
 }
 
-void FrameFeed::reject(Mishap mishap) noexcept {
-    if (m_interlocks != nullptr) m_interlocks->noteRejection(mishap == Mishap::WildStep);
-    m_meter[mishap].add();
+void FrameFeed::reject(FrameError frameError) noexcept {
+    if (m_interlocks != nullptr) m_interlocks->noteRejection(frameError == FrameError::WildStep);
+    m_metrics[frameError].add();
     m_nextBand = 0;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "loop/meter.h"
+#include "loop/loop_metrics.h"
 #include "mirror/interlocks.h"
 #include "stream/stream_reader.h"
 
@@ -16,14 +16,14 @@ public:
     };
 
     /// `interlocks`, which may be null, hear of each rejection.
-    FrameFeed(StreamReader& reader, unsigned bands, Meter& meter, Interlocks* interlocks);
+    FrameFeed(StreamReader& reader, unsigned bands, LoopMetrics& metrics, Interlocks* interlocks);
 
     std::optional<Piece> next(Duration timeout) noexcept;
     /// Once for each frame. Recorded streams are matched by this, so every frame has one, whatever its writer stamps.
     Timestamp acquisitionOf(FramePlace frame) noexcept;
     bool midFrame() const noexcept { return m_nextBand != 0; }
     /// Counts this frame as rejected, and gives up the rest of it.
-    void reject(Mishap mishap) noexcept;
+    void reject(FrameError frameError) noexcept;
     /// Hands this frame's bands over again, from the first.
     void rewind() noexcept;
 
@@ -32,7 +32,7 @@ private:
 
     StreamReader& m_reader;
     unsigned m_bands;
-    Meter& m_meter;
+    LoopMetrics& m_metrics;
     Interlocks* m_interlocks;
     std::uint64_t m_seen;
     /// The number that the first band of the next frame should have.

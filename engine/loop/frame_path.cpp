@@ -12,12 +12,12 @@ constexpr Duration kLongestWait = 10ms;
 
 } // namespace
 
-FramePath::FramePath(std::shared_ptr<Pipeline> pipeline, Meter& meter, LoopSwitch& loopSwitch)
-    : m_pipeline(std::move(pipeline)), m_ports(m_pipeline->ports), m_output(m_ports->writer()), m_meter(meter),
+FramePath::FramePath(std::shared_ptr<Pipeline> pipeline, LoopMetrics& metrics, LoopSwitch& loopSwitch)
+    : m_pipeline(std::move(pipeline)), m_ports(m_pipeline->ports), m_output(m_ports->writer()), m_metrics(metrics),
       m_switch(loopSwitch),
-      m_control(m_pipeline->calibration->control() ? std::make_unique<MirrorControl>(*m_pipeline, meter, loopSwitch)
+      m_control(m_pipeline->calibration->control() ? std::make_unique<MirrorControl>(*m_pipeline, metrics, loopSwitch)
                                                    : nullptr),
-      m_feed(m_ports->input, m_pipeline->calibration->spec.bands, meter,
+      m_feed(m_ports->input, m_pipeline->calibration->spec.bands, metrics,
              m_control ? &m_control->interlocks() : nullptr) {
     const Wiring wiring = m_pipeline->calibration->settings.wiring;
     m_pipeline->noteComingIntoForce();
@@ -91,7 +91,7 @@ void FramePath::average(Averager* averager) {
 }
 
 void FramePath::clearTimes() {
-    betweenFrames([this] { m_meter.clearTimes(); });
+    betweenFrames([this] { m_metrics.clearTimes(); });
 }
 
 void FramePath::run(const std::stop_token& stop) noexcept {
@@ -121,7 +121,7 @@ void FramePath::run(const std::stop_token& stop) noexcept {
 
 void FramePath::idle() noexcept {
     if (m_ports->input.disturbed()) halt(OpenReason::InputChanged);
-    if (m_ports->input.postsWithoutCounting()) m_meter[Mishap::Uncounted].set(1); // One warning is enough.
+    if (m_ports->input.postsWithoutCounting()) m_metrics[FrameError::Uncounted].set(1); // One warning is enough.
     const std::optional<Light> light = m_pipeline->light.pollUpstream();
     if (m_control && !halted()) m_control->idle(*m_pipeline, light);
     m_pipeline->reconstructor->tend();
@@ -161,7 +161,7 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
     moments.computed = Clock::now();
 
     enter(Stage::Publish);
-    if (!whole) m_feed.reject(Mishap::Torn);
+    if (!whole) m_feed.reject(FrameError::Torn);
     if (whole && last) {
         deliver(origin, moments);
         if (m_averager != nullptr) m_averager->add(arrival, reconstructor.result());
@@ -171,8 +171,8 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
 
 void FramePath::workMeanwhile(const Arrival& arrival, Moments& moments) noexcept {
     Pipeline& pipeline = *m_pipeline;
-    if (!pipeline.offset.refresh()) m_meter[Mishap::BadOffset].add();
-    m_meter.cadence.noteArrival(moments.arrived);
+    if (!pipeline.offset.refresh()) m_metrics[FrameError::BadOffset].add();
+    m_metrics.cadence.noteArrival(moments.arrived);
     const Instant begun = Clock::now();
     const std::optional<Light> light = pipeline.light.measure(*pipeline.reconstructor, arrival);
     if (light) moments.measuringLight = Clock::now() - begun;
@@ -184,10 +184,10 @@ void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
     Pipeline& pipeline = *m_pipeline;
     if (m_output.stream().disturbed()) return halt(OpenReason::OutputChanged);
     if (!m_control && m_output.intruded()) return halt(OpenReason::SecondWriter);
-    if (const std::optional<Mishap> mishap = m_control ? m_control->command(pipeline, origin) : publish(origin))
-        return m_feed.reject(*mishap);
+    if (const std::optional<FrameError> frameError = m_control ? m_control->command(pipeline, origin) : publish(origin))
+        return m_feed.reject(*frameError);
     moments.published = Clock::now();
-    m_meter.frames.add();
+    m_metrics.frames.add();
 
     if (m_control) m_control->finishFrame(pipeline, origin);
     if (!m_control) pipeline.telemetry.append(Ring::Out, pipeline.command, origin);
@@ -196,13 +196,13 @@ void FramePath::deliver(const FrameOrigin& origin, Moments& moments) noexcept {
     account(origin, moments);
 }
 
-std::optional<Mishap> FramePath::publish(const FrameOrigin& origin) noexcept {
+std::optional<FrameError> FramePath::publish(const FrameOrigin& origin) noexcept {
     Pipeline& pipeline = *m_pipeline;
     if (gate(pipeline.reconstructor->result().values.data(), pipeline.offset.values(), pipeline.calibration->stroke,
              pipeline.command)
             .notFinite != 0) {
         pipeline.light.reportUnusable();
-        return Mishap::NotFinite;
+        return FrameError::NotFinite;
     }
     m_output.publish<float>(pipeline.command, origin);
     return {};
@@ -226,7 +226,7 @@ void FramePath::account(const FrameOrigin& origin, const Moments& moments) noexc
     timing[Stage::Multiply] = take(slowest.multiply);
     timing[Stage::FromDevice] = left;
     timing[Stage::Publish] = moments.published - moments.computed;
-    m_meter.add(timing);
+    m_metrics.add(timing);
     m_pipeline->telemetry.append(timing, origin);
 }
 

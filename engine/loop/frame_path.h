@@ -10,7 +10,7 @@ namespace kiloloop {
 /// logs: it counts what goes wrong, and halts if it cannot go on.
 class FramePath {
 public:
-    FramePath(std::shared_ptr<Pipeline> pipeline, Meter& meter, LoopSwitch& loopSwitch);
+    FramePath(std::shared_ptr<Pipeline> pipeline, LoopMetrics& metrics, LoopSwitch& loopSwitch);
     ~FramePath();
 
     /// Why it has given up processing frames, if it has. Any thread.
@@ -48,14 +48,14 @@ private:
     void deliver(const FrameOrigin& origin, Moments& moments) noexcept;
     void account(const FrameOrigin& origin, const Moments& moments) noexcept;
     /// For a loop of any kind but `control`.
-    [[nodiscard]] std::optional<Mishap> publish(const FrameOrigin& origin) noexcept;
+    [[nodiscard]] std::optional<FrameError> publish(const FrameOrigin& origin) noexcept;
     void halt(OpenReason reason) noexcept;
-    void enter(Stage stage) noexcept { m_meter.stage.store(stage, std::memory_order_relaxed); }
+    void enter(Stage stage) noexcept { m_metrics.stage.store(stage, std::memory_order_relaxed); }
 
     std::shared_ptr<Pipeline> m_pipeline;
     std::shared_ptr<Ports> m_ports;
     StreamWriter& m_output;
-    Meter& m_meter;
+    LoopMetrics& m_metrics;
     LoopSwitch& m_switch;
     /// For a control loop.
     std::unique_ptr<MirrorControl> m_control;

@@ -151,7 +151,7 @@ void Loop::attach() {
     if (!m_wanted) return;
     if (m_lastOffset) m_pipeline->offset.follow(*m_lastOffset);
     try {
-        m_path.emplace(m_pipeline, m_meter, m_switch);
+        m_path.emplace(m_pipeline, m_metrics, m_switch);
     } catch (const Error&) {
         ports->letGo();
         throw;
@@ -302,7 +302,7 @@ void Loop::tellOfCalibration() {
 void Loop::clearTimes() {
     const std::scoped_lock lock{m_pathMutex};
     if (m_path) return m_path->clearTimes();
-    m_meter.clearTimes();
+    m_metrics.clearTimes();
 }
 
 } // namespace kiloloop

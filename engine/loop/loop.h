@@ -32,7 +32,7 @@ public:
     LoopStatus status() const { return m_reporter.status(); }
     /// Null while a stream that it needs has never been there.
     std::shared_ptr<const Calibration> calibration() const;
-    const Meter& meter() const { return m_meter; }
+    const LoopMetrics& metrics() const { return m_metrics; }
     /// Nothing unless the loop is running.
     std::optional<CalibrationInForce> inForce();
     /// Runs quick work while no frame is in hand.
@@ -123,12 +123,12 @@ private:
     const LoopContext m_context;
     const std::string m_name;
     const LoopKind m_kind;
-    Meter m_meter;
+    LoopMetrics m_metrics;
     /// Shared with the loops that follow this one, which may outlive it.
     const std::shared_ptr<LoopSwitch> m_sharedSwitch = std::make_shared<LoopSwitch>();
     LoopSwitch& m_switch = *m_sharedSwitch;
 
-    LoopReporter m_reporter{m_name, m_context.events, m_meter, m_switch};
+    LoopReporter m_reporter{m_name, m_context.events, m_metrics, m_switch};
     WriterWatch m_rivals;
     /// For the monitor, which watches the output even while the loop is not attached to it.
     std::optional<Stream> m_watchedOutput;

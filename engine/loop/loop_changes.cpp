@@ -66,7 +66,7 @@ bool Loop::askPolicy(const Calibration& next, Authority authority) const {
     const std::string closed = m_context.directory->closedLoopThrough(m_context.folder, m_switch);
     if (closed.empty() || !m_calibration) return false;
     try {
-        const auto flux = m_meter.flux.summary(Clock::now());
+        const auto flux = m_metrics.flux.summary(Clock::now());
         requireSafeWhileClosed(
             {*m_calibration, next, authority == Authority::Streams, flux ? std::optional{flux->mean} : std::nullopt});
     } catch (const UnsafeChange& unsafe) {

@@ -8,7 +8,7 @@ namespace {
 constexpr Duration kStall = 500ms;
 constexpr Duration kRateWindow = 1s;
 
-constexpr std::array<const char*, kMishapKinds> kMishapTexts{
+constexpr std::array<const char*, kFrameErrorKinds> kFrameErrorTexts{
     "Rejected a frame that was overwritten while it was read.",
     "Rejected a frame that gave no finite result: it has NaN or an infinity, or too little light.",
     "Rejected a wild frame: it has an impossible value, or asks for a step of more than ten times 'max_step'.",
@@ -41,7 +41,7 @@ void LoopReporter::update(const std::function<void(LoopStatus&)>& change) {
 }
 
 void LoopReporter::measureRate(Instant now) {
-    m_samples.push_back({now, m_meter.frames.value()});
+    m_samples.push_back({now, m_metrics.frames.value()});
     while (now - m_samples.front().time > kRateWindow) m_samples.pop_front();
     const double seconds = toSeconds(now - m_samples.front().time);
     if (seconds > 0)
@@ -49,9 +49,9 @@ void LoopReporter::measureRate(Instant now) {
 }
 
 bool LoopReporter::watchForSilence(Instant now) {
-    const Instant last = std::max(m_meter.cadence.lastArrival().value_or(m_stateSince), m_stateSince);
-    const bool silent = m_status.state == LoopState::Running && m_meter.stage.load() == Stage::Wait &&
-                        m_meter.cadence.isSilence(now - last, toSeconds(kStall));
+    const Instant last = std::max(m_metrics.cadence.lastArrival().value_or(m_stateSince), m_stateSince);
+    const bool silent = m_status.state == LoopState::Running && m_metrics.stage.load() == Stage::Wait &&
+                        m_metrics.cadence.isSilence(now - last, toSeconds(kStall));
     const bool wasSilent = m_status.silentSeconds.has_value();
     m_status.silentSeconds = silent ? std::optional{toSeconds(now - last)} : std::nullopt;
     return silent && !wasSilent && last != m_stateSince;
@@ -69,9 +69,10 @@ void LoopReporter::catchUp() {
     measureRate(now);
     if (watchForSilence(now))
         news.push_back({Severity::Warning, "The input has fallen silent: its frames have stopped coming."});
-    for (std::size_t kind = 0; kind < kMishapKinds; ++kind) {
-        const std::uint64_t count = m_meter.mishaps[kind].value();
-        if (count > m_reported[kind]) news.push_back({Severity::Warning, kMishapTexts[kind], count - m_reported[kind]});
+    for (std::size_t kind = 0; kind < kFrameErrorKinds; ++kind) {
+        const std::uint64_t count = m_metrics.frameErrors[kind].value();
+        if (count > m_reported[kind])
+            news.push_back({Severity::Warning, kFrameErrorTexts[kind], count - m_reported[kind]});
         m_reported[kind] = count;
     }
     if (const OpenReason reason = m_switch.reason(); std::exchange(m_status.openReason, reason) != reason) {
@@ -85,8 +86,8 @@ void LoopReporter::catchUp() {
                                returns ? "taking the mirror back to its last good command" : "holding the mirror",
                                whyOpen(reason))});
     }
-    const Stage stage = m_meter.stage.load();
-    const std::uint64_t progress = m_meter.frames.value() + m_meter.rejected();
+    const Stage stage = m_metrics.stage.load();
+    const std::uint64_t progress = m_metrics.frames.value() + m_metrics.rejected();
     if (std::exchange(m_progress, progress) != progress || stage == Stage::Wait) m_lastProgress = now;
     const bool stalled = now - m_lastProgress > kStall;
     if (stalled && !m_stalledIn) {

@@ -10,8 +10,8 @@ namespace kiloloop {
 /// Keeps a loop's status, and turns what its frame path counts into events. Any thread but that path's.
 class LoopReporter {
 public:
-    LoopReporter(std::string name, EventLog& events, const Meter& meter, const LoopSwitch& loopSwitch)
-        : m_name(std::move(name)), m_events(events), m_meter(meter), m_switch(loopSwitch) {}
+    LoopReporter(std::string name, EventLog& events, const LoopMetrics& metrics, const LoopSwitch& loopSwitch)
+        : m_name(std::move(name)), m_events(events), m_metrics(metrics), m_switch(loopSwitch) {}
 
     void say(Severity severity, const std::string& text) const { m_events.add(severity, m_name, text); }
     /// An event too, if it is a change.
@@ -34,11 +34,11 @@ private:
 
     std::string m_name;
     EventLog& m_events;
-    const Meter& m_meter;
+    const LoopMetrics& m_metrics;
     const LoopSwitch& m_switch;
     mutable std::mutex m_mutex;
     LoopStatus m_status;
-    std::array<std::uint64_t, kMishapKinds> m_reported{};
+    std::array<std::uint64_t, kFrameErrorKinds> m_reported{};
     std::deque<Sample> m_samples;
     Instant m_stateSince;
     Instant m_lastProgress;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "device/device_id.h"
-#include "loop/meter.h"
+#include "loop/loop_metrics.h"
 #include "mirror/loop_switch.h"
 
 namespace kiloloop {

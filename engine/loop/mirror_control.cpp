@@ -6,9 +6,9 @@ namespace kiloloop {
 
 using Objection = Interlocks::Objection;
 
-MirrorControl::MirrorControl(const Pipeline& first, Meter& meter, LoopSwitch& loopSwitch)
-    : m_output(first.ports->writer()), m_meter(meter), m_switch(loopSwitch), m_drive(m_output),
-      m_interlocks(loopSwitch, meter.cadence, m_drive.command().size()) {
+MirrorControl::MirrorControl(const Pipeline& first, LoopMetrics& metrics, LoopSwitch& loopSwitch)
+    : m_output(first.ports->writer()), m_metrics(metrics), m_switch(loopSwitch), m_drive(m_output),
+      m_interlocks(loopSwitch, metrics.cadence, m_drive.command().size()) {
     m_interlocks.setLimits(first.calibration->settings.interlocks, first.calibration->stroke);
 }
 
@@ -53,29 +53,29 @@ void MirrorControl::prepare(Pipeline& pipeline, const Arrival& arrival, const st
     noteLight(light);
     if (settings.flux == Flux::Given) {
         m_interlocks.noteGivenFlux(arrival.flux);
-        if (!light && std::isfinite(arrival.flux)) m_meter.flux.add(Clock::now(), arrival.flux);
+        if (!light && std::isfinite(arrival.flux)) m_metrics.flux.add(Clock::now(), arrival.flux);
     }
     if (m_switch.closed()) m_drive.prepare(pipeline.offset.values(), static_cast<float>(settings.leak));
 }
 
-std::optional<Mishap> MirrorControl::command(Pipeline& pipeline, const FrameOrigin& origin) noexcept {
+std::optional<FrameError> MirrorControl::command(Pipeline& pipeline, const FrameOrigin& origin) noexcept {
     const FrameResult& result = pipeline.reconstructor->result();
     m_published.reset();
     if (m_switch.closed() && m_output.intruded()) m_switch.open(OpenReason::SecondWriter);
     const Objection objection = m_interlocks.objectionToFrame(result.residual);
-    if (objection == Objection::Frozen) return Mishap::Frozen;
-    if (objection != Objection::None) return objection == Objection::Dark ? Mishap::Dim : Mishap::WildStep;
+    if (objection == Objection::Frozen) return FrameError::Frozen;
+    if (objection != Objection::None) return objection == Objection::Dark ? FrameError::Dim : FrameError::WildStep;
     if (!m_switch.closed()) {
         stepBack(pipeline, origin);
         const bool finite = std::ranges::all_of(result.values, [](float value) { return std::isfinite(value); });
-        return finite ? std::nullopt : std::optional{Mishap::NotFinite};
+        return finite ? std::nullopt : std::optional{FrameError::NotFinite};
     }
     const DriveLimits limits = pipeline.calibration->driveLimits();
     const MirrorDrive::Step step = m_drive.limit(result.values, limits);
-    if (step.verdict == MirrorDrive::Verdict::NotFinite) return Mishap::NotFinite;
+    if (step.verdict == MirrorDrive::Verdict::NotFinite) return FrameError::NotFinite;
     if (step.verdict == MirrorDrive::Verdict::Wild ||
         pipeline.integrator.limitHidesStep(result.residual, DriveLimits::kWildSteps * limits.maxStep)) {
-        return Mishap::WildStep;
+        return FrameError::WildStep;
     }
     m_drive.publish(origin);
     m_published = step.share;
@@ -88,7 +88,7 @@ void MirrorControl::finishFrame(Pipeline& pipeline, const FrameOrigin& origin) n
     if (m_published) {
         pipeline.telemetry.append(Ring::Out, m_drive.command(), origin);
         const bool scaled = *m_published < 1;
-        if (scaled) m_meter[Mishap::LargeStep].add();
+        if (scaled) m_metrics[FrameError::LargeStep].add();
         const float step = m_drive.stepSize();
         const double clipped =
             m_drive.settle(result.values, result.applied, *m_published, *pipeline.calibration->basis, integrator);
@@ -110,17 +110,17 @@ void MirrorControl::finishFrame(Pipeline& pipeline, const FrameOrigin& origin) n
 void MirrorControl::noteLight(const std::optional<Light>& light) noexcept {
     if (!light) return;
     m_interlocks.noteLight(*light);
-    m_meter.flux.add(Clock::now(), light->flux);
+    m_metrics.flux.add(Clock::now(), light->flux);
 }
 
 void MirrorControl::measureHealth(const Pipeline& pipeline) noexcept {
     const Instant now = Clock::now();
     const std::span<const float> residual = pipeline.reconstructor->result().residual;
-    m_meter.residualSquare.add(now, sumOfSquares(residual) / static_cast<double>(residual.size()));
+    m_metrics.residualSquare.add(now, sumOfSquares(residual) / static_cast<double>(residual.size()));
     const StrokeUse use = strokeUseOf(m_published ? m_drive.command() : m_drive.readMirror(),
                                       *pipeline.calibration->basis, pipeline.calibration->stroke);
-    m_meter.strokeUsed.add(now, use.used);
-    m_meter.saturated.add(now, use.saturated);
+    m_metrics.strokeUsed.add(now, use.used);
+    m_metrics.saturated.add(now, use.saturated);
 }
 
 void MirrorControl::idle(Pipeline& pipeline, const std::optional<Light>& light) noexcept {

@@ -25,7 +25,7 @@ public:
         float kept = 0;
     };
 
-    MirrorControl(const Pipeline& first, Meter& meter, LoopSwitch& loopSwitch);
+    MirrorControl(const Pipeline& first, LoopMetrics& metrics, LoopSwitch& loopSwitch);
 
     Interlocks& interlocks() noexcept { return m_interlocks; }
 
@@ -36,7 +36,7 @@ public:
 
     /// The three parts of a frame. `command` publishes if the loop is closed, or else says why it rejects the frame.
     void prepare(Pipeline& pipeline, const Arrival& arrival, const std::optional<Light>& light) noexcept;
-    [[nodiscard]] std::optional<Mishap> command(Pipeline& pipeline, const FrameOrigin& origin) noexcept;
+    [[nodiscard]] std::optional<FrameError> command(Pipeline& pipeline, const FrameOrigin& origin) noexcept;
     void finishFrame(Pipeline& pipeline, const FrameOrigin& origin) noexcept;
     /// Now and then while no frame comes.
     void idle(Pipeline& pipeline, const std::optional<Light>& light) noexcept;
@@ -48,7 +48,7 @@ private:
     void stepBack(Pipeline& pipeline, const FrameOrigin& origin) noexcept;
 
     StreamWriter& m_output;
-    Meter& m_meter;
+    LoopMetrics& m_metrics;
     LoopSwitch& m_switch;
     MirrorDrive m_drive;
     Interlocks m_interlocks;

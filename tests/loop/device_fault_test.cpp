@@ -41,10 +41,10 @@ private slots:
         const auto pipeline = std::make_shared<Pipeline>(
             calibration, ports, LoopDevices{*calibration, ports->source, abandoned}, StreamStyle{}, nullptr);
         pipeline->reconstructor = std::make_shared<FailingReconstructor>();
-        const auto meter = std::make_unique<Meter>();
+        const auto metrics = std::make_unique<LoopMetrics>();
         LoopSwitch loopSwitch;
 
-        FramePath path{pipeline, *meter, loopSwitch};
+        FramePath path{pipeline, *metrics, loopSwitch};
         path.close({});
         site["in"].publish<float>(Values{1, 1});
         await([&] { return path.halted().has_value(); }, "the halt");

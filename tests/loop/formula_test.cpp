@@ -109,9 +109,10 @@ private slots:
             site["in"].publish<float>(Values(kPixels, static_cast<float>(frame % 64)));
             for (const Instant next = Clock::now() + frame % 200 * 1us; Clock::now() < next;) relaxCpu();
         }
-        const Meter& meter = site.engine().loop("main")->meter();
-        await([&] { return meter.frames.value() + meter.rejected() + meter.count(Mishap::Missed) == kFrames; },
-              "the counts to add up");
+        const LoopMetrics& metrics = site.engine().loop("main")->metrics();
+        await(
+            [&] { return metrics.frames.value() + metrics.rejected() + metrics.count(FrameError::Missed) == kFrames; },
+            "the counts to add up");
         const Image published = copyRing({site.streams(), "main_out", Stream::Access::Look}).decoded();
         QCOMPARE(valuesOf(published), Values(published.values.size(), 0));
     }

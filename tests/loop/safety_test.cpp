@@ -107,15 +107,19 @@ private slots:
         startLoop("normalize = 'stream:flux'\nstale_seconds = 100");
         site.ask("close");
         site.step(Values{1, 2});
-        const Meter& meter = site.engine().loop("main")->meter();
+        const LoopMetrics& metrics = site.engine().loop("main")->metrics();
         site["flux"].begin(); // Holds the frame path up between its sight of a frame and its reading of it.
-        for (const Instant end = Clock::now() + kPatience; meter.count(Mishap::Torn) == 0 && Clock::now() < end;
+        for (const Instant end = Clock::now() + kPatience; metrics.count(FrameError::Torn) == 0 && Clock::now() < end;
              site.ask("close")) {
             for (int i = 0; i < 10; ++i) site["in"].publish<float>(Values{100, 100});
         }
-        QVERIFY(meter.count(Mishap::Torn) > 0);
-        await([&] { return meter.frames.value() + meter.rejected() + meter.count(Mishap::Missed) == site.count("in"); },
-              "the last frame");
+        QVERIFY(metrics.count(FrameError::Torn) > 0);
+        await(
+            [&] {
+                return metrics.frames.value() + metrics.rejected() + metrics.count(FrameError::Missed) ==
+                       site.count("in");
+            },
+            "the last frame");
         site["flux"].publish<float>(Values{1});
         site.ask("close");
         QCOMPARE(site.step(Values{1, 1}), (Values{-2, -3}));

@@ -138,7 +138,7 @@ Values OpticalBench::frame() {
 void OpticalBench::send(std::span<const float> frame) {
     // The timing ring is written last, and a frame that the slopes loop rejects goes no further.
     const auto dealtWith = [&] {
-        return m_timing->count() + m_loop->meter().rejected() + (m_slopes ? m_slopes->meter().rejected() : 0);
+        return m_timing->count() + m_loop->metrics().rejected() + (m_slopes ? m_slopes->metrics().rejected() : 0);
     };
     const Values before = mirror();
     const std::uint64_t count = dealtWith();

@@ -125,7 +125,7 @@ Values Site::stepBy(const std::function<void()>& send) {
     const Stream timing{streams(), "main_timing", Stream::Access::Look};
     const auto dealtWith = [&] {
         return timing.count() +
-               (m_engine ? m_engine->loop("main")->meter().rejected() : status()["rejected"].toInteger());
+               (m_engine ? m_engine->loop("main")->metrics().rejected() : status()["rejected"].toInteger());
     };
     const std::uint64_t before = dealtWith();
     send();

@@ -1,4 +1,4 @@
-#include "loop/meter.h"
+#include "loop/loop_metrics.h"
 
 #include <numeric>
 
@@ -8,19 +8,19 @@ Duration FrameTiming::latency() const noexcept {
     return std::reduce(stages.begin() + 1, stages.end());
 }
 
-void Meter::add(const FrameTiming& timing) noexcept {
+void LoopMetrics::add(const FrameTiming& timing) noexcept {
     latency.add(timing.latency());
     for (std::size_t i = 0; i < stages.size(); ++i) stages[i].add(timing.stages[i]);
     for (std::size_t i = 0; i < timing.devices.size(); ++i) devices[i].add(timing.devices[i].total());
 }
 
-std::uint64_t Meter::rejected() const noexcept {
-    const auto rejecting = std::span{mishaps}.first(static_cast<std::size_t>(Mishap::Missed));
+std::uint64_t LoopMetrics::rejected() const noexcept {
+    const auto rejecting = std::span{frameErrors}.first(static_cast<std::size_t>(FrameError::Missed));
     return std::transform_reduce(rejecting.begin(), rejecting.end(), std::uint64_t{}, std::plus{},
                                  [](const Counter& each) { return each.value(); });
 }
 
-void Meter::clearTimes() noexcept {
+void LoopMetrics::clearTimes() noexcept {
     latency.clear();
     for (Histogram& each : stages) each.clear();
     for (Histogram& each : devices) each.clear();

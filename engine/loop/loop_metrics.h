@@ -24,20 +24,32 @@ struct FrameTiming {
 };
 
 /// What can happen on any frame, and is therefore counted, to be reported later. Those before `Missed` reject it.
-enum class Mishap : std::uint8_t { Torn, NotFinite, WildStep, Dim, Frozen, Missed, BadOffset, LargeStep, Uncounted };
-inline constexpr std::size_t kMishapKinds = 9;
+enum class FrameError : std::uint8_t {
+    Torn,
+    NotFinite,
+    WildStep,
+    Dim,
+    Frozen,
+    Missed,
+    BadOffset,
+    LargeStep,
+    Uncounted
+};
+inline constexpr std::size_t kFrameErrorKinds = 9;
 
 /// A loop's counts and times. Its frame thread writes, and any thread reads.
-struct Meter {
+struct LoopMetrics {
     void add(const FrameTiming& timing) noexcept;
     void clearTimes() noexcept;
-    Counter& operator[](Mishap mishap) noexcept { return mishaps[static_cast<std::size_t>(mishap)]; }
-    std::uint64_t count(Mishap mishap) const noexcept { return mishaps[static_cast<std::size_t>(mishap)].value(); }
+    Counter& operator[](FrameError frameError) noexcept { return frameErrors[static_cast<std::size_t>(frameError)]; }
+    std::uint64_t count(FrameError frameError) const noexcept {
+        return frameErrors[static_cast<std::size_t>(frameError)].value();
+    }
     std::uint64_t rejected() const noexcept;
 
     Counter frames;
     FrameCadence cadence;
-    std::array<Counter, kMishapKinds> mishaps;
+    std::array<Counter, kFrameErrorKinds> frameErrors;
     /// Of a control loop: the residual's mean square, the sensor's flux, and the two shares of `StrokeUse`.
     LastSecond residualSquare, flux, strokeUsed, saturated;
     /// Where the frame thread is at this instant.
