@@ -39,11 +39,11 @@ std::optional<OpenReason> FramePath::halted() const noexcept {
     return reason != OpenReason::None ? std::optional{reason} : std::nullopt;
 }
 
-void FramePath::betweenFrames(const std::function<void()>& errand) {
-    m_errandDeadline = Clock::now() + kLongestWait;
-    m_errand = &errand;
+void FramePath::betweenFrames(const std::function<void()>& request) {
+    m_requestDeadline = Clock::now() + kLongestWait;
+    m_request = &request;
     m_ports->input.interrupt();
-    while (m_errand.load() != nullptr) std::this_thread::sleep_for(20us);
+    while (m_request.load() != nullptr) std::this_thread::sleep_for(20us);
 }
 
 void FramePath::awaitFrameEnd() {
@@ -99,11 +99,11 @@ void FramePath::run(const std::stop_token& stop) noexcept {
     m_pipeline->reconstructor->enter();
     m_pipeline->passOnTerms();
     while (!stop.stop_requested()) {
-        const std::function<void()>* errand = m_errand.load();
+        const std::function<void()>* request = m_request.load();
         // A frame in bands is finished first, unless the rest of it is slow to come.
-        if (errand != nullptr && (!m_feed.midFrame() || Clock::now() > m_errandDeadline)) {
-            (*errand)();
-            m_errand = nullptr;
+        if (request != nullptr && (!m_feed.midFrame() || Clock::now() > m_requestDeadline)) {
+            (*request)();
+            m_request = nullptr;
         }
         if (halted()) {
             std::this_thread::sleep_for(1ms);
@@ -124,7 +124,7 @@ void FramePath::idle() noexcept {
     if (m_ports->input.postsWithoutCounting()) m_metrics[FrameError::Uncounted].set(1); // One warning is enough.
     const std::optional<Light> light = m_pipeline->light.pollUpstream();
     if (m_control && !halted()) m_control->idle(*m_pipeline, light);
-    m_pipeline->reconstructor->tend();
+    m_pipeline->reconstructor->maintain();
 }
 
 void FramePath::halt(OpenReason reason) noexcept {
@@ -166,7 +166,7 @@ void FramePath::process(FrameFeed::Piece piece) noexcept {
         deliver(origin, moments);
         if (m_averager != nullptr) m_averager->add(arrival, reconstructor.result());
     }
-    if (last) reconstructor.tend();
+    if (last) reconstructor.maintain();
 }
 
 void FramePath::workMeanwhile(const Arrival& arrival, Moments& moments) noexcept {

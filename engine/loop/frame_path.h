@@ -31,8 +31,8 @@ public:
     void average(Averager* averager);
     void clearTimes();
     void awaitFrameEnd();
-    /// The errand must be fit for the frame path.
-    void betweenFrames(const std::function<void()>& errand);
+    /// The request must be fit for the frame path.
+    void betweenFrames(const std::function<void()>& request);
 
 private:
     struct Moments {
@@ -65,9 +65,9 @@ private:
     /// `None` while all is well.
     std::atomic<OpenReason> m_halt{OpenReason::None};
     const char* m_fault = "";
-    std::atomic<const std::function<void()>*> m_errand{nullptr};
-    /// Written before the errand is posted.
-    Instant m_errandDeadline;
+    std::atomic<const std::function<void()>*> m_request{nullptr};
+    /// Written before the request is posted.
+    Instant m_requestDeadline;
     std::jthread m_thread;
 };
 

@@ -52,10 +52,10 @@ std::string ImageSource::describe(std::string_view key) const {
     return fmt::format("'{}' ({})", key, text());
 }
 
-std::string ImageSource::load(const StreamFolder& folder, const std::function<void(const Shape&)>& vet) {
+std::string ImageSource::load(const StreamFolder& folder, const std::function<void(const Shape&)>& validate) {
     if (kind == Kind::Stream) {
         const Stream stream{folder, where, Stream::Access::Look};
-        if (vet) vet(stream.layout().frameShape());
+        if (validate) validate(stream.layout().frameShape());
         const StreamFrame newest = copyNewestFrame(stream);
         image = std::make_shared<const Image>(newest.image.decoded());
         frame = {stream.inode(), newest.number};
@@ -64,7 +64,7 @@ std::string ImageSource::load(const StreamFolder& folder, const std::function<vo
     if (kind != Kind::File) return {};
     const auto modified = modifiedAt(where);
     const ImageFileInfo info = inspectImage(ImageName::parse(where));
-    if (vet) vet(info.shape);
+    if (validate) validate(info.shape);
     image = std::make_shared<const Image>(readImage(info));
     if (modifiedAt(where) != modified) {
         throw SetupError{fmt::format("{} was being written while it was read.", where), "Try again when it is whole."};

@@ -28,8 +28,8 @@ struct ImageSource {
     /// For a sentence, such as `'dark' (stream:dk)`.
     std::string describe(std::string_view key) const;
 
-    /// `vet` sees the shape before the pixels are read. Returns a note for the operator, or nothing.
-    std::string load(const StreamFolder& folder, const std::function<void(const Shape&)>& vet = {});
+    /// `validate` sees the shape before the pixels are read. Returns a note for the operator, or nothing.
+    std::string load(const StreamFolder& folder, const std::function<void(const Shape&)>& validate = {});
     /// The same for a mask, which must leave something in. An index map becomes ones and zeros.
     std::string loadMask(const StreamFolder& folder);
 

@@ -50,7 +50,7 @@ std::vector<std::string> LoopSettings::loadImages(const StreamFolder& folder) {
             ImageSource& source = images[index];
             if (source.kind != kind || source.image) continue;
             const auto role = static_cast<Role>(index);
-            const auto vet = [&](const Shape& shape) {
+            const auto validate = [&](const Shape& shape) {
                 if (role != Role::Matrix && role != Role::Modes) return;
                 wiring.deviceRequest.requireRoom(static_cast<double>(shape.elements()) *
                                                      static_cast<double>(sizeOf(precision)),
@@ -58,7 +58,7 @@ std::vector<std::string> LoopSettings::loadImages(const StreamFolder& folder) {
             };
             try {
                 std::string note =
-                    role == Role::Mask || role == Role::Valid ? source.loadMask(folder) : source.load(folder, vet);
+                    role == Role::Mask || role == Role::Valid ? source.loadMask(folder) : source.load(folder, validate);
                 if (!note.empty()) notes.push_back(std::move(note));
             } catch (const NotReady& absent) {
                 if (firstAbsent.empty()) firstAbsent = fmt::format("'{}': {}", keyOf(role), absent.what());

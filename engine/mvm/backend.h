@@ -27,7 +27,7 @@ public:
     virtual bool readsSource() const noexcept { return false; }
     virtual void enter() noexcept {}
     virtual void leave() noexcept {}
-    virtual void tend() noexcept {}
+    virtual void maintain() noexcept {}
     virtual void setTerms(std::span<const ModeTerms> terms) noexcept = 0;
 
     virtual void submit(const Order& order) noexcept = 0;

@@ -36,7 +36,7 @@ Duration trial(const MvmSpec& spec, const std::shared_ptr<Backend>& backend, dou
             reconstructor.complete();
         }
         times.push_back(reconstructor.calibrateTime() + reconstructor.deviceTimes()[0].total());
-        reconstructor.tend();
+        reconstructor.maintain();
     }
     reconstructor.leave();
     if (reconstructor.fault() != nullptr)

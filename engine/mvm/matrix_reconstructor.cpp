@@ -48,8 +48,8 @@ void MatrixReconstructor::leave() noexcept {
     for (const Part& part : m_parts) part.partition->leave();
 }
 
-void MatrixReconstructor::tend() noexcept {
-    for (const Part& part : m_parts) part.partition->tend();
+void MatrixReconstructor::maintain() noexcept {
+    for (const Part& part : m_parts) part.partition->maintain();
 }
 
 void MatrixReconstructor::setTerms(std::span<const ModeTerms> terms) noexcept {

@@ -19,7 +19,7 @@ public:
 
     void enter() noexcept override;
     void leave() noexcept override;
-    void tend() noexcept override;
+    void maintain() noexcept override;
     void setTerms(std::span<const ModeTerms> terms) noexcept override;
     void submit(const Arrival& arrival) noexcept override;
     void awaitInput() noexcept override;

@@ -40,7 +40,7 @@ public:
     virtual void enter() noexcept {}
     virtual void leave() noexcept {}
     /// Housekeeping between frames: after each one has been published, and now and then while none comes.
-    virtual void tend() noexcept {}
+    virtual void maintain() noexcept {}
     /// For the next frame of a `control` spec.
     virtual void setTerms(std::span<const ModeTerms> /*terms*/) noexcept {}
 

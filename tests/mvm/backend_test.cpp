@@ -44,7 +44,7 @@ class BackendTest : public QObject {
                 m_reconstructor->awaitInput();
                 if (!m_reconstructor->complete()) throw std::runtime_error{m_reconstructor->fault()};
             }
-            m_reconstructor->tend();
+            m_reconstructor->maintain();
             return {m_reconstructor->result().values.begin(), m_reconstructor->result().values.end()};
         }
 

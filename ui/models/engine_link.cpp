@@ -36,7 +36,7 @@ void EngineLink::select(const QString& name) {
     if (std::exchange(m_selected, name) != name) emit statusChanged();
 }
 
-Errand EngineLink::planPoll() {
+Task EngineLink::planPoll() {
     return [this, revision = m_revision, pid = status()["pid"]]() -> Delivery {
         try {
             const QJsonObject status = m_session.ask({{"command", "status"}});

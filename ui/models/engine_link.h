@@ -56,7 +56,7 @@ signals:
     void openingEveryLoop();
 
 private:
-    Errand planPoll();
+    Task planPoll();
     void absorb(const QJsonObject& status, const QJsonArray& events);
 
     Session& m_session;

@@ -8,7 +8,7 @@ void deliver(QObject* receiver, Delivery delivery) {
     QMetaObject::invokeMethod(receiver, std::move(delivery), Qt::QueuedConnection);
 }
 
-Feed::Feed(std::chrono::milliseconds period, std::function<Errand()> plan) : m_plan(std::move(plan)) {
+Feed::Feed(std::chrono::milliseconds period, std::function<Task()> plan) : m_plan(std::move(plan)) {
     m_worker.setMaxThreadCount(1);
     connect(&m_timer, &QTimer::timeout, this, &Feed::beginRound);
     m_timer.setTimerType(Qt::PreciseTimer);
@@ -22,13 +22,13 @@ void Feed::hurry() {
 }
 
 void Feed::beginRound() {
-    const Errand errand = m_busy ? nullptr : m_plan();
-    if (!errand) return;
+    const Task task = m_busy ? nullptr : m_plan();
+    if (!task) return;
     m_busy = true;
-    m_worker.start([this, errand] {
+    m_worker.start([this, task] {
         Delivery delivery;
         try {
-            delivery = errand();
+            delivery = task();
         } catch (const std::exception& error) {
             qWarning("A panel could not be updated: %s", error.what()); // No reason to end the loops with it.
         }

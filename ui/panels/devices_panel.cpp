@@ -84,7 +84,7 @@ public:
 
 private:
     /// Only while it is in sight: asking a GPU for its free memory opens a context on it.
-    Errand planLook() {
+    Task planLook() {
         if (!isVisible() || m_link.folder().path().empty()) return {};
         return [this, loops = m_link.loops(), folder = m_link.folder()]() -> Delivery {
             return [this, html = describeDevices(loops) + describeFindings(folder)] {

@@ -63,7 +63,7 @@ public:
 private:
     parallel::Range modesOf(int block) const { return parallel::upTo(m_gains.size()).part(block, kBlocks); }
 
-    Errand planLook() {
+    Task planLook() {
         const QJsonValue loop = m_link.selected();
         if (isVisible() && m_link.trouble().isEmpty()) askForGains(loop);
         return

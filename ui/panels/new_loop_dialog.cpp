@@ -97,7 +97,7 @@ private:
         return keys;
     }
 
-    Errand planCheck() {
+    Task planCheck() {
         if (std::exchange(m_checked, keys()) == keys()) return {};
         return [this, chosen = m_checked, folder = m_link.folder()]() -> Delivery {
             QString summary;

@@ -40,7 +40,7 @@ public:
     }
 
 private:
-    Errand planLook() {
+    Task planLook() {
         return [this, folder = m_link.folder()]() -> Delivery {
             if (std::exchange(m_surveyed, folder.path()) != folder.path()) m_survey = StreamSurvey{folder};
             std::vector<TableModel::Row> rows;

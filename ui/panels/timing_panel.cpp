@@ -42,7 +42,7 @@ public:
 
 private:
     /// The history is gathered while the panel is hidden too, so that it has the late frame when someone comes to look.
-    Errand planLook() {
+    Task planLook() {
         const QJsonValue loop = m_link.selected();
         const int columns = m_stages->isVisible() ? m_stages->yAxis->axisRect()->width() : 0;
         return [this, loop, columns, folder = m_link.folder().path(), clearing = std::exchange(m_clearing, false),

@@ -117,7 +117,7 @@ void MapView::followLoops() {
     }
 }
 
-Errand MapView::planLook() {
+Task MapView::planLook() {
     if (!isVisible() || m_request.stream.empty()) return {};
     m_request.folder = m_link.folder().path();
     m_request.slice = m_slice->isVisible() ? m_slice->value() : -1;

@@ -23,7 +23,7 @@ public:
 
 private:
     QMenu* makeMenu();
-    Errand planLook();
+    Task planLook();
     void present(const Picture& picture);
     void followLoops();
     void saveFits();

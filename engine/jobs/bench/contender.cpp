@@ -43,7 +43,7 @@ public:
 
     void afterFrame() override {
         if (m_spec.control) m_reconstructor->setTerms(m_terms);
-        m_reconstructor->tend();
+        m_reconstructor->maintain();
     }
 
     std::optional<DeviceTimes> deviceTimes() override { return m_reconstructor->deviceTimes()[0]; }

@@ -57,7 +57,7 @@ public:
         m_running = false;
     }
 
-    void tend() noexcept override {
+    void maintain() noexcept override {
         markAbsent();
         if (!m_running) return;
         if (m_channel.leftAfter()) return leave();
