@@ -9,7 +9,7 @@
 namespace kiloloop {
 namespace {
 
-constexpr std::size_t kMostElements = std::size_t{1} << 50;
+constexpr std::size_t kMaxElements = std::size_t{1} << 50;
 
 QJsonObject runJson(const AxpyReport& report) {
     return {{"elements", jsonCount(report.elements)},  {"partitions", jsonCount(report.partitions)},
@@ -35,7 +35,7 @@ int axpy(const CommandLine& line) {
         line.refuse(files ? "With files, N is their size." : "N is missing.");
     AxpyPlan plan;
     if (words.size() > overlapPlace)
-        plan.overlap = static_cast<unsigned>(CommandLine::wholeOf(words.back(), "OVERLAP", 1, AxpyPlan::kMostOverlap));
+        plan.overlap = static_cast<unsigned>(CommandLine::wholeOf(words.back(), "OVERLAP", 1, AxpyPlan::kMaxOverlap));
     if (line.has("devices")) plan.devices = parseDevices(line.required("devices"));
     plan.alpha = static_cast<float>(line.number("alpha", -1e38, 1e38, files ? 1 : plan.alpha));
 
@@ -43,7 +43,7 @@ int axpy(const CommandLine& line) {
     if (files) {
         sweep.runs = {onFiles(line, plan)};
     } else {
-        const std::size_t elements = CommandLine::wholeOf(words[0], "N", 1, kMostElements);
+        const std::size_t elements = CommandLine::wholeOf(words[0], "N", 1, kMaxElements);
         sweep = line.has("sweep") ? sweepAxpy(elements, plan, terminalProgress())
                                   : AxpySweep{{testAxpy(elements, plan, terminalProgress())}};
     }

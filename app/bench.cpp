@@ -86,7 +86,7 @@ int bench(const CommandLine& line) {
     request.threads = static_cast<unsigned>(line.whole("threads", 1, 256).value_or(request.threads));
     if (const std::optional<std::size_t> frames = line.whole("frames", 1, 10'000'000)) {
         request.frames = *frames;
-        request.patience = 1h;
+        request.timeout = 1h;
     }
     const BenchReport report = (line.has("streams") ? runStreamBench
                                 : line.has("swaps") ? runSwapBench

@@ -66,7 +66,7 @@ QJsonObject requestFrom(const CommandLine& line) {
     if (name == "take" && request["what"] != "dark" && request["what"] != "reference")
         line.refuse("'take' takes a dark or a reference.");
     if (name == "take" && rest.size() == 1)
-        request["frames"] = jsonCount(CommandLine::wholeOf(std::exchange(rest, {})[0], "FRAMES", 1, kMostTakeFrames));
+        request["frames"] = jsonCount(CommandLine::wholeOf(std::exchange(rest, {})[0], "FRAMES", 1, kMaxTakeFrames));
     if (!rest.empty()) line.refuse(fmt::format("\"{}\" is one argument too many.", rest.back()));
     return request;
 }

@@ -72,7 +72,7 @@ void stopLoop(Request& request) {
 void take(Request& request) {
     constexpr std::array<std::string_view, 2> kWhat{"dark", "reference"};
     request.loop()->take(request["what"].choice(kWhat) == 0 ? Role::Dark : Role::Reference,
-                         request.has("frames") ? request["frames"].whole(1, kMostTakeFrames) : kDefaultTakeFrames);
+                         request.has("frames") ? request["frames"].whole(1, kMaxTakeFrames) : kDefaultTakeFrames);
 }
 
 void add(Request& request) {
@@ -96,7 +96,7 @@ void record(Request& request) {
 void modalGains(Request& request) {
     const std::shared_ptr<Loop> loop = request.loop();
     if (request.has("gains")) {
-        const std::vector<KeyValue> gains = request["gains"].list(Matrix::kLongestSide);
+        const std::vector<KeyValue> gains = request["gains"].list(Matrix::kMaxSide);
         Image image{{gains.size()}};
         std::ranges::transform(gains, image.values.begin(),
                                [](const KeyValue& gain) { return static_cast<float>(gain.number(-1e30, 1e30)); });

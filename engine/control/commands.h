@@ -6,7 +6,7 @@
 namespace kiloloop {
 
 inline constexpr unsigned kDefaultTakeFrames = 100;
-inline constexpr unsigned kMostTakeFrames = 1'000'000;
+inline constexpr unsigned kMaxTakeFrames = 1'000'000;
 
 /// The one table of commands, for the console, `ctl` and the socket. Returns the answer's fields, or throws the
 /// refusal.

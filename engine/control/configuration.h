@@ -7,8 +7,8 @@
 namespace kiloloop {
 
 struct Configuration {
-    static constexpr std::size_t kMostBytes = std::size_t{1} << 20;
-    static constexpr std::size_t kMostLoops = 64;
+    static constexpr std::size_t kMaxBytes = std::size_t{1} << 20;
+    static constexpr std::size_t kMaxLoops = 64;
 
     struct Entry {
         LoopSettings settings;

@@ -135,8 +135,8 @@ private:
     }
 
     void readLoop(const toml::table& table) {
-        if (m_result.loops.size() == Configuration::kMostLoops) {
-            fail(table.source(), fmt::format("That is past the limit of {} loops.", Configuration::kMostLoops));
+        if (m_result.loops.size() == Configuration::kMaxLoops) {
+            fail(table.source(), fmt::format("That is past the limit of {} loops.", Configuration::kMaxLoops));
         }
         Configuration::Entry& entry = m_result.loops.emplace_back();
         // The kind decides which other keys mean anything; a misspelt 'kind' is better reported as that.
@@ -171,7 +171,7 @@ private:
 } // namespace
 
 Configuration Configuration::read(const Path& file, const StreamStyle& style) {
-    return parse(readFile(file, kMostBytes), file, style);
+    return parse(readFile(file, kMaxBytes), file, style);
 }
 
 Configuration Configuration::parse(std::string_view toml, const Path& file, const StreamStyle& style) {

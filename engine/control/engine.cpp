@@ -83,8 +83,8 @@ void Engine::addLocked(const Configuration& configuration) {
         throw SetupError{"The engine already runs a simulator.", "Leave [simulator] out."};
     std::vector<LoopSettings> all = settingsOf(before.members);
     for (const Configuration::Entry& entry : configuration.loops) all.push_back(entry.settings);
-    if (all.size() > Configuration::kMostLoops)
-        throw SetupError{fmt::format("That is past the limit of {} loops.", Configuration::kMostLoops)};
+    if (all.size() > Configuration::kMaxLoops)
+        throw SetupError{fmt::format("That is past the limit of {} loops.", Configuration::kMaxLoops)};
     requireSoundWiring(before.folder, all,
                        configuration.simulator ? configuration.simulator : settingsOf(before.simulator));
 

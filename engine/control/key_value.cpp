@@ -9,10 +9,10 @@
 namespace kiloloop {
 namespace {
 
-constexpr std::size_t kLongestQuote = 80;
+constexpr std::size_t kMaxQuote = 80;
 
 std::string shortened(std::string_view text) {
-    return printable(text.size() > kLongestQuote ? qt(text).left(kLongestQuote).toStdString() + "..." : text);
+    return printable(text.size() > kMaxQuote ? qt(text).left(kMaxQuote).toStdString() + "..." : text);
 }
 
 } // namespace
@@ -65,16 +65,16 @@ std::size_t KeyValue::choice(std::span<const std::string_view> words) const {
 }
 
 Bounds KeyValue::bounds() const {
-    constexpr double kLargest = std::numeric_limits<float>::max();
+    constexpr double kMaxValue = std::numeric_limits<float>::max();
     if (m_value.isDouble() && m_value.toDouble() >= 0) {
-        const auto most = static_cast<float>(number(0, kLargest));
+        const auto most = static_cast<float>(number(0, kMaxValue));
         return {-most, most};
     }
     const QJsonArray pair = m_value.toArray();
     if (pair.size() != 2 || pair[0].toDouble(NAN) > pair[1].toDouble(NAN)) refuse("a positive number, or [low, high]");
     const std::vector<KeyValue> ends = list(2);
-    return {static_cast<float>(ends[0].number(-kLargest, kLargest)),
-            static_cast<float>(ends[1].number(-kLargest, kLargest))};
+    return {static_cast<float>(ends[0].number(-kMaxValue, kMaxValue)),
+            static_cast<float>(ends[1].number(-kMaxValue, kMaxValue))};
 }
 
 ImageSource KeyValue::image() const {
@@ -96,7 +96,7 @@ std::vector<KeyValue> KeyValue::list(std::size_t longest) const {
 void requireKnownKey(std::string_view key, std::span<const std::string_view> known) {
     if (std::ranges::find(known, key) != known.end()) return;
     throw SetupError{fmt::format("There is no key '{}'.", shortened(key)),
-                     fmt::format("Did you mean '{}'?", nearestWord(key.substr(0, kLongestQuote), known))};
+                     fmt::format("Did you mean '{}'?", nearestWord(key.substr(0, kMaxQuote), known))};
 }
 
 } // namespace kiloloop

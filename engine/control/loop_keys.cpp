@@ -20,10 +20,10 @@ constexpr unsigned kExtracting = bit(LoopKind::Extract) | kControl;
 constexpr unsigned kMatrix = kExtracting | bit(LoopKind::Expand);
 constexpr unsigned kEvery = kMatrix | kSlopes;
 
-constexpr double kLargestFactor = 1e30;
-constexpr unsigned kMostCores = CPU_SETSIZE;
-constexpr unsigned kLongestSensorSide = 16384;
-constexpr std::size_t kLongestName = 64;
+constexpr double kMaxFactor = 1e30;
+constexpr unsigned kMaxCores = CPU_SETSIZE;
+constexpr unsigned kMaxSensorSide = 16384;
+constexpr std::size_t kMaxNameBytes = 64;
 constexpr std::array<std::string_view, 3> kBackends{"auto", "cublas", "resident"};
 constexpr std::array<std::string_view, 2> kPrecisions{"f32", "f16"};
 constexpr std::array<std::string_view, 2> kWaits{"semaphore", "spin"};
@@ -89,8 +89,7 @@ Key xy(std::string_view name, auto field, unsigned least) {
             [=](Settings& s, const KeyValue& value) {
                 const std::vector<KeyValue> both = value.list(2);
                 if (both.empty() || value.json().isString()) value.refuse("[x, y]");
-                field(s) = {both.front().whole(least, kLongestSensorSide),
-                            both.back().whole(least, kLongestSensorSide)};
+                field(s) = {both.front().whole(least, kMaxSensorSide), both.back().whole(least, kMaxSensorSide)};
             },
             [=](const Settings& s) { return QJsonValue{jsonArray(field(s), jsonCount)}; }};
 }
@@ -113,7 +112,7 @@ QJsonValue writeBounds(const std::optional<Bounds>& bounds) {
 
 void readName(Settings& s, const KeyValue& value) {
     s.wiring.name = value.streamName();
-    if (s.wiring.name.size() > kLongestName) value.refuse(fmt::format("at most {} bytes long", kLongestName));
+    if (s.wiring.name.size() > kMaxNameBytes) value.refuse(fmt::format("at most {} bytes long", kMaxNameBytes));
 }
 
 void readNormalize(Settings& s, const KeyValue& value) {
@@ -135,7 +134,7 @@ void readLimit(Settings& s, const KeyValue& value) {
 
 void readMaxStep(Settings& s, const KeyValue& value) {
     if (value.is("auto")) return s.maxStep.reset();
-    s.maxStep = value.is("none") ? HUGE_VAL : value.number(1 / kLargestFactor, kLargestFactor);
+    s.maxStep = value.is("none") ? HUGE_VAL : value.number(1 / kMaxFactor, kMaxFactor);
 }
 
 QJsonValue writeMaxStep(const Settings& s) {
@@ -155,13 +154,13 @@ QJsonValue writeFollows(const Settings& s) {
 
 void readDevices(Settings& s, const KeyValue& value) {
     std::vector<DeviceId> devices;
-    for (const KeyValue& item : value.list(kMostDevices)) {
-        if (item.is("auto") && value.list(kMostDevices).size() == 1) break;
-        const std::string text = item.json().isDouble() ? std::to_string(item.whole(0, kMostCores)) : item.text();
+    for (const KeyValue& item : value.list(kMaxDevices)) {
+        if (item.is("auto") && value.list(kMaxDevices).size() == 1) break;
+        const std::string text = item.json().isDouble() ? std::to_string(item.whole(0, kMaxCores)) : item.text();
         std::ranges::copy(parseDevices(text), std::back_inserter(devices));
     }
-    if (devices.size() > kMostDevices || value.json() == QJsonArray{})
-        value.refuse(fmt::format("\"auto\", or 1 to {} devices", kMostDevices));
+    if (devices.size() > kMaxDevices || value.json() == QJsonArray{})
+        value.refuse(fmt::format("\"auto\", or 1 to {} devices", kMaxDevices));
     s.wiring.deviceRequest.devices = devices;
 }
 
@@ -178,8 +177,8 @@ void readBackend(Settings& s, const KeyValue& value) {
 void readCores(Settings& s, const KeyValue& value) {
     s.wiring.cores.clear();
     if (value.is("none")) return;
-    for (const KeyValue& core : value.list(kMostCores))
-        s.wiring.cores.push_back(static_cast<int>(core.whole(0, kMostCores - 1)));
+    for (const KeyValue& core : value.list(kMaxCores))
+        s.wiring.cores.push_back(static_cast<int>(core.whole(0, kMaxCores - 1)));
 }
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
@@ -193,9 +192,9 @@ const std::vector<Key>& allKeys() {
         fixed(stream("output", FIELD(wiring.output))),
         image(Role::Matrix, kMatrix),
         image(Role::Modes, kControl),
-        number("gain", kControl, FIELD(gain), -kLargestFactor, kLargestFactor),
+        number("gain", kControl, FIELD(gain), -kMaxFactor, kMaxFactor),
         number("leak", kControl, FIELD(leak), 0, 1),
-        optionalWhole("active_modes", kControl, FIELD(activeModes), "all", 0, Matrix::kLongestSide),
+        optionalWhole("active_modes", kControl, FIELD(activeModes), "all", 0, Matrix::kMaxSide),
         image(Role::ModalGains, kControl),
         {"limit", kControl, readLimit,
          [](const Settings& s) { return s.limit ? writeBounds(s.limit) : writeImage(s[Role::Limit]); }},
@@ -205,27 +204,27 @@ const std::vector<Key>& allKeys() {
          },
          [](const Settings& s) { return writeBounds(s.stroke); }},
         {"max_step", kControl, readMaxStep, writeMaxStep},
-        optionalNumber("max_gain", kControl, FIELD(maxGain), 0, kLargestFactor),
+        optionalNumber("max_gain", kControl, FIELD(maxGain), 0, kMaxFactor),
         optionalNumber("delay", kControl, FIELD(delay), 1, 1000),
         xy("grid", FIELD(lenslets.grid), 1),
-        whole("pitch", kSlopes, FIELD(lenslets.pitch), 2, kLongestSensorSide),
+        whole("pitch", kSlopes, FIELD(lenslets.pitch), 2, kMaxSensorSide),
         xy("origin", FIELD(lenslets.origin), 0),
-        number("threshold", kSlopes, FIELD(lenslets.threshold), -kLargestFactor, kLargestFactor),
+        number("threshold", kSlopes, FIELD(lenslets.threshold), -kMaxFactor, kMaxFactor),
         image(Role::Valid, kSlopes),
         image(Role::Dark, kEvery),
         image(Role::Reference, kEvery),
         image(Role::Offset, kEvery),
         image(Role::Mask, kEvery),
         image(Role::PixelGain, kEvery),
-        number("alpha", kEvery, FIELD(alpha), -kLargestFactor, kLargestFactor),
-        number("beta", kEvery, FIELD(beta), -kLargestFactor, kLargestFactor),
+        number("alpha", kEvery, FIELD(alpha), -kMaxFactor, kMaxFactor),
+        number("beta", kEvery, FIELD(beta), -kMaxFactor, kMaxFactor),
         {"normalize", kMatrix, readNormalize, writeNormalize},
         {"normalize_modes", kExtracting, [](Settings& s, const KeyValue& value) { s.normalizeModes = value.boolean(); },
          [](const Settings& s) { return s.normalizeModes; }},
         choice("precision", kMatrix, FIELD(precision), kPrecisions),
         number("stale_seconds", kControl, FIELD(interlocks.staleSeconds), 1e-3, 1e6),
         number("low_flux", kControl, FIELD(interlocks.light.lowFlux), 0, 1),
-        optionalNumber("min_flux", kControl, FIELD(interlocks.light.minFlux), 0, kLargestFactor),
+        optionalNumber("min_flux", kControl, FIELD(interlocks.light.minFlux), 0, kMaxFactor),
         number("saturated_fraction", kControl, FIELD(interlocks.saturatedFraction), 0, 2),
         {"follows", kControl, readFollows, writeFollows},
         fixed({"devices", kEvery, readDevices, writeDevices}),

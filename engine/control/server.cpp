@@ -15,7 +15,7 @@
 namespace kiloloop {
 namespace {
 
-constexpr timeval kPatienceWithReader{.tv_sec = 2};
+constexpr timeval kReaderTimeout{.tv_sec = 2};
 
 bool hasUnreadBytes(const FileDescriptor& socket) {
     int bytes = 0;
@@ -79,8 +79,8 @@ void Server::admitClients(const std::stop_token& stop) {
 bool Server::admitOne() {
     FileDescriptor socket{accept4(m_listener.get(), nullptr, nullptr, SOCK_CLOEXEC)};
     if (!socket) return false;
-    if (m_clients.size() >= kMostClients) makeRoom();
-    setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &kPatienceWithReader, sizeof kPatienceWithReader);
+    if (m_clients.size() >= kMaxClients) makeRoom();
+    setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &kReaderTimeout, sizeof kReaderTimeout);
     Client& client = m_clients.emplace_back();
     client.socket = std::move(socket);
     try {
@@ -101,7 +101,7 @@ void Server::makeRoom() {
 void Server::stampUnread() {
     const std::scoped_lock lock{m_mutex};
     if (m_closing) return;
-    for (std::size_t admitted = 0; admitted < kMostClients && admitOne();) ++admitted;
+    for (std::size_t admitted = 0; admitted < kMaxClients && admitOne();) ++admitted;
     for (Client& client : m_clients) {
         if (!client.unreadSince && hasUnreadBytes(client.socket)) client.unreadSince = Clock::now();
     }
@@ -118,7 +118,7 @@ Instant Server::receive(Client& client, LineReader& reader) {
 }
 
 void Server::serve(Client& client) {
-    LineReader reader{client.socket.get(), kLongestRequest};
+    LineReader reader{client.socket.get(), kMaxRequest};
     std::string line;
     LineReader::Outcome outcome{};
     bool opened = false;

@@ -32,8 +32,8 @@ private:
 /// Answers JSON lines on a socket that only this user can reach. Each client has a thread, so none can hold up another.
 class Server {
 public:
-    static constexpr std::size_t kLongestRequest = std::size_t{1} << 20;
-    static constexpr std::size_t kMostClients = 128;
+    static constexpr std::size_t kMaxRequest = std::size_t{1} << 20;
+    static constexpr std::size_t kMaxClients = 128;
     using Answerer = std::function<std::string(std::string_view line, const RequestTiming& timing)>;
 
     Server(const EngineName& name, Answerer answer);

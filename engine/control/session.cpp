@@ -13,9 +13,9 @@
 namespace kiloloop {
 namespace {
 
-constexpr std::size_t kLongestAnswer = std::size_t{256} << 20;
+constexpr std::size_t kMaxAnswer = std::size_t{256} << 20;
 /// For questions that an engine answers at once, unless it is frozen.
-constexpr Duration kPatienceWithQuestions = 5s;
+constexpr Duration kRequestTimeout = 5s;
 
 class LocalSession final : public Session {
 public:
@@ -34,19 +34,19 @@ public:
 
     QJsonObject ask(const QJsonObject& request) override {
         const FileDescriptor connection{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-        const timeval patience{.tv_sec = kPatienceWithQuestions / 1s};
-        setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+        const timeval timeout{.tv_sec = kRequestTimeout / 1s};
+        setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
         const sockaddr_un address = m_place.address();
         if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) refuseAbsent();
         sendLine(connection.get(), compactJson(request));
         const bool question = request["command"] == "status" || request["command"] == "events";
-        const Instant deadline = question ? Clock::now() + kPatienceWithQuestions : Instant::max();
+        const Instant deadline = question ? Clock::now() + kRequestTimeout : Instant::max();
         for (pollfd answer{.fd = connection.get(), .events = POLLIN}; poll(&answer, 1, 50) <= 0;) {
             if (m_hungUp || Clock::now() > deadline)
                 throw EngineGone{fmt::format("The engine \"{}\" does not answer.", m_name)};
         }
         std::string line;
-        if (LineReader{connection.get(), kLongestAnswer}.read(line) != LineReader::Outcome::Line) {
+        if (LineReader{connection.get(), kMaxAnswer}.read(line) != LineReader::Outcome::Line) {
             throw EngineGone{fmt::format("The engine \"{}\" ended before it answered.", m_name)};
         }
         QJsonObject answer = QJsonDocument::fromJson(QByteArray::fromStdString(line)).object();

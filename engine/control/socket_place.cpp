@@ -11,7 +11,7 @@ namespace kiloloop {
 namespace {
 
 constexpr std::string_view kPrefix = "kiloloop-";
-constexpr std::size_t kLongestName = 72;
+constexpr std::size_t kMaxNameBytes = 72;
 
 Path socketFolder() {
     if (const char* runtime = std::getenv("XDG_RUNTIME_DIR"); runtime != nullptr && *runtime != '\0') return runtime;
@@ -35,9 +35,9 @@ SocketPlace::SocketPlace(const std::string& engineName)
             fmt::format("Cannot use {} for the control socket: {}.", m_folder.string(), systemMessage(errno)),
             "Correct XDG_RUNTIME_DIR."};
     }
-    if (engineName.empty() || engineName.size() > kLongestName || engineName.find('/') != std::string::npos) {
+    if (engineName.empty() || engineName.size() > kMaxNameBytes || engineName.find('/') != std::string::npos) {
         throw SetupError{fmt::format("\"{}\" cannot be an engine's name.", printable(engineName)),
-                         fmt::format("Use 1 to {} bytes, with no '/'.", kLongestName)};
+                         fmt::format("Use 1 to {} bytes, with no '/'.", kMaxNameBytes)};
     }
 }
 

@@ -8,7 +8,7 @@ namespace kiloloop {
 void Histogram::add(Duration duration) noexcept {
     const auto nanoseconds = static_cast<std::uint64_t>(std::max<std::int64_t>(duration.count(), 0));
     if (nanoseconds > m_longest.value()) m_longest.set(nanoseconds);
-    const std::uint64_t value = std::min(nanoseconds, (std::uint64_t{1} << kLongestBits) - 1);
+    const std::uint64_t value = std::min(nanoseconds, (std::uint64_t{1} << kMaxBits) - 1);
     const std::uint64_t shift = std::bit_width(value >> (kFractionBits + 1));
     m_counts[(shift << kFractionBits) + (value >> shift)].add();
 }

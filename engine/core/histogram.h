@@ -32,9 +32,9 @@ public:
 
 private:
     static constexpr unsigned kFractionBits = 6;
-    static constexpr unsigned kLongestBits = 42; // 73 minutes, in nanoseconds
+    static constexpr unsigned kMaxBits = 42; // 73 minutes, in nanoseconds
 
-    std::array<Counter, (kLongestBits - kFractionBits + 1) << kFractionBits> m_counts;
+    std::array<Counter, (kMaxBits - kFractionBits + 1) << kFractionBits> m_counts;
     Counter m_longest;
 };
 

@@ -12,8 +12,8 @@ inline constexpr std::size_t kCacheLineBytes = 64;
 /// Asks for the start of the memory: no more than a first-level cache can keep.
 template <bool ToWrite>
 void prefetch(std::span<const std::byte> memory) noexcept {
-    constexpr std::size_t kMostBytes = 24 << 10;
-    for (std::size_t at = 0; at < std::min(memory.size(), kMostBytes); at += kCacheLineBytes) {
+    constexpr std::size_t kMaxBytes = 24 << 10;
+    for (std::size_t at = 0; at < std::min(memory.size(), kMaxBytes); at += kCacheLineBytes) {
 #ifdef __x86_64__
         // For the oldest x86-64, which we build for, the compiler would ask for it only to read.
         if constexpr (ToWrite) {

@@ -20,8 +20,8 @@ unsigned usableCores() {
 }
 
 void tuneThread(std::jthread& thread, const std::string& name, std::span<const int> cores, int priority) {
-    constexpr std::size_t kLongestName = 15;
-    pthread_setname_np(thread.native_handle(), name.substr(0, kLongestName).c_str());
+    constexpr std::size_t kMaxNameBytes = 15;
+    pthread_setname_np(thread.native_handle(), name.substr(0, kMaxNameBytes).c_str());
     if (!cores.empty()) {
         cpu_set_t set;
         CPU_ZERO(&set);

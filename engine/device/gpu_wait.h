@@ -12,14 +12,14 @@ namespace kiloloop {
 template <typename Condition>
 const char* awaitGpu(const CudaStream& queue, const std::atomic<bool>* abandoned, const Condition& arrived) noexcept {
     constexpr unsigned kTurnsBetweenChecks = 16384;
-    constexpr Duration kPatience = 3s;
+    constexpr Duration kTimeout = 3s;
     Instant deadline{};
     for (unsigned turns = 1; !arrived(); ++turns) {
         if (turns % kTurnsBetweenChecks != 0) continue;
         const cudaError_t status = cudaStreamQuery(queue.get());
         if (status != cudaSuccess && status != cudaErrorNotReady) return cudaGetErrorString(status);
         if (abandoned != nullptr && abandoned->load()) return "it was stopped in mid-frame";
-        if (deadline == Instant{}) deadline = Clock::now() + kPatience;
+        if (deadline == Instant{}) deadline = Clock::now() + kTimeout;
         if (Clock::now() > deadline) return "it did not answer within 3 seconds";
     }
     return nullptr;

@@ -10,10 +10,10 @@
 namespace kiloloop {
 namespace {
 
-constexpr std::size_t kSmallestBlock = 4096;
-constexpr std::size_t kLargestKept = std::size_t{4} << 20;
-constexpr std::size_t kMostBytesPutOff = std::size_t{256} << 20;
-constexpr std::size_t kMostReleasesPutOff = 64;
+constexpr std::size_t kMinBlock = 4096;
+constexpr std::size_t kMaxKept = std::size_t{4} << 20;
+constexpr std::size_t kMaxBytesPutOff = std::size_t{256} << 20;
+constexpr std::size_t kMaxReleasesPutOff = 64;
 
 /// A range can be registered only once in the process, whichever GPUs read it.
 std::shared_ptr<void> registration(std::span<std::byte> memory, std::shared_ptr<void> owner) {
@@ -38,7 +38,7 @@ std::shared_ptr<void> registration(std::span<std::byte> memory, std::shared_ptr<
 } // namespace
 
 std::shared_ptr<void> PinnedMemory::allocate(std::size_t bytes) {
-    const std::size_t size = bytes > kLargestKept ? bytes : std::bit_ceil(std::max(bytes, kSmallestBlock));
+    const std::size_t size = bytes > kMaxKept ? bytes : std::bit_ceil(std::max(bytes, kMinBlock));
     std::unique_lock lock{m_mutex};
     const auto spare = m_spare.extract(size);
     lock.unlock();
@@ -49,7 +49,7 @@ std::shared_ptr<void> PinnedMemory::allocate(std::size_t bytes) {
               fmt::format("pinning {} of host memory", formatBytes(static_cast<double>(size))).c_str());
     }
     return {block, [this, size](void* freed) {
-                if (size > kLargestKept) {
+                if (size > kMaxKept) {
                     releaseLater(size, [freed] { cudaFreeHost(freed); });
                     return;
                 }
@@ -74,8 +74,8 @@ void PinnedMemory::releaseLater(std::size_t bytes, std::function<void()> release
     std::unique_lock lock{m_mutex};
     m_releases.push_back(std::move(release));
     m_bytesToRelease += bytes;
-    if (m_context.smAllocator().occupied() && m_bytesToRelease < kMostBytesPutOff &&
-        m_releases.size() < kMostReleasesPutOff) {
+    if (m_context.smAllocator().occupied() && m_bytesToRelease < kMaxBytesPutOff &&
+        m_releases.size() < kMaxReleasesPutOff) {
         return;
     }
     const std::vector<std::function<void()>> due = std::exchange(m_releases, {});

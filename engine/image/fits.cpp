@@ -11,7 +11,7 @@
 namespace kiloloop {
 namespace {
 
-constexpr int kMostAxes = 9;
+constexpr int kMaxAxes = 9;
 constexpr std::uintmax_t kBlockBytes = 2880;
 constexpr const char* kBasisKeyword = "KLBASIS";
 
@@ -22,10 +22,10 @@ std::optional<Shape> imageShape(const FitsFile& fits) {
     if (type != IMAGE_HDU) return {};
     int bitpix = 0;
     int rank = 0;
-    std::array<LONGLONG, kMostAxes> axes{};
-    fits.call(fits_get_img_paramll, kMostAxes, &bitpix, &rank, axes.data());
-    if (rank > kMostAxes) {
-        throw SetupError{fmt::format("{} has {} axes, past the limit of {}.", fits.path().string(), rank, kMostAxes)};
+    std::array<LONGLONG, kMaxAxes> axes{};
+    fits.call(fits_get_img_paramll, kMaxAxes, &bitpix, &rank, axes.data());
+    if (rank > kMaxAxes) {
+        throw SetupError{fmt::format("{} has {} axes, past the limit of {}.", fits.path().string(), rank, kMaxAxes)};
     }
     Shape shape{std::vector<std::size_t>(axes.begin(), axes.begin() + rank)};
     if (rank == 0 || shape.elements() == 0) return {};

@@ -27,7 +27,7 @@ struct Half {
         const std::uint32_t magnitude = word & 0x7FFFFFFF;
         std::uint32_t result = (magnitude - kRebias + 0xFFF + ((magnitude >> 13) & 1)) >> 13;
         // Adding a half lines a subnormal's bits up with the last place, and rounds them.
-        if (magnitude < kSmallestNormal) result = bitsAs<std::uint32_t>(bitsAs<float>(magnitude) + 0.5F) & 0x7FF;
+        if (magnitude < kMinNormal) result = bitsAs<std::uint32_t>(bitsAs<float>(magnitude) + 0.5F) & 0x7FF;
         if (magnitude >= kTooLarge) result = magnitude > 0x7F800000 ? 0x7E00 : 0x7C00;
         bits = static_cast<std::uint16_t>(result | ((word >> 16) & 0x8000));
     }
@@ -42,7 +42,7 @@ struct Half {
 
 private:
     static constexpr std::uint32_t kRebias = (127 - 15) << 23;
-    static constexpr std::uint32_t kSmallestNormal = (127 - 14) << 23;
+    static constexpr std::uint32_t kMinNormal = (127 - 14) << 23;
     static constexpr std::uint32_t kTooLarge = (127 + 16) << 23;
 };
 

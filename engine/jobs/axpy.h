@@ -7,7 +7,7 @@
 namespace kiloloop {
 
 struct AxpyPlan {
-    static constexpr unsigned kMostOverlap = 4096;
+    static constexpr unsigned kMaxOverlap = 4096;
 
     /// Empty for every GPU that runs no loop, or else the CPU.
     std::vector<DeviceId> devices;

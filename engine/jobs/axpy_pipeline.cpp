@@ -14,7 +14,7 @@ using parallel::Index;
 using parallel::Range;
 
 /// More partitions than this take turns: a GPU has only so many hardware queues.
-constexpr unsigned kMostLanes = 8;
+constexpr unsigned kMaxLanes = 8;
 
 /// A stream of work on one device, with room there for one piece.
 struct Lane {
@@ -82,7 +82,7 @@ private:
         const DeviceId device = m_plan.devices[index];
         const Range share = parallel::upTo(m_vectors.size).part(index, std::ssize(m_plan.devices));
         if (share.size() == 0) return;
-        const Index lanes = device.gpu ? std::min<Index>({m_plan.overlap, kMostLanes, share.size()}) : 1;
+        const Index lanes = device.gpu ? std::min<Index>({m_plan.overlap, kMaxLanes, share.size()}) : 1;
         auto most =
             std::min(m_plan.mostPieceElements, static_cast<std::size_t>(divideUp<Index>(share.size(), m_plan.overlap)));
         // Half of what is free, in two vectors for each lane.

@@ -60,9 +60,9 @@ Shape guessInput(const LoopSettings& settings) {
 
 std::shared_ptr<const Matrix> makeMatrix(const LoopSettings& settings, Role role, Matrix::Source source) {
     source.name = settings.describe(role);
-    if (std::max(source.rows, source.columns) > Matrix::kLongestSide) {
+    if (std::max(source.rows, source.columns) > Matrix::kMaxSide) {
         throw SetupError{fmt::format("{} is {} by {}, past the limit of {} a side.", source.name, source.rows,
-                                     source.columns, Matrix::kLongestSide)};
+                                     source.columns, Matrix::kMaxSide)};
     }
     source.values = settings.image(role)->values;
     source.precision = settings.precision;

@@ -8,7 +8,7 @@
 namespace kiloloop {
 namespace {
 
-constexpr Duration kLongestWait = 10ms;
+constexpr Duration kMaxWait = 10ms;
 
 } // namespace
 
@@ -40,7 +40,7 @@ std::optional<OpenReason> FramePath::halted() const noexcept {
 }
 
 void FramePath::betweenFrames(const std::function<void()>& request) {
-    m_requestDeadline = Clock::now() + kLongestWait;
+    m_requestDeadline = Clock::now() + kMaxWait;
     m_request = &request;
     m_ports->input.interrupt();
     while (m_request.load() != nullptr) std::this_thread::sleep_for(20us);
@@ -107,7 +107,7 @@ void FramePath::run(const std::stop_token& stop) noexcept {
         }
         if (halted()) {
             std::this_thread::sleep_for(1ms);
-        } else if (const std::optional<FrameFeed::Piece> piece = m_feed.next(kLongestWait)) {
+        } else if (const std::optional<FrameFeed::Piece> piece = m_feed.next(kMaxWait)) {
             process(*piece);
             enter(Stage::Wait);
             m_waitingSince = Clock::now();

@@ -10,7 +10,7 @@ namespace {
 
 constexpr Duration kWatchPeriod = 20ms;
 constexpr Duration kRetryAfterMistake = 200ms;
-constexpr Duration kPatienceWithDevice = 60ms;
+constexpr Duration kDeviceTimeout = 60ms;
 
 } // namespace
 
@@ -74,7 +74,7 @@ void Loop::stop() {
     m_wanted = false;
     m_switch.requestOpen(OpenReason::Stopped);
     {
-        const PeriodicThread impatience{"kl-stop", kPatienceWithDevice, [this] { m_abandoned = true; }};
+        const PeriodicThread impatience{"kl-stop", kDeviceTimeout, [this] { m_abandoned = true; }};
         const std::scoped_lock lock{m_pathMutex};
         detach(OpenReason::Stopped);
         m_reporter.catchUp();

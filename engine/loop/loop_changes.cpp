@@ -8,7 +8,7 @@
 namespace kiloloop {
 namespace {
 
-constexpr Duration kPatienceWithFrames = 5s;
+constexpr Duration kFrameTimeout = 5s;
 
 } // namespace
 
@@ -212,7 +212,7 @@ void Loop::take(Role role, std::size_t frames) {
     offer(&averager);
     const auto over = [&] { return averager.done() || runningPorts() != ports || m_switch.closed(); };
     for (std::size_t seen = 0; !over(); seen = averager.frames()) {
-        if (!pollUntil([&] { return averager.frames() != seen || over(); }, kPatienceWithFrames, 1ms)) break;
+        if (!pollUntil([&] { return averager.frames() != seen || over(); }, kFrameTimeout, 1ms)) break;
     }
     offer(nullptr);
     if (!averager.done()) {

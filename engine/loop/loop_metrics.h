@@ -10,7 +10,7 @@ namespace kiloloop {
 enum class Stage : std::uint8_t { Wait, Read, Calibrate, ToDevice, Multiply, FromDevice, Publish };
 inline constexpr std::array<std::string_view, 7> kStageNames{"wait",     "read",        "calibrate", "to_device",
                                                              "multiply", "from_device", "publish"};
-inline constexpr std::size_t kMostDevices = 16;
+inline constexpr std::size_t kMaxDevices = 16;
 
 struct FrameTiming {
     /// The input's `cnt0`.
@@ -56,7 +56,7 @@ struct LoopMetrics {
     std::atomic<Stage> stage{Stage::Wait};
     Histogram latency;
     std::array<Histogram, kStageNames.size()> stages;
-    std::array<Histogram, kMostDevices> devices;
+    std::array<Histogram, kMaxDevices> devices;
 };
 
 } // namespace kiloloop

@@ -14,7 +14,7 @@
 namespace kiloloop {
 namespace {
 
-constexpr Duration kPatienceWithReturn = 1s;
+constexpr Duration kReturnTimeout = 1s;
 /// From a matrix on one stream to its modes on another.
 constexpr Duration kMaxPairing = 10s;
 
@@ -88,7 +88,7 @@ void Loop::close(Instant askedAt, bool forced) {
         throw SetupError{fmt::format("It follows loop \"{}\", but the engine has no such control loop.", leader.name),
                          "Add that, or correct 'follows'."};
     }
-    pollUntil([this] { return !m_switch.returning(); }, kPatienceWithReturn);
+    pollUntil([this] { return !m_switch.returning(); }, kReturnTimeout);
     m_reporter.catchUp();
     takeMirror(*ports);
     const std::scoped_lock lock{m_pathMutex};

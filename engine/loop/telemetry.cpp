@@ -8,7 +8,7 @@ namespace kiloloop {
 namespace {
 
 constexpr std::size_t kDefaultFrames = 4096;
-constexpr std::size_t kLargestDefaultRing = std::size_t{256} << 20;
+constexpr std::size_t kMaxDefaultRing = std::size_t{256} << 20;
 
 } // namespace
 
@@ -42,7 +42,7 @@ Telemetry::Telemetry(const StreamFolder& folder, const std::string& loop, const 
         StreamPlan plan{shapes[index], ring == Ring::Timing ? PixelType::F64 : PixelType::F32, 0,
                         std::string{kTelemetryRole}};
         plan.keywordSlots = 1;
-        const std::size_t affordable = kLargestDefaultRing / (plan.frame.elements() * sizeOf(plan.type));
+        const std::size_t affordable = kMaxDefaultRing / (plan.frame.elements() * sizeOf(plan.type));
         plan.ringDepth = sizes.frames ? *sizes.frames : std::clamp<std::size_t>(affordable, 2, kDefaultFrames);
         const std::string name = ringName(loop, ring);
         const std::shared_ptr<StreamWriter> old = before != nullptr ? before->m_rings[index] : nullptr;

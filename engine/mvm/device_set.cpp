@@ -21,7 +21,7 @@ const GpuInfo& infoOf(DeviceId device) {
 
 /// Runs a few frames of whatever the source holds on a share of the coefficients, and gives the median time.
 Duration trial(const MvmSpec& spec, const std::shared_ptr<Backend>& backend, double share = 1) {
-    constexpr std::size_t kMostFrames = 41;
+    constexpr std::size_t kMaxFrames = 41;
     const auto rows = static_cast<double>(spec.matrix->rows());
     const double taken = std::ceil(share * rows);
     MatrixReconstructor reconstructor{
@@ -29,7 +29,7 @@ Duration trial(const MvmSpec& spec, const std::shared_ptr<Backend>& backend, dou
     std::vector<Duration> times;
     reconstructor.enter();
     for (const Instant end = Clock::now() + 30ms;
-         times.size() < 3 || (times.size() < kMostFrames && Clock::now() < end);) {
+         times.size() < 3 || (times.size() < kMaxFrames && Clock::now() < end);) {
         for (unsigned band = 0; band < spec.bands && reconstructor.fault() == nullptr; ++band) {
             reconstructor.submit({.slice = band, .band = band});
             reconstructor.awaitInput();

@@ -24,7 +24,7 @@ double sumOfSquares(std::span<const float> values);
 /// A checked matrix as the backends want it: row after row, padded with zeros, each row with a factor of its own.
 class Matrix {
 public:
-    static constexpr std::size_t kLongestSide = std::size_t{1} << 26;
+    static constexpr std::size_t kMaxSide = std::size_t{1} << 26;
 
     struct Source {
         /// For messages.

@@ -13,7 +13,7 @@ namespace kiloloop {
 namespace {
 
 /// Below this share of the largest, a float32 singular value is only rounding.
-constexpr double kSmallestCut = 1e-6;
+constexpr double kMinCut = 1e-6;
 constexpr const char* kMatrixFile = "matrix.fits";
 constexpr const char* kModesFile = "modes.fits";
 
@@ -109,7 +109,7 @@ Inversion::Inversion(const StreamFolder& folder, Inputs inputs, const Progress& 
 }
 
 std::size_t Inversion::modesKept(double cut) const {
-    const double least = std::max(cut, kSmallestCut) * m_singularValues[0];
+    const double least = std::max(cut, kMinCut) * m_singularValues[0];
     return std::ranges::count_if(m_singularValues, [&](float value) { return value > least; });
 }
 

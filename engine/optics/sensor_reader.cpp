@@ -44,17 +44,17 @@ bool SensorReader::calibrate(FramePlace place) {
 }
 
 std::span<const float> SensorReader::read(unsigned age) {
-    constexpr Duration kPatience = 5s;
-    for (Instant deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
+    constexpr Duration kTimeout = 5s;
+    for (Instant deadline = Clock::now() + kTimeout; Clock::now() < deadline;) {
         m_progress.throwIfCancelled();
         const std::optional<FramePlace> place = m_reader.await(m_seen, 20ms);
         if (!place && m_watch) m_watch->noteSilence();
         if (!place) continue;
         m_seen = place->number;
-        if (this->age() < age) deadline = Clock::now() + kPatience;
+        if (this->age() < age) deadline = Clock::now() + kTimeout;
         if (this->age() >= age && calibrate(*place)) return m_frame;
     }
-    throw Error{fmt::format("No usable frame came on stream \"{}\" for {} seconds.", stream().name(), kPatience / 1s),
+    throw Error{fmt::format("No usable frame came on stream \"{}\" for {} seconds.", stream().name(), kTimeout / 1s),
                 "Check that the camera runs, and has light and no NaN."};
 }
 

@@ -18,15 +18,15 @@ constexpr int kWarps = 8;
 constexpr int kThreads = kWarps * kLanes;
 /// Several items for each thread keep enough loads in flight to fill the memory bus.
 constexpr Index kForEachTile = 4 * kThreads;
-constexpr int kMostItemsPerLane = 16;
-constexpr Index kMostBlocks = 1 << 30;
+constexpr int kMaxItemsPerLane = 16;
+constexpr Index kMaxBlocks = 1 << 30;
 
 template <auto Kernel, typename... Arguments>
 void launch(Executor& executor, Index blocks, const Arguments&... arguments) {
     static_cast<void>(kRegistered<Kernel>);
     executor.gpu()->makeCurrent();
     const void* pointers[] = {&arguments...};
-    check(cudaLaunchKernel(reinterpret_cast<const void*>(Kernel), static_cast<unsigned>(std::min(blocks, kMostBlocks)),
+    check(cudaLaunchKernel(reinterpret_cast<const void*>(Kernel), static_cast<unsigned>(std::min(blocks, kMaxBlocks)),
                            kThreads, const_cast<void**>(pointers), 0, executor.queue().get()),
           "launching a kernel");
 }
@@ -62,7 +62,7 @@ __device__ Slot<T> foldLanes(const Slot<T>& mine, int lanes, const Combine& comb
 /// items side by side; through shared memory each then takes a run of consecutive ones.
 template <typename T, typename Transform, typename Combine>
 __device__ Slot<T> foldByWarp(Range range, const Transform& transform, const Combine& combine) {
-    constexpr int kRun = std::bit_floor(std::clamp<unsigned>(64 / sizeof(T), 1, +kMostItemsPerLane));
+    constexpr int kRun = std::bit_floor(std::clamp<unsigned>(64 / sizeof(T), 1, +kMaxItemsPerLane));
     constexpr int kTile = kRun * kLanes;
     // A gap after each run keeps the lanes on different banks.
     constexpr int kGap = kRun > 1 ? 1 : 0;
@@ -104,7 +104,7 @@ template <typename T, typename Transform, typename Combine>
 __device__ Slot<T> foldByBlock(Range range, const Transform& transform, const Combine& combine) {
     __shared__ Slot<T> partials[kWarps];
     const int warp = threadIdx.x / kLanes;
-    const Index each = roundUp<Index>(divideUp<Index>(range.size(), kWarps), kMostItemsPerLane * kLanes);
+    const Index each = roundUp<Index>(divideUp<Index>(range.size(), kWarps), kMaxItemsPerLane * kLanes);
     if (const Index first = warp * each; first < range.size()) {
         const Range mine{range.begin + first, range.begin + std::min(first + each, range.size())};
         const Slot<T> partial = foldByWarp<T>(mine, transform, combine);
@@ -139,13 +139,13 @@ struct Load {
 template <typename T, typename Transform, typename Combine>
 void reduce(Executor& executor, Range range, T* result, const Transform& transform, const Combine& combine,
             Previous previous) {
-    constexpr Index kMostPartials = 8192;
-    constexpr Index kShortestRun = 8192;
+    constexpr Index kMaxPartials = 8192;
+    constexpr Index kMinRun = 8192;
     constexpr auto kFirst = reduceKernel<T, Transform, Combine>;
-    const Index each = roundUp(divideUp(range.size(), kMostPartials), kShortestRun);
+    const Index each = roundUp(divideUp(range.size(), kMaxPartials), kMinRun);
     const Index blocks = divideUp(range.size(), each);
     if (blocks == 1) return launch<kFirst>(executor, 1, range, each, result, transform, combine, previous);
-    auto* partials = static_cast<T*>(executor.scratch(kMostPartials * sizeof(T)));
+    auto* partials = static_cast<T*>(executor.scratch(kMaxPartials * sizeof(T)));
     launch<kFirst>(executor, blocks, range, each, partials, transform, combine, Previous::Replace);
     launch<reduceKernel<T, Load<T>, Combine>>(executor, 1, Range{0, blocks}, blocks, result, Load<T>{partials}, combine,
                                               previous);

@@ -10,8 +10,8 @@ inline namespace KILOLOOP_COMPILED_FOR {
 /// quarters of a short run are independent chains for the processor to overlap.
 template <typename T, typename Transform, typename Combine>
 T foldInOrder(Range range, const Transform& transform, const Combine& combine) {
-    constexpr Index kLongestRun = 1024;
-    if (range.size() > kLongestRun) {
+    constexpr Index kMaxRun = 1024;
+    if (range.size() > kMaxRun) {
         const T left = foldInOrder<T>(range.part(0, 2), transform, combine);
         return combine(left, foldInOrder<T>(range.part(1, 2), transform, combine));
     }

@@ -12,7 +12,7 @@
 namespace kiloloop {
 namespace {
 
-constexpr std::size_t kMostQueuedBytes = std::size_t{512} << 20;
+constexpr std::size_t kMaxQueuedBytes = std::size_t{512} << 20;
 constexpr const char* kSource = "recorder";
 
 std::string stampNow() {
@@ -111,7 +111,7 @@ void Recorder::countLost(const std::string& stream, std::uint64_t frames, std::s
 void Recorder::enqueue(Cube cube) {
     std::unique_lock lock{m_mutex};
     cube.lost += std::exchange(m_dropped[cube.stream], 0);
-    if (m_queuedBytes > kMostQueuedBytes && !cube.counts.empty()) {
+    if (m_queuedBytes > kMaxQueuedBytes && !cube.counts.empty()) {
         m_dropped[cube.stream] = cube.lost + cube.counts.size();
         lock.unlock();
         return countLost(cube.stream, cube.counts.size(), "the disk is too slow");

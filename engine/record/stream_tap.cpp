@@ -9,8 +9,8 @@ namespace kiloloop {
 namespace {
 
 /// A file is whole or absent, so this is also the most that a crash can lose.
-constexpr Duration kLongestCube = 2s;
-constexpr std::size_t kLargestCube = std::size_t{64} << 20;
+constexpr Duration kMaxCubeDuration = 2s;
+constexpr std::size_t kMaxCubeBytes = std::size_t{64} << 20;
 constexpr std::size_t kDeepEnoughToPoll = 512;
 constexpr Duration kPollPeriod = 5ms;
 
@@ -72,7 +72,7 @@ std::shared_ptr<const Stream> StreamTap::takeSuccessor() {
 
 std::size_t StreamTap::collect(std::size_t most) {
     const Instant now = Clock::now();
-    if (now - m_cubeBegun > kLongestCube && !m_cube.counts.empty()) flush();
+    if (now - m_cubeBegun > kMaxCubeDuration && !m_cube.counts.empty()) flush();
     if (m_reader && !m_stream->disturbed()) {
         m_reader->await(m_follower->position(), kPollPeriod);
         if (m_reader->postsWithoutCounting() && !std::exchange(m_warnedOfPosts, true))
@@ -102,12 +102,12 @@ std::size_t StreamTap::drain(std::size_t most) {
         [this](const FollowedFrame& frame) {
             if (!betweenMarks(frame.number)) return;
             if (frame.counterWentBack) m_listener.notice("has a counter that went back, so its frames' numbers repeat");
-            if (m_cube.pixels.size() >= kLargestCube) flush();
+            if (m_cube.pixels.size() >= kMaxCubeBytes) flush();
             countLost(frame.lostBefore);
             if (m_cube.counts.empty()) {
                 m_cubeBegun = Clock::now();
                 // Only pages that are used cost anything, and growing would stall us for the length of a copy.
-                m_cube.pixels.reserve(kLargestCube + frame.pixels.size());
+                m_cube.pixels.reserve(kMaxCubeBytes + frame.pixels.size());
             }
             m_cube.add(frame, m_isTelemetry ? std::vector<StreamKeyword>{} : m_stream->keywords());
         },

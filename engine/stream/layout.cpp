@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kVersionNames{"2.00", "1.05", "1.04", "2.01"};
 /// With the depth of the history it bounds every sum below, so that none can overflow.
-constexpr std::size_t kMostPixelBytes = std::size_t{1} << 44;
+constexpr std::size_t kMaxPixelBytes = std::size_t{1} << 44;
 
 struct Variant {
     std::size_t headerBytes;
@@ -75,12 +75,12 @@ Shape checkedShape(const StreamHeader& header) {
     }
     Shape shape{std::vector<std::size_t>(header.size.begin(), header.size.begin() + header.naxis)};
     const std::size_t elements = shape.elements();
-    if (elements == 0 || elements > kMostPixelBytes || elements != header.nelement ||
+    if (elements == 0 || elements > kMaxPixelBytes || elements != header.nelement ||
         elements * sizeOf(PixelType{header.datatype}) != header.imdatamemsize) {
         throw Error{fmt::format("size {}, nelement {} and imdatamemsize {} disagree", shape.text(), header.nelement,
                                 header.imdatamemsize)};
     }
-    if (header.CBsize > kMostPixelBytes / header.imdatamemsize) {
+    if (header.CBsize > kMaxPixelBytes / header.imdatamemsize) {
         throw Error{fmt::format("a history of {} frames is impossible", header.CBsize)};
     }
     return shape;

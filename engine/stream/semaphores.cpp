@@ -12,8 +12,8 @@
 namespace kiloloop {
 namespace {
 
-constexpr std::uint32_t kMostPosts = 10;
-constexpr std::size_t kMostNamedSemaphores = 100;
+constexpr std::uint32_t kMaxPosts = 10;
+constexpr std::size_t kMaxNamedSemaphores = 100;
 
 /// Atomic against other claimants that are, wherever the table is aligned.
 bool replacePid(const Stream& stream, std::size_t index, std::int32_t expected, std::int32_t pid) {
@@ -32,7 +32,7 @@ bool replacePid(const Stream& stream, std::size_t index, std::int32_t expected, 
 } // namespace
 
 void Semaphore::post() const noexcept {
-    if (posts().load() >= kMostPosts) return;
+    if (posts().load() >= kMaxPosts) return;
     posts().fetch_add(1);
     if (sleepers().load() != 0) wakeSleepers(m_words);
 }
@@ -79,9 +79,9 @@ StreamSemaphores::StreamSemaphores(const Stream& stream) {
         }
         return;
     }
-    if (layout.semaphores > kMostNamedSemaphores) {
+    if (layout.semaphores > kMaxNamedSemaphores) {
         throw SetupError{fmt::format("Stream \"{}\" claims {} semaphores, past the limit of {}.", stream.name(),
-                                     layout.semaphores, kMostNamedSemaphores)};
+                                     layout.semaphores, kMaxNamedSemaphores)};
     }
     struct stat file{};
     fstat(stream.descriptor(), &file);

@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kSuffix = ".im.shm";
-constexpr int kMostLinks = 40;
+constexpr int kMaxLinks = 40;
 constexpr std::string_view kSharedMemory = "/dev/shm";
 
 std::string makeTemporaryFolder() {
@@ -50,7 +50,7 @@ Path StreamFolder::fileOf(std::string_view stream) const {
 Path StreamFolder::resolvedFileOf(std::string_view stream) const {
     Path file = fileOf(stream);
     std::error_code ignored;
-    for (int links = 0; links < kMostLinks && fs::is_symlink(file, ignored); ++links) {
+    for (int links = 0; links < kMaxLinks && fs::is_symlink(file, ignored); ++links) {
         file = file.parent_path() / fs::read_symlink(file, ignored);
     }
     return fs::weakly_canonical(file.parent_path(), ignored) / file.filename();

@@ -41,7 +41,7 @@ std::string misfit(const StreamLayout& layout, const BasicImage<double>& image) 
 
 } // namespace
 
-StreamFrame copyNewestFrame(const Stream& stream, Duration patience) {
+StreamFrame copyNewestFrame(const Stream& stream, Duration timeout) {
     stream.requireUsable();
     const StreamLayout& layout = stream.layout();
     requireHostMemory(static_cast<double>(layout.frameBytes), fmt::format("A frame of stream \"{}\"", stream.name()));
@@ -53,7 +53,7 @@ StreamFrame copyNewestFrame(const Stream& stream, Duration patience) {
         frame.number = place->number;
         return stream.intact(*place);
     };
-    if (!pollUntil(copied, patience, 20us)) {
+    if (!pollUntil(copied, timeout, 20us)) {
         throw NotReady{fmt::format("Stream \"{}\" is half-written.", stream.name()),
                        "Its writer is still at work, or died in mid-frame: have it write again."};
     }

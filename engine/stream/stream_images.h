@@ -11,8 +11,8 @@ struct StreamFrame {
     std::uint64_t number = 0;
 };
 
-/// A whole copy of the newest frame, posted or not. Throws NotReady if a writer is in the way for all of `patience`.
-StreamFrame copyNewestFrame(const Stream& stream, Duration patience = 500ms);
+/// A whole copy of the newest frame, posted or not. Throws NotReady if a writer is in the way for all of `timeout`.
+StreamFrame copyNewestFrame(const Stream& stream, Duration timeout = 500ms);
 
 /// The frames that a ring holds, oldest first, as a cube.
 RawImage copyRing(const Stream& stream);

@@ -7,8 +7,8 @@ namespace kiloloop {
 namespace {
 
 constexpr Duration kBriefSpin = 15us;
-constexpr Duration kShortestNap = 20us;
-constexpr Duration kLongestNap = 5ms;
+constexpr Duration kMinNap = 20us;
+constexpr Duration kMaxNap = 5ms;
 constexpr unsigned kUnpostedBeforePolling = 2;
 
 } // namespace
@@ -54,14 +54,14 @@ void StreamReader::pause(Duration waited, Duration left) noexcept {
         return;
     }
     // Where no post can be expected we look often at first, and ever more rarely as the frame fails to come.
-    Duration nap = kLongestNap;
+    Duration nap = kMaxNap;
     if (m_postedAt) {
         const Duration sincePost = Clock::now() - *m_postedAt;
         if (sincePost < kBriefSpin) return;
         nap = sincePost / 8;
     }
     if (!m_semaphore || m_unposted >= kUnpostedBeforePolling) nap = std::min(nap, waited / 64);
-    nap = std::min(std::clamp(nap, kShortestNap, kLongestNap), left);
+    nap = std::min(std::clamp(nap, kMinNap, kMaxNap), left);
     if (m_semaphore) {
         m_semaphore->sleep(nap);
     } else {

@@ -14,7 +14,7 @@ constexpr std::size_t kGpuBatchHits = 10'000'000;
 constexpr std::size_t kCpuBatchHits = 500'000;
 constexpr std::size_t kGpuBytesPerHit = 1000;
 
-static_assert(Collision::kMostHits < 1U << kNameBits && Collision::kMostModules / 2 < 1U << kStepBits);
+static_assert(Collision::kMaxHits < 1U << kNameBits && Collision::kMaxModules / 2 < 1U << kStepBits);
 
 std::uint32_t layersOf(const Collision& collision) {
     return static_cast<std::uint32_t>(divideUp<std::size_t>(collision.modules(), 2));

@@ -49,7 +49,7 @@ void readModules(Fields& fields, Collision& collision, std::size_t modules, std:
     const auto counts = fields.array<std::int32_t>("hit count", modules);
     std::int64_t total = 0;
     for (std::size_t module = 0; module < modules; ++module) {
-        requireCount("hit count", counts[module], Collision::kMostHits);
+        requireCount("hit count", counts[module], Collision::kMaxHits);
         if (firsts[module] != total && counts[module] != 0) {
             refuseField("first hit", fmt::format("is {} for module {}, but the modules before have {}", firsts[module],
                                                  module, total));
@@ -62,9 +62,9 @@ void readModules(Fields& fields, Collision& collision, std::size_t modules, std:
 
 void readTruth(Fields& fields, Collision& collision,
                const std::unordered_map<std::uint32_t, std::uint32_t>& placeOfId) {
-    constexpr std::size_t kSmallestParticle = 36;
+    constexpr std::size_t kMinParticle = 36;
     const auto count = fields.one<std::uint32_t>("particle count");
-    requireCount("particle count", count, fields.left() / kSmallestParticle);
+    requireCount("particle count", count, fields.left() / kMinParticle);
     collision.hasTruth = true;
     collision.particles.resize(count);
     for (Particle& particle : collision.particles) {
@@ -92,8 +92,8 @@ Collision parseBinary(std::string_view bytes) {
     Fields fields{file.bytes("payload", file.one<std::uint32_t>("payload length"))};
     const auto modules = fields.one<std::int32_t>("number of modules");
     const auto hits = fields.one<std::int32_t>("number of hits");
-    requireCount("number of modules", modules, Collision::kMostModules);
-    requireCount("number of hits", hits, Collision::kMostHits);
+    requireCount("number of modules", modules, Collision::kMaxModules);
+    requireCount("number of hits", hits, Collision::kMaxHits);
 
     Collision collision;
     readModules(fields, collision, modules, hits);

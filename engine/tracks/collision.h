@@ -22,8 +22,8 @@ struct Particle {
 
 /// One event: the hits that a bunch crossing left in the detector's modules. Lengths are millimetres.
 struct Collision {
-    static constexpr std::size_t kMostHits = 1'000'000;
-    static constexpr std::size_t kMostModules = 4096;
+    static constexpr std::size_t kMaxHits = 1'000'000;
+    static constexpr std::size_t kMaxModules = 4096;
 
     std::size_t hits() const { return ids.size(); }
     std::size_t modules() const { return moduleStarts.size() - 1; }

@@ -13,12 +13,12 @@ using Json = nlohmann::json;
 
 Json parseDocument(std::string_view text) {
     constexpr int kDeepest = 16;
-    constexpr std::size_t kMostValues = 8 * Collision::kMostHits;
+    constexpr std::size_t kMaxValues = 8 * Collision::kMaxHits;
     std::string field;
     std::size_t values = 0;
     const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
         if (depth == 1 && event == Json::parse_event_t::key) field = parsed.get<std::string>().substr(0, 80);
-        if (depth > kDeepest || ++values > kMostValues)
+        if (depth > kDeepest || ++values > kMaxValues)
             refuseField(field, "is past the limit of what an event can hold");
         return true;
     };
@@ -83,12 +83,12 @@ Collision parseJson(std::string_view text) {
     constexpr const char* kSums = "module_prefix_sum";
     const Json event = parseDocument(text);
     const Json& sums = listIn(event, kSums);
-    requireCount(kSums, std::ssize(sums) - 1, Collision::kMostModules);
+    requireCount(kSums, std::ssize(sums) - 1, Collision::kMaxModules);
     Collision collision;
     placeOf(sums[0], kSums, 0, 0);
     for (std::size_t module = 1; module < sums.size(); ++module) {
         collision.moduleStarts.push_back(
-            placeOf(sums[module], kSums, collision.moduleStarts.back(), Collision::kMostHits));
+            placeOf(sums[module], kSums, collision.moduleStarts.back(), Collision::kMaxHits));
     }
     const std::size_t hits = collision.moduleStarts.back();
     for (const auto& [name, values] : {std::pair{"x", &collision.x}, {"y", &collision.y}, {"z", &collision.z}}) {

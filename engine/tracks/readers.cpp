@@ -15,8 +15,8 @@ void requireCount(std::string_view field, std::int64_t count, std::size_t most) 
 }
 
 Collision readCollision(const Path& file) {
-    constexpr std::size_t kLargestFile = std::size_t{100} << 20;
-    const std::string contents = readFile(file, kLargestFile);
+    constexpr std::size_t kMaxFileBytes = std::size_t{100} << 20;
+    const std::string contents = readFile(file, kMaxFileBytes);
     try {
         return lowercase(file.extension().string()) == ".json" ? parseJson(contents) : parseBinary(contents);
     } catch (const Error& error) {

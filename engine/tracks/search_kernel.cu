@@ -8,10 +8,10 @@ namespace kiloloop::tracks {
 #ifdef __CUDACC__
 namespace {
 
-constexpr int kLargestBlock = 512;
+constexpr int kMaxBlock = 512;
 /// As many as a multiprocessor has registers for. Several events at once hide each other's waits.
 constexpr int kThreadsAtOnce = 1024;
-constexpr unsigned kMostBlocksAtOnce = 16;
+constexpr unsigned kMaxBlocksAtOnce = 16;
 /// Of a multiprocessor's shared memory, the driver takes this much for each block.
 constexpr std::size_t kReservedBytes = 1024;
 constexpr std::size_t kStaticBytes = 128;
@@ -30,7 +30,7 @@ struct BlockGroup {
     }
 };
 
-__global__ void __launch_bounds__(kLargestBlock, kThreadsAtOnce / kLargestBlock)
+__global__ void __launch_bounds__(kMaxBlock, kThreadsAtOnce / kMaxBlock)
     searchKernel(BatchView batch, std::byte* memory, std::size_t onChipBytes) {
     extern __shared__ uint4 onChip[];
     __shared__ GroupState state;
@@ -50,7 +50,7 @@ void searchOnGpu(parallel::Executor& gpu, const BatchView& batch, std::byte* mem
     check(cudaFuncSetAttribute(searchKernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                static_cast<int>(mostShared - kStaticBytes)),
           "preparing the track search");
-    const unsigned blocksAtOnce = std::min(kThreadsAtOnce / threads, kMostBlocksAtOnce);
+    const unsigned blocksAtOnce = std::min(kThreadsAtOnce / threads, kMaxBlocksAtOnce);
     const std::size_t onChipBytes =
         (mostShared + kReservedBytes) / blocksAtOnce / 128 * 128 - kReservedBytes - kStaticBytes;
     searchKernel<<<batch.events, threads, onChipBytes, gpu.queue().get()>>>(batch, memory, onChipBytes);

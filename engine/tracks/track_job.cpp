@@ -38,10 +38,10 @@ public:
 
     /// Null for one that is refused.
     std::shared_ptr<const Collision> next() {
-        constexpr std::size_t kMostKeptHits = 2'000'000;
+        constexpr std::size_t kMaxKeptHits = 2'000'000;
         const std::size_t number = m_turn++ % m_job.distinctEvents();
         std::shared_ptr<const Collision> collision = m_kept.contains(number) ? m_kept[number] : read(number);
-        if (collision && m_job.repeat && m_keptHits < kMostKeptHits && m_kept.emplace(number, collision).second)
+        if (collision && m_job.repeat && m_keptHits < kMaxKeptHits && m_kept.emplace(number, collision).second)
             m_keptHits += weightOf(*collision);
         m_given += collision ? 1 : 0;
         return collision;

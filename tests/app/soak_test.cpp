@@ -146,7 +146,7 @@ class SoakTest : public QObject {
             site.ask("record", {{"folder", qt(m_disk.string())}});
         };
         QString why;
-        if (!pollUntil([&] { return (why = refusalOf(drives)).isEmpty(); }, kPatience, 50ms))
+        if (!pollUntil([&] { return (why = refusalOf(drives)).isEmpty(); }, kTimeout, 50ms))
             throw Error{"No recovery: " + why.toStdString()};
     }
 
@@ -211,7 +211,7 @@ private slots:
         Usage early;
         for (std::uint64_t sent = 1; sent <= 1'010'000; ++sent) {
             camera.publish<float>(frame);
-            for (const Instant deadline = Clock::now() + kPatience; output.count() != sent;) {
+            for (const Instant deadline = Clock::now() + kTimeout; output.count() != sent;) {
                 if (Clock::now() > deadline) QFAIL("A frame got no result.");
             }
             if (sent == 10'000) early = usageOf(site.process().processId());

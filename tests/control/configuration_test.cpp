@@ -92,7 +92,7 @@ private slots:
 
     void inputPastTheLimitsIsRefusedFromItsSizeAlone() {
         Site site;
-        VERIFY_REFUSED(Configuration::read(site.writeText("big.toml", std::string(Configuration::kMostBytes + 1, ' '))),
+        VERIFY_REFUSED(Configuration::read(site.writeText("big.toml", std::string(Configuration::kMaxBytes + 1, ' '))),
                        "limit");
         VERIFY_REFUSED(understood("a = " + std::string(100000, '[')), "not TOML");
         std::string header;

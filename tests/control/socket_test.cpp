@@ -55,7 +55,7 @@ private slots:
             VERIFY_CONTAINS(exchange(client, request), R"("ok":false)");
         }
         VERIFY_CONTAINS(exchange(client, "{\"command\": \"status\"}\r"), R"("ok":true)");
-        VERIFY_CONTAINS(exchange(client, std::string(Server::kLongestRequest + 1, ' ')), "1 MiB");
+        VERIFY_CONTAINS(exchange(client, std::string(Server::kMaxRequest + 1, ' ')), "1 MiB");
     }
 
     void silentAndDeafClientsHoldUpNoOther() {
@@ -65,7 +65,7 @@ private slots:
         for (int i = 0; i < 5000; ++i) flood += "{\"command\":\"status\"}\n";
         send(deaf.get(), flood.data(), flood.size(), MSG_DONTWAIT);
         std::vector<FileDescriptor> silent;
-        while (silent.size() < 2 * Server::kMostClients)
+        while (silent.size() < 2 * Server::kMaxClients)
             send(silent.emplace_back(served.connection()).get(), "{\"comm", 6, MSG_NOSIGNAL);
         QVERIFY(attachedSession("default")->ask({{"command", "status"}}).contains("loops"));
     }

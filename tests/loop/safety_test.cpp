@@ -109,7 +109,7 @@ private slots:
         site.step(Values{1, 2});
         const LoopMetrics& metrics = site.engine().loop("main")->metrics();
         site["flux"].begin(); // Holds the frame path up between its sight of a frame and its reading of it.
-        for (const Instant end = Clock::now() + kPatience; metrics.count(FrameError::Torn) == 0 && Clock::now() < end;
+        for (const Instant end = Clock::now() + kTimeout; metrics.count(FrameError::Torn) == 0 && Clock::now() < end;
              site.ask("close")) {
             for (int i = 0; i < 10; ++i) site["in"].publish<float>(Values{100, 100});
         }

@@ -96,7 +96,7 @@ private slots:
         for (int i = 0; i < 11; ++i)
             QCOMPARE(readers.emplace_back(site.streams(), "s", WaitMode::Semaphore).hasSemaphore(), i < 10);
         site["s"].publish<float>(Values{1});
-        for (StreamReader& reader : readers) QVERIFY(reader.await(0, kPatience));
+        for (StreamReader& reader : readers) QVERIFY(reader.await(0, kTimeout));
         readers.pop_front();
         QVERIFY((StreamReader{site.streams(), "s", WaitMode::Semaphore}.hasSemaphore()));
     }

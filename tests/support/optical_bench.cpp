@@ -143,7 +143,7 @@ void OpticalBench::send(std::span<const float> frame) {
     const Values before = mirror();
     const std::uint64_t count = dealtWith();
     site["in"].publish(frame);
-    for (const Instant deadline = Clock::now() + kPatience; dealtWith() == count; std::this_thread::yield()) {
+    for (const Instant deadline = Clock::now() + kTimeout; dealtWith() == count; std::this_thread::yield()) {
         if (Clock::now() > deadline) throw Error{"A frame got no result."};
     }
     largestStep = std::max(largestStep, largestDifference(mirror(), before));

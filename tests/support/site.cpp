@@ -14,7 +14,7 @@
 namespace kiloloop::test {
 
 void await(const std::function<bool()>& condition, const std::string& what) {
-    if (!pollUntil(condition, kPatience, 50us)) throw Error{"Waited in vain for " + what};
+    if (!pollUntil(condition, kTimeout, 50us)) throw Error{"Waited in vain for " + what};
 }
 
 QJsonDocument Outcome::json() const {
@@ -100,7 +100,7 @@ void Site::awaitState(const char* state, const char* detail, const char* loop) {
         last = status(loop);
         return last["state"] == state && last["detail"].toString().contains(detail);
     };
-    if (!pollUntil(reached, kPatience, 2ms))
+    if (!pollUntil(reached, kTimeout, 2ms))
         throw Error{fmt::format("Not {} but {}: {}", state, textOf(last["state"]), textOf(last["detail"]))};
 }
 
@@ -112,7 +112,7 @@ QString Site::events() {
 }
 
 void Site::awaitEvent(const char* words) {
-    if (!pollUntil([&] { return events().contains(words); }, kPatience, 2ms))
+    if (!pollUntil([&] { return events().contains(words); }, kTimeout, 2ms))
         throw Error{"Only these events: " + events().toStdString()};
 }
 

@@ -11,7 +11,7 @@
 namespace kiloloop::test {
 
 /// Long, since it is only ever reached by a test that fails.
-inline constexpr Duration kPatience = 20s;
+inline constexpr Duration kTimeout = 20s;
 
 /// Throws, saying what was awaited, if it does not come about.
 void await(const std::function<bool()>& condition, const std::string& what);

@@ -10,7 +10,7 @@ namespace kiloloop::ui {
 EngineLink::EngineLink(Session& session) : m_session(session), m_feed(200ms, [this] { return planPoll(); }) {
     m_changes.setMaxThreadCount(1);
     m_mirror.setMaxThreadCount(1);
-    m_others.setMaxThreadCount(2 * Configuration::kMostLoops);
+    m_others.setMaxThreadCount(2 * Configuration::kMaxLoops);
 }
 
 EngineLink::~EngineLink() {

@@ -12,7 +12,7 @@ namespace {
 using parallel::Index;
 
 constexpr int kLevels = 1024;
-constexpr int kLongestSide = 700;
+constexpr int kMaxSide = 700;
 
 /// Viridis and inferno are van der Walt and Smith's (CC0), at nine points.
 std::vector<QRgb> stopsOf(Palette palette) {
@@ -81,7 +81,7 @@ void chooseRange(Picture& picture, const ViewRequest& request) {
 /// A bin is the mean of its pixels, so one NaN among them still shows.
 void paint(Picture& picture) {
     const QRect& shown = picture.shown;
-    const int bin = divideUp(std::max(shown.width(), shown.height()), kLongestSide);
+    const int bin = divideUp(std::max(shown.width(), shown.height()), kMaxSide);
     picture.colours = QImage{divideUp(shown.width(), bin), divideUp(shown.height(), bin), QImage::Format_RGB32};
     const auto* levels = reinterpret_cast<const QRgb*>(picture.colourBar.constBits());
     const double perValue = picture.high > picture.low ? (kLevels - 1) / (picture.high - picture.low) : 0;

@@ -9,7 +9,7 @@ namespace {
 
 using namespace timing_record;
 
-constexpr std::size_t kMostRecent = 200'000;
+constexpr std::size_t kMaxRecent = 200'000;
 
 /// Quoted, and kept from being taken for a formula by a spreadsheet.
 std::string csvText(std::string_view text) {
@@ -27,7 +27,7 @@ void TimingHistory::add(std::span<const double> values) {
         std::ranges::find_if(m_slowest, [&](const TimingRecord& other) { return other[kLatency] < record[kLatency]; });
     if (place != m_slowest.end() || m_slowest.size() < kSlowest) m_slowest.insert(place, record);
     if (m_slowest.size() > kSlowest) m_slowest.pop_back();
-    while (m_recent.size() > kMostRecent || m_recent.front()[kUnixSeconds] < values[kUnixSeconds] - kSeconds)
+    while (m_recent.size() > kMaxRecent || m_recent.front()[kUnixSeconds] < values[kUnixSeconds] - kSeconds)
         m_recent.pop_front();
 }
 

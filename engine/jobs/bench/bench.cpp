@@ -14,7 +14,7 @@ constexpr Duration kGap = 150us;
 constexpr Duration kReadout = 1ms;
 constexpr std::size_t kRounds = 3;
 constexpr std::size_t kWarmFrames = 30;
-constexpr std::size_t kFewestFramesInRound = 4;
+constexpr std::size_t kMinFramesInRound = 4;
 
 void spinUntil(Instant moment) {
     while (Clock::now() < moment) relaxCpu();
@@ -46,10 +46,10 @@ void runRound(Contender& contender, const BenchWorkload& workload, const BenchRe
     if (contender.device.gpu) releaseL2(GpuContext::of(*contender.device.gpu));
     contender.begin();
     const Instant begun = Clock::now();
-    const Duration allowed = request.patience / kRounds * (contender.device.gpu ? 4 : 1);
+    const Duration allowed = request.timeout / kRounds * (contender.device.gpu ? 4 : 1);
     for (std::size_t index = 0, timed = 0; timed < divideUp(request.frames, kRounds); ++index) {
         const Duration spent = Clock::now() - begun;
-        if (timed >= kFewestFramesInRound && spent > allowed) break;
+        if (timed >= kMinFramesInRound && spent > allowed) break;
         const Duration time = timeFrame(contender, workload, index, output);
         const std::optional<DeviceTimes> stages = contender.deviceTimes();
         contender.afterFrame();

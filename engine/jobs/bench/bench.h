@@ -29,7 +29,7 @@ struct BenchRequest {
     unsigned threads = 1;
     /// Each contender stops at whichever comes first.
     std::size_t frames = 3000;
-    Duration patience = 1s;
+    Duration timeout = 1s;
 };
 
 struct BenchResult {

@@ -15,12 +15,12 @@ using parallel::Index;
 
 constexpr Index kGibibyteOfFloats = Index{1} << 28;
 constexpr unsigned kEchoes = 1000;
-constexpr long long kEchoPatienceCycles = 2'000'000'000;
+constexpr long long kEchoTimeoutCycles = 2'000'000'000;
 
 __global__ void echo(const volatile unsigned* call, volatile unsigned* answer) {
     for (unsigned turn = 1; turn <= kEchoes; ++turn) {
         for (const long long begun = clock64(); *call < turn;) {
-            if (clock64() - begun > kEchoPatienceCycles) return;
+            if (clock64() - begun > kEchoTimeoutCycles) return;
         }
         *answer = turn;
     }

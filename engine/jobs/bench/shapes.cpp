@@ -28,10 +28,9 @@ BenchShape BenchShape::parse(std::string_view text) {
     const char* end = shape.name.data() + shape.name.size();
     const char* cross = std::from_chars(shape.name.data(), end, shape.rows).ptr;
     const bool whole = *cross == 'x' && std::from_chars(cross + 1, end, shape.columns).ptr == end;
-    if (!whole || std::min(shape.rows, shape.columns) == 0 ||
-        std::max(shape.rows, shape.columns) > Matrix::kLongestSide) {
+    if (!whole || std::min(shape.rows, shape.columns) == 0 || std::max(shape.rows, shape.columns) > Matrix::kMaxSide) {
         throw SetupError{fmt::format("\"{}\" is not a shape.", printable(text)),
-                         fmt::format("Use ROWSxCOLUMNS, each from 1 to {}, or one of {}.", Matrix::kLongestSide,
+                         fmt::format("Use ROWSxCOLUMNS, each from 1 to {}, or one of {}.", Matrix::kMaxSide,
                                      fmt::join(names, ", "))};
     }
     return shape;

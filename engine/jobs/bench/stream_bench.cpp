@@ -58,7 +58,7 @@ public:
     Loop& loop() const { return *m_loop; }
 
     /// Has another process send frames and time their results, and calls `meanwhile` until it has finished.
-    std::vector<Sample> measure(std::size_t frames, Duration patience, const std::function<void()>& meanwhile) {
+    std::vector<Sample> measure(std::size_t frames, Duration timeout, const std::function<void()>& meanwhile) {
         StreamWriter camera{m_folder.folder(), "camera"};
         const Stream result{m_folder.folder(), "result", Stream::Access::Look};
         const std::size_t bytes = sizeof(Sample) * (frames + kUntimedFrames);
@@ -70,7 +70,7 @@ public:
         const std::span samples{static_cast<Sample*>(shared.get()), frames + kUntimedFrames};
         if (child == 0) {
             prctl(PR_SET_PDEATHSIG, SIGKILL);
-            sendFrames(camera, result, samples, Clock::now() + patience);
+            sendFrames(camera, result, samples, Clock::now() + timeout);
             _exit(0);
         }
         while (waitpid(child, nullptr, WNOHANG) == 0) meanwhile();
@@ -161,7 +161,7 @@ BenchReport runStreamBench(const BenchRequest& request, const Progress& progress
             std::vector<BenchResult>& results) {
             for (const WaitMode wait : {WaitMode::Semaphore, WaitMode::Spin}) {
                 StreamSetup pipeline{workload, request, device, wait};
-                const std::vector<Sample> samples = pipeline.measure(request.frames, 2 * request.patience, rest);
+                const std::vector<Sample> samples = pipeline.measure(request.frames, 2 * request.timeout, rest);
                 results.push_back(summarize(pipeline, workload.shape(), wait == WaitMode::Spin ? "spin" : "semaphore",
                                             samples, floor));
             }

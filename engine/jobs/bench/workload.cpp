@@ -16,7 +16,7 @@ using parallel::Index;
 using parallel::upTo;
 
 /// Has pages of its own, as a stream does, so that a GPU can be given just these.
-constexpr std::size_t kSmallestCamera = std::size_t{1} << 19;
+constexpr std::size_t kMinCamera = std::size_t{1} << 19;
 
 void fillRandomly(parallel::Executor& cpu, std::span<float> values, std::uint64_t seed) {
     const std::uint64_t draws = randomSequence(seed);
@@ -27,7 +27,7 @@ void fillRandomly(parallel::Executor& cpu, std::span<float> values, std::uint64_
 
 BenchWorkload::BenchWorkload(BenchShape shape, std::uint64_t seed)
     : m_shape(std::move(shape)),
-      m_camera(std::make_shared<AlignedVector<float>>(std::max(m_shape.columns, kSmallestCamera))) {
+      m_camera(std::make_shared<AlignedVector<float>>(std::max(m_shape.columns, kMinCamera))) {
     const std::size_t rows = m_shape.rows;
     const std::size_t columns = m_shape.columns;
     requireHostMemory(10.0 * static_cast<double>(rows) * static_cast<double>(columns),

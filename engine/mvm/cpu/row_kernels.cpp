@@ -14,7 +14,7 @@ using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
 
 /// Longer rows are summed in runs, which keeps the rounding error from growing with their length.
-constexpr std::size_t kLongestRun = 32768;
+constexpr std::size_t kMaxRun = 32768;
 
 HWY_INLINE Vector loadFloats(const float* values) {
     return hn::LoadU(Floats{}, values);
@@ -49,9 +49,9 @@ HWY_INLINE void addRun(const T* first, std::size_t stride, std::span<const float
 template <std::size_t Rows, typename T>
 HWY_INLINE void multiplyGroup(const RowWork& work, std::size_t row) {
     std::fill_n(&work.sums[row], Rows, 0);
-    for (std::size_t column = 0; column < work.vector.size(); column += kLongestRun) {
+    for (std::size_t column = 0; column < work.vector.size(); column += kMaxRun) {
         addRun<Rows>(work.matrix->row<T>(work.firstRow + row) + work.firstColumn + column, work.matrix->stride(),
-                     work.vector.subspan(column, std::min(kLongestRun, work.vector.size() - column)), &work.sums[row]);
+                     work.vector.subspan(column, std::min(kMaxRun, work.vector.size() - column)), &work.sums[row]);
     }
 }
 

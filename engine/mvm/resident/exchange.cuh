@@ -20,7 +20,7 @@ struct Round {
 __device__ inline bool timedOut(const Launch& launch, Round round, Timeout& timeout) {
     if (!timeout.due()) return false;
     const Doorbell relay = loadFresh(&launch.gridSync->relay);
-    return (relay.leave != 0 && relay.ticket != round.ticket) || timeout.passed(kPatienceNanoseconds);
+    return (relay.leave != 0 && relay.ticket != round.ticket) || timeout.passed(kTimeoutNanoseconds);
 }
 
 __device__ inline std::uint32_t tagged(float value, std::uint32_t tag) {

@@ -8,7 +8,7 @@ namespace kiloloop::resident {
 /// With no frame for this long the kernel ends, and leaves the GPU to others.
 constexpr std::uint32_t kIdleNanoseconds = 250'000'000;
 /// No block waits longer than this for another.
-constexpr std::uint32_t kPatienceNanoseconds = 2'000'000'000;
+constexpr std::uint32_t kTimeoutNanoseconds = 2'000'000'000;
 
 /// Wraps every 4.3 seconds.
 __device__ inline std::uint32_t nanoseconds() {

@@ -22,7 +22,7 @@ __device__ inline bool joinGrid(const Launch& launch) {
     bool everyone = true;
     for (unsigned block = threadIdx.x; block < gridDim.x; block += kThreads) {
         for (Timeout timeout; everyone && loadFresh(launch.joined + block) != launch.number;) {
-            everyone = !(timeout.due() && timeout.passed(kPatienceNanoseconds));
+            everyone = !(timeout.due() && timeout.passed(kTimeoutNanoseconds));
         }
     }
     __threadfence();
@@ -41,7 +41,7 @@ __device__ inline Doorbell listen(const Launch& launch, std::uint32_t lastTicket
     // The others finish whatever the leader has taken; the host's next order after a `leave` is for the next launch.
     const bool taken = (heard.ticket & ~kPlaceMask) == ticketAfter(lastTicket, 0);
     heard.leave = leading() ? heard.leave >= launch.number : heard.leave != 0 && !taken;
-    if (timeout.due() && timeout.passed(leading() ? kIdleNanoseconds : kPatienceNanoseconds)) heard.leave = 1;
+    if (timeout.due() && timeout.passed(leading() ? kIdleNanoseconds : kTimeoutNanoseconds)) heard.leave = 1;
     return heard;
 }
 

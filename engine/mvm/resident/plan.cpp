@@ -14,7 +14,7 @@ constexpr std::size_t kTallestPanel = 1024;
 /// What a block multiplies, from shared memory, in the time of a trip over the bus.
 constexpr double kBytesWorthATrip = 300e3;
 /// Beyond this, the host's copy takes longer than the trip that it saves, and the polling crowds the bus.
-constexpr int kMostPushedColumns = 4096;
+constexpr int kMaxPushedColumns = 4096;
 
 /// L2 is two halves, and a line read from the far one is held in both.
 constexpr double kUsableL2 = 0.5;
@@ -87,7 +87,7 @@ int usefulBlocks(const Workload& workload, const GpuInfo& gpu) {
 }
 
 bool suitsPushing(const Workload& workload) {
-    return !workload.control && workload.bands == 1 && workload.bandColumns <= kMostPushedColumns;
+    return !workload.control && workload.bands == 1 && workload.bandColumns <= kMaxPushedColumns;
 }
 
 Plan makePlan(const Workload& workload, const GpuInfo& gpu, int blocks) noexcept {
