@@ -23,9 +23,9 @@ endif()
 kiloloop_layer(parallel USES device
     SOURCES executor.cpp)
 
-kiloloop_layer(law USES core)
+kiloloop_layer(math USES core)
 
-kiloloop_layer(mvm USES image law parallel LINKS hwy::hwy
+kiloloop_layer(mvm USES image math parallel LINKS hwy::hwy
     SOURCES backend.cpp cpu/cpu_backend.cpp cpu/frame_kernels.cpp cpu/row_kernels.cpp device_set.cpp matrix.cpp
             matrix_reconstructor.cpp stepped_partition.cpp
     WITH_CUDA cublas/cublas_backend.cpp cublas/gemv_graph.cpp gpu_backends.cpp gpu_matrix.cpp

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "control/json.h"
-#include "law/controller.h"
 #include "loop/image_source.h"
+#include "math/controller.h"
 
 #include <span>
 

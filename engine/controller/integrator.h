@@ -1,7 +1,7 @@
 #pragma once
 
 #include "controller/basis.h"
-#include "law/controller.h"
+#include "math/controller.h"
 
 namespace kiloloop {
 

@@ -1,6 +1,6 @@
 #include "loop/averager.h"
 
-#include "law/pixel.h"
+#include "math/pixel.h"
 #include "parallel/reduce.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "loop/centroider.h"
 
-#include "law/centroid.h"
+#include "math/centroid.h"
 #include "mvm/cpu/frame_kernels.h"
 #include "parallel/mat_vec.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "image/image.h"
-#include "law/controller.h"
+#include "math/controller.h"
 #include "stream/create_stream.h"
 #include "stream/stream_writer.h"
 

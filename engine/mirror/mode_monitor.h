@@ -1,6 +1,6 @@
 #pragma once
 
-#include "law/controller.h"
+#include "math/controller.h"
 
 #include <span>
 #include <vector>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/file_descriptor.h"
-#include "law/controller.h"
+#include "math/controller.h"
 #include "stream/stream_folder.h"
 
 namespace kiloloop {

@@ -13,7 +13,7 @@ using parallel::Range;
 /// What a frame's light is divided by: nothing, its own sum, or a number that comes with it.
 enum class Flux : std::uint8_t { None, Summed, Given };
 
-/// The calibration of each pixel, as `law/pixel.h` uses it.
+/// The calibration of each pixel, as `math/pixel.h` uses it.
 struct PixelTerms {
     explicit PixelTerms(std::size_t pixels) : dark(pixels), weight(pixels, 1), reference(pixels) {}
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/clock.h"
-#include "law/controller.h"
+#include "math/controller.h"
 
 #include <span>
 

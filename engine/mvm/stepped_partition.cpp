@@ -1,6 +1,6 @@
 #include "mvm/stepped_partition.h"
 
-#include "law/pixel.h"
+#include "math/pixel.h"
 #include "mvm/cpu/frame_kernels.h"
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 #include "image/image.h"
 #include "jobs/bench/bench.h"
-#include "law/controller.h"
+#include "math/controller.h"
 #include "mvm/mvm_spec.h"
 
 namespace kiloloop {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "image/pixel_type.h"
-#include "law/controller.h"
-#include "law/pixel.h"
+#include "math/controller.h"
+#include "math/pixel.h"
 
 /// The host's element-by-element work on the frame path, built for each instruction set. The span gives the count.
 namespace kiloloop {

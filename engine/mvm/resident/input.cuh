@@ -1,6 +1,6 @@
 #pragma once
 
-#include "law/pixel.h"
+#include "math/pixel.h"
 #include "mvm/resident/orders.cuh"
 
 /// Each block pulls its own columns of a frame over the bus, so no block waits for another's pixels.

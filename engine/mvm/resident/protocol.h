@@ -1,7 +1,7 @@
 #pragma once
 
 #include "image/pixel_type.h"
-#include "law/controller.h"
+#include "math/controller.h"
 
 /// What the host and the resident kernel agree on. docs/architecture.md follows a frame through it.
 namespace kiloloop::resident {
