@@ -1,7 +1,7 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
+#include "calibration/inversion.h"
 #include "core/text.h"
-#include "optics/inversion.h"
 
 namespace kiloloop {
 namespace {

@@ -1,11 +1,11 @@
 #include "app/calibration_options.h"
 #include "app/subcommands.h"
 #include "app/terminal.h"
+#include "calibration/response.h"
 #include "control/configuration.h"
 #include "control/key_value.h"
 #include "core/text.h"
 #include "image/fits.h"
-#include "optics/response.h"
 
 namespace kiloloop {
 namespace {

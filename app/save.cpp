@@ -1,8 +1,8 @@
 #include "app/calibration_options.h"
 #include "app/subcommands.h"
 #include "app/terminal.h"
+#include "calibration/sensor_reader.h"
 #include "image/fits.h"
-#include "optics/sensor_reader.h"
 #include "stream/stream_images.h"
 
 namespace kiloloop {

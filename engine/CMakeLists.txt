@@ -56,11 +56,15 @@ kiloloop_layer(loop USES mirror
             loop_mirror.cpp loop_reporter.cpp loop_metrics.cpp mirror_control.cpp ports.cpp preview.cpp pipeline.cpp settings.cpp
             stack.cpp telemetry.cpp loop_devices.cpp
     PORTABLE centroider.cu)
-kiloloop_layer(optics USES loop LINKS PkgConfig::Lapacke PkgConfig::KissFft
-    SOURCES fourier.cpp inversion.cpp linear_plant.cpp poking_bench.cpp response.cpp sensor_reader.cpp
-            sensor_watch.cpp simulator.cpp spectrum.cpp telescope.cpp turbulence.cpp)
+
+kiloloop_layer(calibration USES loop LINKS PkgConfig::Lapacke PkgConfig::KissFft
+    SOURCES fourier.cpp inversion.cpp poking_bench.cpp response.cpp sensor_reader.cpp sensor_watch.cpp spectrum.cpp)
+target_compile_options(kiloloop_calibration PRIVATE -O3)
+
+kiloloop_layer(simulator USES calibration LINKS PkgConfig::KissFft
+    SOURCES linear_plant.cpp simulator.cpp telescope.cpp turbulence.cpp)
 # The simulator makes a thousand frames a second, and never asks why a square root failed.
-target_compile_options(kiloloop_optics PRIVATE -O3 -fno-math-errno)
+target_compile_options(kiloloop_simulator PRIVATE -O3 -fno-math-errno)
 
 kiloloop_layer(record USES stream
     SOURCES cube.cpp recorder.cpp stream_tap.cpp)
@@ -81,7 +85,7 @@ kiloloop_layer(jobs USES loop LINKS PkgConfig::OpenBlas
     WITH_CUDA bench/gpu_baselines.cpp bench/gpu_probes.cu
     WITHOUT_CUDA bench/without_cuda.cpp)
 
-kiloloop_layer(control USES optics record LINKS tomlplusplus::tomlplusplus PkgConfig::OpenBlas
+kiloloop_layer(control USES simulator record LINKS tomlplusplus::tomlplusplus PkgConfig::OpenBlas
     SOURCES calibration_folder.cpp commands.cpp configuration_reader.cpp configuration_writer.cpp demo.cpp doctor.cpp
             engine.cpp json.cpp key_value.cpp line_socket.cpp loop_keys.cpp loop_recording.cpp
             recording_notes.cpp saved_configuration.cpp server.cpp session.cpp

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "calibration/inversion.h"
 #include "control/json.h"
 #include "loop/settings.h"
-#include "optics/inversion.h"
 
 namespace kiloloop {
 

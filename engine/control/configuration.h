@@ -2,7 +2,7 @@
 
 #include "control/json.h"
 #include "loop/settings.h"
-#include "optics/simulator.h"
+#include "simulator/simulator.h"
 
 namespace kiloloop {
 

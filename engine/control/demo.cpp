@@ -1,8 +1,8 @@
 #include "control/demo.h"
 
+#include "calibration/inversion.h"
+#include "calibration/response.h"
 #include "core/text.h"
-#include "optics/inversion.h"
-#include "optics/response.h"
 
 namespace kiloloop {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "loop/settings.h"
-#include "optics/simulator.h"
+#include "simulator/simulator.h"
 
 namespace kiloloop {
 

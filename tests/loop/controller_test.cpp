@@ -1,4 +1,4 @@
-#include "optics/spectrum.h"
+#include "calibration/spectrum.h"
 #include "support/site.h"
 #include "support/suite.h"
 

@@ -1,7 +1,7 @@
 #include "support/optical_bench.h"
 
+#include "calibration/inversion.h"
 #include "core/text.h"
-#include "optics/inversion.h"
 #include "support/suite.h"
 
 #include <numeric>

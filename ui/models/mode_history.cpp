@@ -1,6 +1,6 @@
 #include "ui/models/mode_history.h"
 
-#include "optics/spectrum.h"
+#include "calibration/spectrum.h"
 
 #include <cmath>
 

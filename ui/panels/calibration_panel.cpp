@@ -1,7 +1,7 @@
+#include "calibration/response.h"
 #include "control/calibration_folder.h"
 #include "control/commands.h"
 #include "control/key_value.h"
-#include "optics/response.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/image_field.h"

@@ -1,4 +1,4 @@
-#include "optics/inversion.h"
+#include "calibration/inversion.h"
 
 #include "core/text.h"
 #include "image/fits.h"

@@ -1,6 +1,6 @@
-#include "optics/spectrum.h"
+#include "calibration/spectrum.h"
 
-#include "optics/fourier.h"
+#include "calibration/fourier.h"
 
 #include <numbers>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "optics/response.h"
+#include "calibration/response.h"
 
 #include "core/random.h"
 #include "core/text.h"

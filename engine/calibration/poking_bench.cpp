@@ -1,4 +1,4 @@
-#include "optics/poking_bench.h"
+#include "calibration/poking_bench.h"
 
 #include "core/text.h"
 #include "stream/stream_images.h"

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "calibration/sensor_watch.h"
 #include "core/progress.h"
-#include "optics/sensor_watch.h"
 
 namespace kiloloop {
 

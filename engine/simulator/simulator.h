@@ -2,7 +2,7 @@
 
 #include "core/event_log.h"
 #include "loop/image_source.h"
-#include "optics/plant.h"
+#include "simulator/plant.h"
 #include "stream/own_stream.h"
 
 #include <deque>

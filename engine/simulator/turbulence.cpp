@@ -1,7 +1,7 @@
-#include "optics/turbulence.h"
+#include "simulator/turbulence.h"
 
+#include "calibration/fourier.h"
 #include "core/random.h"
-#include "optics/fourier.h"
 #include "parallel/for_each.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-#include "optics/fourier.h"
+#include "calibration/fourier.h"
 
 #include <kiss_fftnd.h>
 

@@ -1,4 +1,4 @@
-#include "optics/sensor_reader.h"
+#include "calibration/sensor_reader.h"
 
 #include "core/text.h"
 #include "loop/image_checks.h"

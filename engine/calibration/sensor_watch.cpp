@@ -1,4 +1,4 @@
-#include "optics/sensor_watch.h"
+#include "calibration/sensor_watch.h"
 
 #include "core/error.h"
 #include "core/text.h"

@@ -2,9 +2,9 @@
 #include "loop/stack.h"
 #include "mvm/cpu/frame_kernels.h"
 #include "mvm/cpu/row_kernels.h"
-#include "optics/plant.h"
-#include "optics/turbulence.h"
 #include "parallel/reduce.h"
+#include "simulator/plant.h"
+#include "simulator/turbulence.h"
 
 namespace kiloloop {
 namespace {

@@ -1,7 +1,7 @@
+#include "calibration/inversion.h"
+#include "calibration/response.h"
 #include "core/text.h"
 #include "image/fits.h"
-#include "optics/inversion.h"
-#include "optics/response.h"
 #include "support/site.h"
 #include "support/suite.h"
 

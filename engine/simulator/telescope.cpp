@@ -1,8 +1,8 @@
+#include "calibration/fourier.h"
 #include "core/random.h"
-#include "optics/fourier.h"
-#include "optics/plant.h"
-#include "optics/turbulence.h"
 #include "parallel/reduce.h"
+#include "simulator/plant.h"
+#include "simulator/turbulence.h"
 
 #include <array>
 #include <numbers>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "calibration/sensor_reader.h"
 #include "mirror/mirror.h"
-#include "optics/sensor_reader.h"
 
 namespace kiloloop {
 

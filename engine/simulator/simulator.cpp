@@ -1,4 +1,4 @@
-#include "optics/simulator.h"
+#include "simulator/simulator.h"
 
 #include "core/error.h"
 #include "core/threads.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "optics/poking_bench.h"
+#include "calibration/poking_bench.h"
 
 namespace kiloloop {
 
