@@ -1,7 +1,7 @@
 #include "app/console.h"
 #include "app/subcommands.h"
 #include "app/terminal.h"
-#include "control/session.h"
+#include "service/session.h"
 
 namespace kiloloop {
 namespace {

@@ -1,9 +1,9 @@
 #include "app/command_line.h"
 
-#include "control/json.h"
-#include "control/socket_place.h"
+#include "config/json.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "service/socket_place.h"
 
 #include <QRegularExpression>
 

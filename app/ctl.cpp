@@ -1,10 +1,10 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
-#include "control/commands.h"
-#include "control/session.h"
-#include "control/socket_place.h"
-#include "control/status.h"
 #include "core/text.h"
+#include "service/commands.h"
+#include "service/session.h"
+#include "service/socket_place.h"
+#include "service/status.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "control/doctor.h"
+#include "service/doctor.h"
 
 #include "app/subcommands.h"
 #include "app/terminal.h"

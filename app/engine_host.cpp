@@ -1,9 +1,9 @@
 #include "app/engine_host.h"
 
 #include "app/terminal.h"
-#include "control/commands.h"
-#include "control/status.h"
 #include "core/text.h"
+#include "service/commands.h"
+#include "service/status.h"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "app/command_line.h"
-#include "control/engine.h"
-#include "control/server.h"
+#include "service/engine.h"
+#include "service/server.h"
 
 namespace kiloloop {
 

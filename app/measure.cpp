@@ -2,8 +2,8 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
 #include "calibration/response.h"
-#include "control/configuration.h"
-#include "control/key_value.h"
+#include "config/configuration.h"
+#include "config/key_value.h"
 #include "core/text.h"
 #include "image/fits.h"
 

@@ -1,7 +1,7 @@
 #include "app/console.h"
 #include "app/engine_host.h"
 #include "app/subcommands.h"
-#include "control/session.h"
+#include "service/session.h"
 
 #include <malloc.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "control/json.h"
+#include "config/json.h"
 #include "core/event_log.h"
 #include "core/progress.h"
 

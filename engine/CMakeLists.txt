@@ -85,9 +85,11 @@ kiloloop_layer(jobs USES loop LINKS PkgConfig::OpenBlas
     WITH_CUDA bench/gpu_baselines.cpp bench/gpu_probes.cu
     WITHOUT_CUDA bench/without_cuda.cpp)
 
-kiloloop_layer(control USES simulator record LINKS tomlplusplus::tomlplusplus PkgConfig::OpenBlas
-    SOURCES calibration_folder.cpp commands.cpp configuration_reader.cpp configuration_writer.cpp demo.cpp doctor.cpp
-            engine.cpp json.cpp key_value.cpp line_socket.cpp loop_keys.cpp loop_recording.cpp
-            recording_notes.cpp saved_configuration.cpp server.cpp session.cpp
-            socket_place.cpp status.cpp wiring_check.cpp)
-target_link_libraries(kiloloop_control PUBLIC Qt6::Core)
+kiloloop_layer(config USES simulator LINKS tomlplusplus::tomlplusplus
+    SOURCES configuration_reader.cpp configuration_writer.cpp json.cpp key_value.cpp loop_keys.cpp)
+target_link_libraries(kiloloop_config PUBLIC Qt6::Core)
+
+kiloloop_layer(service USES config record LINKS PkgConfig::OpenBlas
+    SOURCES calibration_folder.cpp commands.cpp demo.cpp doctor.cpp engine.cpp line_socket.cpp loop_recording.cpp
+            recording_notes.cpp saved_configuration.cpp server.cpp session.cpp socket_place.cpp status.cpp
+            wiring_check.cpp)

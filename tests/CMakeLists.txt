@@ -2,7 +2,7 @@ set(CMAKE_AUTOMOC ON)
 
 add_library(test_support STATIC support/numbers.cpp support/optical_bench.cpp support/site.cpp support/suite.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC kiloloop_control Qt6::Test)
+target_link_libraries(test_support PUBLIC kiloloop_service Qt6::Test)
 if(KILOLOOP_SANITIZE)
     target_compile_definitions(test_support PUBLIC KILOLOOP_SANITIZED)
 endif()
@@ -42,8 +42,8 @@ function(kiloloop_tests program)
 endfunction()
 
 kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
-    app/examples_test.cpp app/program_test.cpp app/released_test.cpp app/soak_test.cpp control/configuration_test.cpp
-    control/snapshot_test.cpp control/socket_test.cpp core/core_test.cpp image/fits_test.cpp image/image_file_test.cpp
+    app/examples_test.cpp app/program_test.cpp app/released_test.cpp app/soak_test.cpp service/configuration_test.cpp
+    service/snapshot_test.cpp service/socket_test.cpp core/core_test.cpp image/fits_test.cpp image/image_file_test.cpp
     jobs/jobs_test.cpp loop/change_policy_test.cpp loop/controller_test.cpp loop/device_fault_test.cpp
     loop/formula_test.cpp loop/opening_test.cpp loop/peers_test.cpp loop/recovery_test.cpp loop/safety_test.cpp
     loop/slopes_test.cpp loop/swap_test.cpp mirror/interlock_test.cpp mirror/light_test.cpp
@@ -56,7 +56,7 @@ target_link_libraries(console_tests PRIVATE kiloloop_ui)
 
 # Always compiled, so that it cannot rot; only scripts/fuzz links it.
 add_library(fuzz_entry OBJECT fuzzer.cpp)
-target_link_libraries(fuzz_entry PUBLIC kiloloop_control kiloloop_tracks)
+target_link_libraries(fuzz_entry PUBLIC kiloloop_service kiloloop_tracks)
 if(KILOLOOP_SANITIZE MATCHES fuzzer)
     add_executable(fuzzer)
     target_link_libraries(fuzzer PRIVATE fuzz_entry)

@@ -1,5 +1,5 @@
-#include "control/commands.h"
 #include "core/error.h"
+#include "service/commands.h"
 #include "tracks/batch_searcher.h"
 #include "tracks/readers.h"
 #include "tracks/scores.h"

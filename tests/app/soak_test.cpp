@@ -1,7 +1,7 @@
-#include "control/status.h"
 #include "core/random.h"
 #include "core/text.h"
 #include "image/fits.h"
+#include "service/status.h"
 #include "stream/stream_images.h"
 #include "support/site.h"
 #include "support/suite.h"

@@ -1,5 +1,5 @@
-#include "control/line_socket.h"
-#include "control/socket_place.h"
+#include "service/line_socket.h"
+#include "service/socket_place.h"
 #include "support/site.h"
 #include "support/suite.h"
 

@@ -1,4 +1,4 @@
-#include "control/status.h"
+#include "service/status.h"
 #include "stream/stream_images.h"
 #include "support/optical_bench.h"
 #include "support/suite.h"

@@ -1,6 +1,6 @@
-#include "control/status.h"
 #include "image/fits.h"
 #include "image/fits_file.h"
+#include "service/status.h"
 #include "support/site.h"
 #include "support/suite.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "control/engine.h"
-#include "control/session.h"
+#include "service/engine.h"
+#include "service/session.h"
 #include "support/numbers.h"
 
 #include <QJsonDocument>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "control/json.h"
+#include "config/json.h"
 #include "core/files.h"
 
 #include <QTest>

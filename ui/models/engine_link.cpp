@@ -1,6 +1,6 @@
 #include "ui/models/engine_link.h"
 
-#include "control/status.h"
+#include "service/status.h"
 
 #include <QDir>
 #include <QPointer>

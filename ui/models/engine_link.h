@@ -1,7 +1,7 @@
 #pragma once
 
-#include "control/session.h"
 #include "core/event_log.h"
+#include "service/session.h"
 #include "stream/stream_folder.h"
 #include "ui/models/feed.h"
 

@@ -1,6 +1,6 @@
 #include "ui/models/picture.h"
 
-#include "control/json.h"
+#include "config/json.h"
 #include "core/error.h"
 #include "parallel/reduce.h"
 

@@ -1,7 +1,7 @@
-#include "control/doctor.h"
 #include "core/text.h"
 #include "device/inventory.h"
 #include "mvm/cpu/row_kernels.h"
+#include "service/doctor.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/helpers.h"
 #include "ui/widgets/theme.h"

@@ -1,4 +1,4 @@
-#include "control/configuration.h"
+#include "config/configuration.h"
 #include "core/text.h"
 #include "device/inventory.h"
 #include "loop/preview.h"

@@ -1,5 +1,5 @@
-#include "control/configuration.h"
-#include "control/loop_keys.h"
+#include "config/configuration.h"
+#include "config/loop_keys.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/helpers.h"
 #include "ui/widgets/image_field.h"

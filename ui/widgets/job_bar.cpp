@@ -1,6 +1,6 @@
 #include "ui/widgets/job_bar.h"
 
-#include "control/json.h"
+#include "config/json.h"
 
 namespace kiloloop::ui {
 

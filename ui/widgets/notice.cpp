@@ -1,6 +1,6 @@
 #include "ui/widgets/notice.h"
 
-#include "control/json.h"
+#include "config/json.h"
 #include "core/error.h"
 #include "ui/widgets/theme.h"
 

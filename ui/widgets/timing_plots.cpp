@@ -1,6 +1,6 @@
 #include "ui/widgets/timing_plots.h"
 
-#include "control/json.h"
+#include "config/json.h"
 #include "ui/widgets/theme.h"
 
 namespace kiloloop::ui {

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "config/json.h"
+#include "loop/settings.h"
+#include "simulator/simulator.h"
+
+namespace kiloloop {
+
+struct Configuration {
+    static constexpr std::size_t kMaxBytes = std::size_t{1} << 20;
+    static constexpr std::size_t kMaxLoops = 64;
+
+    struct Entry {
+        LoopSettings settings;
+        /// Allowed only for the simulator's mirror.
+        bool closed = false;
+        /// Where it is not the file's.
+        std::optional<StreamStyle> style;
+    };
+
+    /// Checks every key, and reads no image. Each message names the file and the line.
+    /// `style` holds for what it leaves unsaid.
+    static Configuration read(const Path& file, const StreamStyle& style = {});
+    static Configuration parse(std::string_view toml, const Path& file, const StreamStyle& style = {});
+    /// From one loop's keys, with paths relative to `base`.
+    static Configuration ofLoop(const QJsonObject& keys, const Path& base, const StreamStyle& style = {});
+
+    /// Gives the text to write for an image.
+    using ImageNamer = std::function<std::string(const std::string& owner, std::string_view key, const ImageSource&)>;
+    std::string toToml(const ImageNamer& nameOf) const;
+
+    StreamStyle style;
+    std::optional<SimulatorSettings> simulator;
+    std::vector<Entry> loops;
+    /// Where it is not the file's.
+    std::optional<StreamStyle> simulatorStyle;
+};
+
+/// What a shell user means by the VALUE of KEY=VALUE: a number, a boolean, a list or else text.
+QJsonValue parseTypedValue(std::string_view text);
+
+} // namespace kiloloop

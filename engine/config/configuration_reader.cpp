@@ -1,0 +1,212 @@
+#include "config/configuration.h"
+
+#include "config/loop_keys.h"
+#include "core/error.h"
+#include "core/text.h"
+
+#include <toml++/toml.h>
+
+#include <QRegularExpression>
+
+namespace kiloloop {
+namespace {
+
+constexpr std::array<std::string_view, 5> kTopKeys{"stream_version", "stream_mode", "stream_group", "simulator",
+                                                   "loop"};
+/// How many of those, from the first, say how streams are made.
+constexpr std::size_t kStyleKeys = 3;
+constexpr std::array<std::string_view, 7> kSimulatorKeys{"sensor",     "mirror", "rate_hz", "delay_frames",
+                                                         "turbulence", "noise",  "response"};
+
+QJsonValue toJson(const toml::node& node, std::string_view key) {
+    if (const toml::array* array = node.as_array())
+        return jsonArray(*array, [&](const toml::node& item) { return toJson(item, key); });
+    if (node.is_string()) return qt(node.value_or(std::string_view{}));
+    if (node.is_boolean()) return node.value_or(false);
+    if (node.is_integer()) return static_cast<qint64>(node.value_or(std::int64_t{}));
+    if (node.is_floating_point() && std::isfinite(node.value_or(0.0))) return node.value_or(0.0);
+    if (node.is_table()) return QJsonObject{};
+    throw SetupError{fmt::format("'{}' must be text, a finite number, true, false or a list of those.", key)};
+}
+
+void readStyleKey(StreamStyle& style, std::string_view key, const KeyValue& value) {
+    const QJsonValue& json = value.json();
+    if (key == "stream_version") {
+        const std::optional<StreamVersion> version =
+            streamVersionNamed(json.isDouble() ? fmt::format("{:.2f}", json.toDouble()) : value.text());
+        if (!version) value.refuse(R"("2.01", "2.00", "1.05" or "1.04")");
+        style.version = *version;
+    } else if (key == "stream_mode") {
+        // As a number, 660 and 0o660 would look alike to a reader and differ here.
+        static const QRegularExpression octal{"^(0o?)?([0-7]{3})$"};
+        const QRegularExpressionMatch match = octal.match(json.toString().trimmed());
+        if (!match.hasMatch()) value.refuse("octal permissions in quotes, such as \"0660\"");
+        style.mode = match.captured(2).toUInt(nullptr, 8);
+    } else {
+        style.group = json.isDouble() ? std::to_string(value.whole(0, UINT_MAX)) : value.text();
+    }
+}
+
+void refuseTopKey(std::string_view key) {
+    if (std::ranges::find(kTopKeys, key) == kTopKeys.end()) return;
+    throw SetupError{fmt::format("'{}' is for the whole file.", key), "Move it above the first table."};
+}
+
+void readSimulatorKey(SimulatorSettings& simulator, std::string_view key, const KeyValue& value) {
+    refuseTopKey(key);
+    requireKnownKey(key, kSimulatorKeys);
+    if (key == "sensor") simulator.sensor = value.streamName();
+    if (key == "mirror") simulator.mirror = value.streamName();
+    if (key == "rate_hz") simulator.rateHz = value.number(0.1, 1e5);
+    if (key == "delay_frames") simulator.delayFrames = value.whole(0, 1000);
+    if (key == "turbulence") simulator.turbulence = value.number(0, 1e6);
+    if (key == "noise") simulator.noise = value.number(0, 1e6);
+    if (key == "response") simulator.response = value.image();
+}
+
+void requireKind(bool given) {
+    if (!given)
+        throw SetupError{"'kind' is missing.", fmt::format("Give one of \"{}\".", fmt::join(kLoopKindNames, "\", \""))};
+}
+
+void finishLoop(LoopSettings& settings) {
+    if (settings.wiring.name.empty() && !settings.wiring.output.empty())
+        setLoopKey(settings, "name", qt(settings.wiring.output), {});
+    settings.requireCoherent();
+}
+
+class Reader {
+public:
+    Reader(Path file, StreamStyle style)
+        : m_file(std::move(file)), m_base(std::filesystem::absolute(m_file).parent_path()),
+          m_result{.style = std::move(style)} {}
+
+    Configuration read(const toml::table& root) {
+        forEachKey(root, [&](const std::string& key, const toml::node& node) {
+            requireKnownKey(key, kTopKeys);
+            if (key.starts_with("stream_")) readStyleKey(m_result.style, key, {key, toJson(node, key), m_base});
+            if (key == "simulator" && !node.is_table()) throw SetupError{"'simulator' must be a [simulator] table."};
+            if (key == "loop" && !node.is_table() && !node.is_array_of_tables())
+                throw SetupError{"Each loop must be a [[loop]] table."};
+        });
+        if (const toml::table* table = root["simulator"].as_table()) {
+            SimulatorSettings& simulator = m_result.simulator.emplace();
+            forEachKey(*table, [&](const std::string& key, const toml::node& node) {
+                if (key != "streams") readSimulatorKey(simulator, key, {key, toJson(node, key), m_base});
+            });
+            m_result.simulatorStyle = ownStyle(*table);
+        }
+        if (const toml::table* only = root["loop"].as_table()) readLoop(*only);
+        if (const toml::array* loops = root["loop"].as_array()) {
+            for (const toml::node& loop : *loops) readLoop(*loop.as_table());
+        }
+        return m_result;
+    }
+
+    [[noreturn]] void fail(const toml::source_region& place, std::string_view message) const {
+        throw SetupError{fmt::format("{}, line {}: {}", m_file.string(), place.begin.line, message)};
+    }
+
+private:
+    void at(const toml::source_region& place, const std::function<void()>& work) const {
+        try {
+            work();
+        } catch (const SetupError& mistake) {
+            fail(place, mistake.what());
+        }
+    }
+
+    void forEachKey(const toml::table& table,
+                    const std::function<void(const std::string&, const toml::node&)>& read) const {
+        for (const auto& entry : table)
+            at(entry.first.source(), [&] { read(std::string{entry.first.str()}, entry.second); });
+    }
+
+    std::optional<StreamStyle> ownStyle(const toml::table& owner) const {
+        const toml::node* streams = owner.get("streams");
+        if (streams == nullptr) return {};
+        if (!streams->is_table()) fail(streams->source(), "'streams' must be a table, such as [loop.streams].");
+        StreamStyle style = m_result.style;
+        forEachKey(*streams->as_table(), [&](const std::string& key, const toml::node& node) {
+            requireKnownKey(key, std::span{kTopKeys}.first(kStyleKeys));
+            readStyleKey(style, key, {key, toJson(node, key), m_base});
+        });
+        return style;
+    }
+
+    void readLoop(const toml::table& table) {
+        if (m_result.loops.size() == Configuration::kMaxLoops) {
+            fail(table.source(), fmt::format("That is past the limit of {} loops.", Configuration::kMaxLoops));
+        }
+        Configuration::Entry& entry = m_result.loops.emplace_back();
+        // The kind decides which other keys mean anything; a misspelt 'kind' is better reported as that.
+        forEachKey(table, [&](const std::string& key, const toml::node& node) {
+            refuseTopKey(key);
+            if (key != "closed" && key != "streams") needsRestart(key);
+            if (key == "kind") setLoopKey(entry.settings, key, toJson(node, key), m_base);
+        });
+        at(table.source(), [&] { requireKind(table.contains("kind")); });
+        forEachKey(table, [&](const std::string& key, const toml::node& node) {
+            if (key == "closed") {
+                entry.closed = KeyValue{key, toJson(node, key), m_base}.boolean();
+            } else if (key != "streams") {
+                setLoopKey(entry.settings, key, toJson(node, key), m_base);
+            }
+        });
+        entry.style = ownStyle(table);
+        at(table.source(), [&] { finishLoop(entry.settings); });
+        const Wiring& wiring = entry.settings.wiring;
+        if (entry.closed &&
+            (wiring.kind != LoopKind::Control || !m_result.simulator || m_result.simulator->mirror != wiring.output)) {
+            fail(table["closed"].node()->source(), "'closed = true' is only for a control loop on the simulator's "
+                                                   "mirror. Close a real one with 'kiloloop ctl close'.");
+        }
+    }
+
+    Path m_file;
+    Path m_base;
+    Configuration m_result;
+};
+
+} // namespace
+
+Configuration Configuration::read(const Path& file, const StreamStyle& style) {
+    return parse(readFile(file, kMaxBytes), file, style);
+}
+
+Configuration Configuration::parse(std::string_view toml, const Path& file, const StreamStyle& style) {
+    Reader reader{file, style};
+    try {
+        return reader.read(toml::parse(toml));
+    } catch (const toml::parse_error& error) {
+        reader.fail(error.source(), fmt::format("This is not TOML in UTF-8. {}.", printable(error.description())));
+    }
+}
+
+Configuration Configuration::ofLoop(const QJsonObject& keys, const Path& base, const StreamStyle& style) {
+    LoopSettings settings;
+    requireKind(keys.contains("kind"));
+    setLoopKey(settings, "kind", keys["kind"], base);
+    for (const QString& key : keys.keys()) setLoopKey(settings, key.toStdString(), keys[key], base);
+    finishLoop(settings);
+    return {.style = style, .loops = {{settings}}};
+}
+
+QJsonValue parseTypedValue(std::string_view text) {
+    const QString typed = qt(text).trimmed();
+    bool isNumber = false;
+    if (const double number = typed.toDouble(&isNumber); isNumber && std::isfinite(number)) return number;
+    try {
+        const toml::table table = toml::parse(fmt::format("value = {}", text));
+        // In a bare word, '#' begins no comment.
+        if (table.size() == 1 && (!typed.contains('#') || table["value"].is_string()))
+            return toJson(*table.get("value"), "value");
+    } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch): then it is bare text.
+    }
+    if (!typed.startsWith('[') || !typed.endsWith(']')) return typed;
+    // The shell has taken the quotes off the items.
+    return jsonArray(typed.mid(1, typed.size() - 2).remove('[').split(','),
+                     [](const QString& item) { return parseTypedValue(item.toStdString()); });
+}
+
+} // namespace kiloloop

@@ -1,0 +1,95 @@
+#include "config/configuration.h"
+
+#include "config/loop_keys.h"
+#include "core/text.h"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <sstream>
+
+namespace kiloloop {
+namespace {
+
+void append(toml::array& array, const QJsonValue& value) {
+    if (value.isArray()) {
+        toml::array items;
+        for (const auto& item : value.toArray()) append(items, item);
+        array.push_back(std::move(items));
+    } else if (value.isString()) {
+        array.push_back(textOf(value));
+    } else if (value.isBool()) {
+        array.push_back(value.toBool());
+    } else if (static_cast<double>(value.toInteger()) == value.toDouble()) {
+        array.push_back(static_cast<std::int64_t>(value.toInteger()));
+    } else {
+        array.push_back(value.toDouble());
+    }
+}
+
+std::string formatted(const toml::table& table, toml::format_flags precision) {
+    std::ostringstream text;
+    text << toml::toml_formatter{table, toml::format_flags::allow_unicode_strings | precision} << '\n';
+    return text.str();
+}
+
+/// A key at a time, since a toml++ table would sort them.
+void addKey(std::string& text, std::string_view key, const QJsonValue& value) {
+    if (value.isNull()) return;
+    toml::array converted;
+    append(converted, value);
+    toml::table table;
+    table.insert(key, converted.front());
+    // 0.4 rather than 0.40000000000000002, where that is the same number.
+    const std::string brief = formatted(table, toml::format_flags::relaxed_float_precision);
+    text += toml::parse(brief) == table ? brief : formatted(table, toml::format_flags::none);
+}
+
+void addStyle(std::string& toml, const StreamStyle& style, const StreamStyle& inherited) {
+    addKey(toml, "stream_version", qt(nameOf(style.version)));
+    addKey(toml, "stream_mode", qt(fmt::format("{:04o}", style.mode)));
+    if (style.group != inherited.group) addKey(toml, "stream_group", qt(style.group));
+}
+
+void addSimulator(std::string& toml, const SimulatorSettings& simulator, const Configuration::ImageNamer& nameOf) {
+    toml += "\n[simulator]\n";
+    addKey(toml, "sensor", qt(simulator.sensor));
+    addKey(toml, "mirror", qt(simulator.mirror));
+    addKey(toml, "rate_hz", simulator.rateHz);
+    addKey(toml, "delay_frames", jsonCount(simulator.delayFrames));
+    addKey(toml, "turbulence", simulator.turbulence);
+    addKey(toml, "noise", simulator.noise);
+    if (simulator.response) addKey(toml, "response", qt(nameOf("simulator", "response", simulator.response)));
+}
+
+void addLoop(std::string& toml, const LoopSettings& settings, const Configuration::ImageNamer& nameOf) {
+    toml += "\n[[loop]]\n";
+    for (const auto& [key, value] : loopKeys(settings)) {
+        const auto role = static_cast<std::size_t>(std::ranges::find(kRoleKeys, key) - kRoleKeys.begin());
+        const bool isImage = role < kRoleKeys.size() && settings.images[role];
+        addKey(toml, key, isImage ? qt(nameOf(settings.wiring.name, key, settings.images[role])) : value);
+    }
+}
+
+} // namespace
+
+std::string Configuration::toToml(const ImageNamer& nameImage) const {
+    std::string toml;
+    addStyle(toml, style, {});
+    const auto addOwnStyle = [&](std::string_view table, const std::optional<StreamStyle>& own) {
+        if (!own || *own == style) return;
+        toml += fmt::format("\n[{}.streams]\n", table);
+        addStyle(toml, *own, style);
+    };
+    if (simulator) {
+        addSimulator(toml, *simulator, nameImage);
+        addOwnStyle("simulator", simulatorStyle);
+    }
+    for (const Entry& entry : loops) {
+        addLoop(toml, entry.settings, nameImage);
+        addOwnStyle("loop", entry.style);
+    }
+    return toml;
+}
+
+} // namespace kiloloop

@@ -1,0 +1,189 @@
+#include "service/commands.h"
+
+#include "config/key_value.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "service/saved_configuration.h"
+#include "service/status.h"
+
+#include <QJsonDocument>
+
+#include <algorithm>
+
+namespace kiloloop {
+namespace {
+
+class Request {
+public:
+    Request(Engine& target, const QJsonObject& fields, const RequestTiming& when)
+        : engine(target), timing(when), m_fields(fields) {}
+
+    bool has(const char* field) const { return m_fields.contains(field); }
+    KeyValue operator[](const char* field) const {
+        if (!has(field)) throw SetupError{fmt::format("The request lacks '{}'.", field)};
+        return {field, m_fields[field], {}};
+    }
+    QJsonObject object(const char* field) const {
+        if (!(*this)[field].json().isObject()) (*this)[field].refuse("an object of keys and values");
+        return m_fields[field].toObject();
+    }
+    Path base() const { return has("cwd") ? Path{textOf(m_fields["cwd"])} : std::filesystem::current_path(); }
+    Path path(const char* field) const { return resolvePath((*this)[field].text(), base()); }
+    bool forced() const { return has("force") && (*this)["force"].boolean(); }
+    std::string name() const { return (*this)["loop"].text(); }
+    std::shared_ptr<Loop> loop() const { return engine.loop(name()); }
+
+    Engine& engine;
+    const RequestTiming& timing;
+    QJsonObject answer;
+
+private:
+    const QJsonObject& m_fields;
+};
+
+struct Command {
+    std::string_view name;
+    void (*run)(Request&);
+};
+
+void tellEvents(Request& request) {
+    const auto since = static_cast<std::uint64_t>(request.has("since") ? request["since"].number(0, 1e18) : 0);
+    request.answer["events"] =
+        jsonArray(request.engine.events().since(since), [](const Event& event) { return toJson(event); });
+}
+
+void tellHistogram(Request& request) {
+    request.answer["bins"] = jsonArray(request.loop()->metrics().latency.bins(), [](const Histogram::Bin& bin) {
+        return QJsonArray{bin.microseconds, jsonCount(bin.count)};
+    });
+}
+
+void openLoop(Request& request) {
+    request.timing.stampUnread();
+    if (request.has("loop") && !request["loop"].json().isNull()) return request.loop()->open();
+    request.engine.openAll();
+}
+
+void stopLoop(Request& request) {
+    request.timing.stampUnread();
+    request.loop()->stop();
+}
+
+void take(Request& request) {
+    constexpr std::array<std::string_view, 2> kWhat{"dark", "reference"};
+    request.loop()->take(request["what"].choice(kWhat) == 0 ? Role::Dark : Role::Reference,
+                         request.has("frames") ? request["frames"].whole(1, kMaxTakeFrames) : kDefaultTakeFrames);
+}
+
+void add(Request& request) {
+    const StreamStyle style = request.engine.snapshot().style;
+    request.engine.add(request.has("values") ? Configuration::ofLoop(request.object("values"), request.base(), style)
+                                             : Configuration::read(request.path("file"), style));
+}
+
+void save(Request& request) {
+    saveConfiguration(request.engine, request.path("file"),
+                      {.overwrite = request.forced() ? Overwrite::Allow : Overwrite::Refuse,
+                       .freeze = request.has("freeze") && request["freeze"].boolean()});
+}
+
+void record(Request& request) {
+    request.engine.record(request.name(),
+                          request["folder"].is("off") ? std::nullopt : std::optional{request.path("folder")});
+}
+
+/// With 'gains' it sets them, as an image taken live; either way it tells them.
+void modalGains(Request& request) {
+    const std::shared_ptr<Loop> loop = request.loop();
+    if (request.has("gains")) {
+        const std::vector<KeyValue> gains = request["gains"].list(Matrix::kMaxSide);
+        Image image{{gains.size()}};
+        std::ranges::transform(gains, image.values.begin(),
+                               [](const KeyValue& gain) { return static_cast<float>(gain.number(-1e30, 1e30)); });
+        loop->change(
+            [&](LoopSettings& settings) {
+                if (settings.wiring.kind != LoopKind::Control) throw SetupError{"Only a control loop has modal gains."};
+                if (settings[Role::ModalGains].kind == ImageSource::Kind::Stream && !request.forced()) {
+                    throw SetupError{fmt::format("{} is followed, and a list of gains would end that.",
+                                                 settings.describe(Role::ModalGains)),
+                                     "Write the gains to that stream, or first set 'modal_gains' to none."};
+                }
+                settings[Role::ModalGains] = ImageSource::taken(image);
+                return "Set modal_gains.";
+            },
+            request.forced());
+    }
+    const LoopSettings settings = loop->settings();
+    const Image* given = settings.image(Role::ModalGains);
+    const Image gains = given != nullptr ? *given : Image{{loop->status().coefficients}, 1};
+    request.answer["gains"] = jsonArray(gains.values, [](float gain) { return gain; });
+}
+
+constexpr std::array<Command, 20> kCommands{{
+    {"status", [](Request& r) { r.answer = statusOf(r.engine); }},
+    {"events", tellEvents},
+    {"histogram", tellHistogram},
+    {"reset", [](Request& r) { r.loop()->clearTimes(); }},
+    {"start", [](Request& r) { r.loop()->start(); }},
+    {"stop", stopLoop},
+    {"set", [](Request& r) { r.engine.set(r.name(), r.object("values"), r.base(), r.forced()); }},
+    {"gains", modalGains},
+    {"undo", [](Request& r) { r.answer["message"] = qt(r.engine.undo(r.name(), r.forced())); }},
+    {"take", take},
+    {"close", [](Request& r) { r.loop()->close(r.timing.askedAt, r.forced()); }},
+    {"open", openLoop},
+    {"zero", [](Request& r) { r.loop()->zero(); }},
+    {"add", add},
+    {"load", [](Request& r) { r.engine.open(Configuration::read(r.path("file"), r.engine.snapshot().style)); }},
+    {"remove", [](Request& r) { r.engine.remove(r.name()); }},
+    {"save", save},
+    {"record", record},
+    {"end-demo", [](Request& r) { r.engine.endDemo(); }},
+    {"quit", [](Request& r) { r.engine.requestQuit(); }},
+}};
+
+} // namespace
+
+QJsonObject runCommand(Engine& engine, const QJsonObject& fields, const RequestTiming& timing) {
+    Request request{engine, fields, timing};
+    std::array<std::string_view, kCommands.size()> names;
+    std::ranges::transform(kCommands, names.begin(), &Command::name);
+    const Command& command = kCommands[request["command"].choice(names)];
+    const WarningCollector collector;
+    try {
+        command.run(request);
+    } catch (const std::exception& refusal) {
+        const std::string loop = textOf(fields["loop"]).substr(0, 80);
+        if (command.name != "histogram") {
+            engine.events().add(Severity::Warning, loop.empty() ? "engine" : loop,
+                                fmt::format("Refused '{}'. {}", command.name, describe(refusal).substr(0, 2000)));
+        }
+        throw;
+    }
+    if (!collector.warnings().empty()) {
+        request.answer["warnings"] = jsonArray(collector.warnings(), [](const Event& warning) {
+            return qt(fmt::format("{}: {}", warning.source, warning.text));
+        });
+    }
+    return request.answer;
+}
+
+std::string answerLine(Engine& engine, std::string_view line, const RequestTiming& timing) {
+    QJsonObject answer;
+    try {
+        QJsonParseError syntax{};
+        const QJsonDocument request =
+            QJsonDocument::fromJson(QByteArray{line.data(), static_cast<qsizetype>(line.size())}, &syntax);
+        if (!request.isObject()) {
+            throw SetupError{fmt::format("A request must be one JSON object on one line ({}).",
+                                         request.isArray() ? "this is an array" : syntax.errorString().toStdString())};
+        }
+        answer = runCommand(engine, request.object(), timing);
+        answer["ok"] = true;
+    } catch (const std::exception& refusal) {
+        answer = {{"ok", false}, {"error", qt(describe(refusal))}};
+    }
+    return compactJson(answer);
+}
+
+} // namespace kiloloop

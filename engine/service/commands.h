@@ -1,0 +1,18 @@
+#pragma once
+
+#include "service/engine.h"
+#include "service/request_timing.h"
+
+namespace kiloloop {
+
+inline constexpr unsigned kDefaultTakeFrames = 100;
+inline constexpr unsigned kMaxTakeFrames = 1'000'000;
+
+/// The one table of commands, for the console, `ctl` and the socket. Returns the answer's fields, or throws the
+/// refusal.
+QJsonObject runCommand(Engine& engine, const QJsonObject& request, const RequestTiming& timing = {});
+
+/// One line of the socket's protocol, without its newline. Never throws.
+std::string answerLine(Engine& engine, std::string_view line, const RequestTiming& timing = {});
+
+} // namespace kiloloop

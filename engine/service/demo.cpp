@@ -1,0 +1,64 @@
+#include "service/demo.h"
+
+#include "calibration/inversion.h"
+#include "calibration/response.h"
+#include "core/text.h"
+
+namespace kiloloop {
+namespace {
+
+constexpr double kPokeMicrons = 0.1;
+constexpr float kStrokeMicrons = 4;
+constexpr double kCut = 0.07;
+constexpr std::size_t kLenslets = telescope::kLenslets;
+
+} // namespace
+
+Configuration demoConfiguration() {
+    LoopSettings slopes;
+    slopes.wiring = {.name = "wfs", .kind = LoopKind::Slopes, .input = "camera", .output = "slopes"};
+    slopes.lenslets = {.grid = {kLenslets, kLenslets}, .pitch = telescope::kPitch, .threshold = telescope::kThreshold};
+    slopes[Role::Valid] = ImageSource::taken(telescope::validLenslets());
+
+    LoopSettings control;
+    control.wiring = {.name = "ao", .kind = LoopKind::Control, .input = "slopes", .output = "mirror"};
+    control[Role::Matrix] = ImageSource::taken(Image{{kLenslets, 2 * kLenslets, 1}});
+    control[Role::Modes] = ImageSource::taken(Image{{kLenslets + 1, kLenslets + 1, 1}});
+    control.stroke = Bounds{-kStrokeMicrons, kStrokeMicrons};
+    control.gain = 0.4;
+    return {.simulator = SimulatorSettings{.sensor = "camera", .mirror = "mirror"}, .loops = {{slopes}, {control}}};
+}
+
+void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& control, const std::stop_token& stop) {
+    std::atomic<bool> cancelled{false};
+    const std::stop_callback cancel{stop, [&] { cancelled = true; }};
+    const Progress progress{{}, &cancelled};
+    const auto say = [&](Severity severity, const std::string& text) { context.events.add(severity, "demo", text); };
+    try {
+        say(Severity::Info, "Measuring the mirror's response in calm air.");
+        const Wiring wiring = control.settings().wiring;
+        Response response =
+            measureResponse(context.folder, {wiring.output, wiring.input, kPokeMicrons, false, 1, {}}, progress);
+        const Inversion inversion{context.folder,
+                                  {ImageSource::taken(std::move(response.stack)),
+                                   {},
+                                   ImageSource::taken(Image{{kLenslets + 1, kLenslets + 1}, 1})},
+                                  progress};
+        control.change([&](LoopSettings& settings) {
+            settings[Role::Matrix] = ImageSource::taken(inversion.matrix(kCut));
+            settings[Role::Modes] = ImageSource::taken(inversion.modes(kCut));
+            return fmt::format("Loaded the inverse, with {} modes; the delay is {} frames.", inversion.modesKept(kCut),
+                               response.delayFrames);
+        });
+        control.forgetUndo();
+        simulator.setTurbulence(simulator.settings().turbulence);
+        control.close();
+    } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): the demo is ending.
+    } catch (const std::exception& error) {
+        simulator.setTurbulence(simulator.settings().turbulence);
+        if (control.status().state == LoopState::Stopped) return;
+        say(Severity::Fault, "The demo could not calibrate itself. " + describe(error));
+    }
+}
+
+} // namespace kiloloop

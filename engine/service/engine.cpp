@@ -1,0 +1,275 @@
+#include "service/engine.h"
+
+#include "config/loop_keys.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "service/demo.h"
+#include "service/loop_recording.h"
+#include "service/wiring_check.h"
+
+#include <cblas.h>
+
+#include <algorithm>
+
+namespace kiloloop {
+namespace {
+
+constexpr const char* kSource = "engine";
+
+std::optional<SimulatorSettings> settingsOf(const std::shared_ptr<Simulator>& simulator) {
+    return simulator ? std::optional{simulator->settings()} : std::nullopt;
+}
+
+std::vector<LoopSettings> settingsOf(std::span<const Engine::Member> members, const std::string& except = {}) {
+    std::vector<LoopSettings> all;
+    for (const Engine::Member& member : members) {
+        if (member.loop->name() != except) all.push_back(member.loop->settings());
+    }
+    return all;
+}
+
+void naming(const std::string& loop, const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const SetupError& mistake) {
+        throw SetupError{fmt::format("Loop \"{}\": {}", loop, mistake.what())};
+    }
+}
+
+/// One loop's output may be another's input, in any order, so those that wait are tried again while that helps.
+void startTogether(std::vector<std::shared_ptr<Loop>> loops) {
+    for (std::size_t started = 1; started != 0;) {
+        for (const std::shared_ptr<Loop>& loop : loops) naming(loop->name(), [&] { loop->start(); });
+        started = std::erase_if(loops, [](const auto& loop) { return loop->status().state == LoopState::Running; });
+    }
+}
+
+} // namespace
+
+Engine::Engine(StreamFolder folder, EventLog::Listener listener)
+    : m_home(std::move(folder)), m_events(std::move(listener)), m_state{m_home} {
+    openblas_set_num_threads(1); // Its threads would spin on the loops' cores.
+}
+
+Engine::~Engine() {
+    m_demo = {};
+    stopAll();
+}
+
+Engine::Snapshot Engine::snapshot() const {
+    const std::scoped_lock lock{m_mutex};
+    return m_state;
+}
+
+std::shared_ptr<Loop> Engine::loop(const std::string& name) const {
+    std::vector<std::string> names;
+    for (const Member& member : snapshot().members) {
+        if (member.loop->name() == name) return member.loop;
+        names.push_back(member.loop->name());
+    }
+    throw SetupError{fmt::format("There is no loop \"{}\".", printable(name.substr(0, 200))),
+                     names.empty() ? "The engine has none."
+                                   : fmt::format("The engine has {}.", fmt::join(names, ", "))};
+}
+
+void Engine::add(const Configuration& configuration) {
+    const std::scoped_lock rearranging{m_rearranging};
+    addLocked(configuration);
+}
+
+void Engine::addLocked(const Configuration& configuration) {
+    const Snapshot before = snapshot();
+    if (configuration.simulator && before.simulator)
+        throw SetupError{"The engine already runs a simulator.", "Leave [simulator] out."};
+    std::vector<LoopSettings> all = settingsOf(before.members);
+    for (const Configuration::Entry& entry : configuration.loops) all.push_back(entry.settings);
+    if (all.size() > Configuration::kMaxLoops)
+        throw SetupError{fmt::format("That is past the limit of {} loops.", Configuration::kMaxLoops)};
+    requireSoundWiring(before.folder, all,
+                       configuration.simulator ? configuration.simulator : settingsOf(before.simulator));
+
+    for (const Configuration::Entry& entry : configuration.loops)
+        naming(entry.settings.wiring.name, [&] { requireLeader(all, entry.settings); });
+
+    std::shared_ptr<Simulator> simulator = before.simulator;
+    if (configuration.simulator)
+        simulator =
+            std::make_shared<Simulator>(before.folder, configuration.simulatorStyle.value_or(configuration.style),
+                                        *configuration.simulator, m_events);
+    std::vector<std::shared_ptr<Loop>> loops;
+    for (const Configuration::Entry& entry : configuration.loops) {
+        naming(entry.settings.wiring.name, [&] {
+            loops.push_back(std::make_shared<Loop>(
+                LoopContext{before.folder, entry.style.value_or(configuration.style), m_events, m_directory},
+                entry.settings));
+        });
+    }
+    startTogether(loops);
+    for (std::size_t i = 0; i < loops.size(); ++i) {
+        if (configuration.loops[i].closed) naming(loops[i]->name(), [&] { loops[i]->close(); });
+    }
+    const std::scoped_lock lock{m_mutex};
+    if (m_state.members.empty()) m_state.style = configuration.style;
+    m_state.simulator = simulator;
+    for (const std::shared_ptr<Loop>& loop : loops) m_state.members.push_back({loop, nullptr});
+}
+
+void Engine::open(const Configuration& configuration) {
+    const std::scoped_lock rearranging{m_rearranging};
+    endDemoLocked();
+    std::vector<Member> replaced;
+    std::unique_lock lock{m_mutex};
+    const auto givesWay = [&](const Member& member) {
+        const LoopState state = member.loop->status().state;
+        return (state == LoopState::Stopped || state == LoopState::Failed) &&
+               std::ranges::any_of(configuration.loops, [&](const auto& entry) {
+                   return entry.settings.wiring.name == member.loop->name();
+               });
+    };
+    std::ranges::copy_if(m_state.members, std::back_inserter(replaced), givesWay);
+    std::erase_if(m_state.members, givesWay);
+    Configuration adding = configuration;
+    if (m_state.simulator && adding.simulator && adding.simulator->streams() == m_state.simulator->settings().streams())
+        adding.simulator.reset();
+    lock.unlock();
+    try {
+        addLocked(adding);
+    } catch (...) {
+        lock.lock();
+        std::ranges::copy(replaced, std::back_inserter(m_state.members));
+        throw;
+    }
+}
+
+void Engine::remove(const std::string& name) {
+    loop(name)->stop(); // At once, whatever is being added.
+    const std::scoped_lock rearranging{m_rearranging};
+    removeLocked(name);
+}
+
+void Engine::removeLocked(const std::string& name) {
+    const Snapshot before = snapshot(); // It ends, slowly perhaps, after the lock has.
+    loop(name)->stop();
+    // Here, since a feeder's thread might otherwise be the last to hold the recording, and wait for its own frame.
+    for (const Member& member : before.members) {
+        if (member.recorder && member.loop->name() == name) member.recorder->finish();
+    }
+    const std::scoped_lock lock{m_mutex};
+    std::erase_if(m_state.members, [&](const Member& member) { return member.loop->name() == name; });
+    m_events.add(Severity::Info, kSource, fmt::format("Removed loop \"{}\".", name));
+}
+
+void Engine::set(const std::string& name, const QJsonObject& values, const Path& base, bool forced) {
+    const std::shared_ptr<Loop> target = loop(name);
+    if (values.isEmpty()) throw SetupError{"There is nothing to set.", "Give KEY=VALUE."};
+    target->change(
+        [&](LoopSettings& settings) {
+            const LoopState state = target->status().state;
+            std::vector<std::string> changes;
+            for (const QString& each : values.keys()) {
+                const std::string key = each.toStdString();
+                if (key == "closed")
+                    throw SetupError{"Being closed is not a setting.", "Use the commands close and open."};
+                const Wiring before = settings.wiring;
+                setLoopKey(settings, key, values[each], base);
+                changes.push_back(fmt::format("{} = {}", key, compactJson(values[each])));
+                if (settings.wiring == before) continue;
+                if (key == "name" || key == "kind") {
+                    throw SetupError{fmt::format("'{}' cannot change, even with a restart.", key),
+                                     "Remove the loop and add a new one."};
+                }
+                if (state == LoopState::Running || state == LoopState::Waiting) {
+                    throw SetupError{fmt::format("'{}' needs a restart.", key),
+                                     "Stop the loop, set it, and start the loop again."};
+                }
+            }
+            if (values.contains("follows")) requireLeader(settingsOf(snapshot().members), settings);
+            requireRoomFor(settings);
+            return fmt::format("Set {}.", fmt::join(changes, ", "));
+        },
+        forced);
+}
+
+std::string Engine::undo(const std::string& name, bool forced) {
+    return loop(name)->undo([this](const LoopSettings& settings) { requireRoomFor(settings); }, forced);
+}
+
+void Engine::requireRoomFor(const LoopSettings& changed) const {
+    const Snapshot now = snapshot();
+    std::vector<LoopSettings> all = settingsOf(now.members, changed.wiring.name);
+    all.push_back(changed);
+    requireSoundWiring(now.folder, all, settingsOf(now.simulator));
+}
+
+void Engine::record(const std::string& name, const std::optional<Path>& folder) {
+    const std::scoped_lock rearranging{m_rearranging};
+    const std::shared_ptr<Loop> target = loop(name);
+    const auto exchange = [&](std::shared_ptr<Recorder> recorder) {
+        const std::scoped_lock lock{m_mutex};
+        const auto member = std::ranges::find(m_state.members, target, &Member::loop);
+        return member != m_state.members.end() ? std::exchange(member->recorder, std::move(recorder)) : nullptr;
+    };
+    std::vector<std::shared_ptr<Loop>> chain;
+    const Snapshot now = snapshot();
+    for (const std::string& each : m_directory->withFeeders(now.folder, name)) {
+        const auto member =
+            std::ranges::find(now.members, each, [](const Member& candidate) { return candidate.loop->name(); });
+        if (member != now.members.end()) chain.push_back(member->loop);
+    }
+    // The new one begins before the old one ends, so that moving a recording loses nothing.
+    const std::shared_ptr<Recorder> old =
+        exchange(folder ? recordLoops(chain, {now.folder, target->style(), m_events, m_directory}, *folder) : nullptr);
+    if (folder) m_events.add(Severity::Info, name, fmt::format("Recording to {}.", folder->string()));
+    if (!old) return;
+    old->finish();
+    const Recorder::Totals totals = old->totals();
+    m_events.add(Severity::Info, name,
+                 fmt::format("Recorded {} files in {}; {} slices were lost.", totals.files, old->folder().string(),
+                             totals.lost));
+}
+
+void Engine::startDemo() {
+    const std::scoped_lock rearranging{m_rearranging};
+    m_demoFolder = std::make_unique<TemporaryStreamFolder>();
+    {
+        const std::scoped_lock lock{m_mutex};
+        m_state.folder = m_demoFolder->folder();
+        m_state.demo = true;
+    }
+    addLocked(demoConfiguration());
+    const Snapshot demo = snapshot();
+    demo.simulator->setTurbulence(0);
+    m_demo = std::jthread{[this, demo](const std::stop_token& stop) {
+        calibrateDemo({demo.folder, demo.style, m_events}, *demo.simulator, *demo.members.back().loop, stop);
+    }};
+}
+
+void Engine::endDemo() {
+    const std::scoped_lock rearranging{m_rearranging};
+    endDemoLocked();
+}
+
+void Engine::endDemoLocked() {
+    if (!m_demoFolder) return;
+    m_demo = {};
+    for (const Member& member : snapshot().members) removeLocked(member.loop->name());
+    std::unique_lock lock{m_mutex};
+    const std::shared_ptr<Simulator> simulator = std::exchange(m_state, {m_home}).simulator;
+    lock.unlock();
+    simulator->stop();
+    m_demoFolder.reset();
+}
+
+void Engine::openAll() const {
+    std::vector<Member> members = snapshot().members;
+    std::erase_if(members, [](const Member& member) { return !member.loop->drivesMirror(); });
+    // All at once: a stalled device delays only the wait for its own loop's frame.
+    for (const Member& member : members) member.loop->requestOpen(OpenReason::Asked);
+    for (const Member& member : members) member.loop->open();
+}
+
+void Engine::stopAll() const {
+    for (const Member& member : snapshot().members) member.loop->stop();
+}
+
+} // namespace kiloloop

@@ -1,0 +1,85 @@
+#include "service/session.h"
+
+#include "core/text.h"
+#include "service/commands.h"
+#include "service/line_socket.h"
+#include "service/socket_place.h"
+
+#include <QJsonDocument>
+
+#include <poll.h>
+#include <sys/socket.h>
+
+namespace kiloloop {
+namespace {
+
+constexpr std::size_t kMaxAnswer = std::size_t{256} << 20;
+/// For questions that an engine answers at once, unless it is frozen.
+constexpr Duration kRequestTimeout = 5s;
+
+class LocalSession final : public Session {
+public:
+    explicit LocalSession(Engine& engine) : m_engine(engine) {}
+
+    QJsonObject ask(const QJsonObject& request) override { return runCommand(m_engine, request); }
+    bool ownsEngine() const override { return true; }
+
+private:
+    Engine& m_engine;
+};
+
+class AttachedSession final : public Session {
+public:
+    explicit AttachedSession(std::string name) : m_name(std::move(name)), m_place(m_name) {}
+
+    QJsonObject ask(const QJsonObject& request) override {
+        const FileDescriptor connection{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+        const timeval timeout{.tv_sec = kRequestTimeout / 1s};
+        setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+        const sockaddr_un address = m_place.address();
+        if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) refuseAbsent();
+        sendLine(connection.get(), compactJson(request));
+        const bool question = request["command"] == "status" || request["command"] == "events";
+        const Instant deadline = question ? Clock::now() + kRequestTimeout : Instant::max();
+        for (pollfd answer{.fd = connection.get(), .events = POLLIN}; poll(&answer, 1, 50) <= 0;) {
+            if (m_hungUp || Clock::now() > deadline)
+                throw EngineGone{fmt::format("The engine \"{}\" does not answer.", m_name)};
+        }
+        std::string line;
+        if (LineReader{connection.get(), kMaxAnswer}.read(line) != LineReader::Outcome::Line) {
+            throw EngineGone{fmt::format("The engine \"{}\" ended before it answered.", m_name)};
+        }
+        QJsonObject answer = QJsonDocument::fromJson(QByteArray::fromStdString(line)).object();
+        if (!answer.take("ok").toBool()) throw Error{textOf(answer["error"])};
+        return answer;
+    }
+
+    bool ownsEngine() const override { return false; }
+    void hangUp() override { m_hungUp = true; }
+
+private:
+    [[noreturn]] void refuseAbsent() const {
+        std::vector<std::string> others = m_place.engines();
+        std::erase(others, m_name);
+        throw EngineGone{fmt::format("No engine named \"{}\" is running.", printable(m_name)),
+                         others.empty()
+                             ? "Start one with 'kiloloop --no-gui FILE'."
+                             : printable(fmt::format("Choose one with --name: {}.", fmt::join(others, ", ")))};
+    }
+
+    std::string m_name;
+    SocketPlace m_place;
+    std::atomic<bool> m_hungUp{false};
+};
+
+} // namespace
+
+std::unique_ptr<Session> localSession(Engine& engine) {
+    return std::make_unique<LocalSession>(engine);
+}
+
+std::unique_ptr<Session> attachedSession(const std::string& engineName) {
+    return std::make_unique<AttachedSession>(engineName);
+}
+
+} // namespace kiloloop

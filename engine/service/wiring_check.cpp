@@ -1,0 +1,88 @@
+#include "service/wiring_check.h"
+
+#include "core/error.h"
+#include "core/text.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace kiloloop {
+namespace {
+
+void requireSingleWriters(const StreamFolder& folder, std::span<const LoopSettings> loops,
+                          const std::optional<SimulatorSettings>& simulator) {
+    std::map<Path, std::string> writers;
+    const auto claim = [&](const std::string& stream, const std::string& writer) {
+        const auto [place, free] = writers.emplace(folder.resolvedFileOf(stream), writer);
+        if (free) return;
+        throw SetupError{
+            fmt::format("Stream \"{}\" would have two writers: {}, and {}.", stream, place->second, writer),
+            "Rename one of them."};
+    };
+    if (simulator) {
+        std::vector<std::string> streams = simulator->streams();
+        if (std::erase(streams, simulator->mirror) > 1)
+            throw SetupError{"The simulator's 'mirror' needs a stream of its own."};
+        for (const std::string& stream : streams) claim(stream, "the simulator");
+    }
+    for (const LoopSettings& loop : loops) {
+        const std::vector<std::string> streams = loop.writtenStreams();
+        for (std::size_t i = 0; i < streams.size(); ++i) {
+            claim(streams[i], fmt::format("the {} of loop \"{}\"", i == 0 ? "output" : "telemetry", loop.wiring.name));
+        }
+    }
+}
+
+void requireNoCircle(const StreamFolder& folder, std::span<const LoopSettings> loops) {
+    std::map<Path, const LoopSettings*> writerOf;
+    for (const LoopSettings& loop : loops) {
+        for (const std::string& stream : loop.writtenStreams()) writerOf[folder.resolvedFileOf(stream)] = &loop;
+    }
+    for (const LoopSettings& loop : loops) {
+        const auto refuseIfItself = [&](const LoopSettings* writer, const std::string& stream) {
+            if (writer != &loop) return;
+            throw SetupError{
+                fmt::format("Loop \"{}\" would feed itself through stream \"{}\".", loop.wiring.name, stream),
+                "Give it an output that is not among its inputs."};
+        };
+        for (const Role role : loop.followed())
+            refuseIfItself(writerOf[folder.resolvedFileOf(loop[role].where)], loop[role].where);
+        if (loop.flux == Flux::Given) refuseIfItself(writerOf[folder.resolvedFileOf(loop.fluxStream)], loop.fluxStream);
+        const LoopSettings* upstream = &loop;
+        for (std::size_t step = 0; step < loops.size() && upstream != nullptr; ++step) {
+            const std::string& input = upstream->wiring.input;
+            upstream = writerOf[folder.resolvedFileOf(input)];
+            refuseIfItself(upstream, input);
+        }
+    }
+}
+
+} // namespace
+
+void requireSoundWiring(const StreamFolder& folder, std::span<const LoopSettings> loops,
+                        const std::optional<SimulatorSettings>& simulator) {
+    std::set<std::string> names;
+    for (const LoopSettings& loop : loops) {
+        if (names.insert(loop.wiring.name).second) continue;
+        throw SetupError{fmt::format("There would be two loops named \"{}\".", loop.wiring.name),
+                         "Rename one, or remove it first."};
+    }
+    requireSingleWriters(folder, loops, simulator);
+    requireNoCircle(folder, loops);
+}
+
+void requireLeader(std::span<const LoopSettings> loops, const LoopSettings& follower) {
+    std::string name = follower.follows.value_or("");
+    for (std::size_t step = 0; step <= loops.size() && !name.empty(); ++step) {
+        if (name == follower.wiring.name) throw SetupError{"Through 'follows', the loop would follow itself."};
+        const auto leader = std::ranges::find(loops, name, [](const LoopSettings& loop) { return loop.wiring.name; });
+        if (leader == loops.end() || leader->wiring.kind != LoopKind::Control) {
+            throw SetupError{fmt::format("'follows' leads to \"{}\", but there is no such control loop.", name),
+                             "Add that first, or correct the name."};
+        }
+        name = leader->follows.value_or("");
+    }
+}
+
+} // namespace kiloloop
