@@ -52,7 +52,7 @@ target_compile_options(kiloloop_controller PRIVATE -fopenmp-simd)
 
 kiloloop_layer(mirror USES controller sensor
     SOURCES divergence_interlock.cpp interlocks.cpp light_interlock.cpp live_offset.cpp loop_switch.cpp mirror.cpp
-            mirror_drive.cpp mode_monitor.cpp stroke.cpp stroke_claim.cpp)
+            mirror_drive.cpp mode_monitor.cpp neighbour_limit.cpp stroke.cpp stroke_claim.cpp)
 target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-math)
 
 kiloloop_layer(realtime USES mirror
