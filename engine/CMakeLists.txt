@@ -8,6 +8,8 @@ target_link_libraries(kiloloop_core PUBLIC fmt::fmt Threads::Threads)
 kiloloop_layer(image USES core
     SOURCES fits.cpp fits_file.cpp image_file.cpp mask.cpp npy.cpp pixel_type.cpp shape.cpp stack.cpp)
 target_link_libraries(kiloloop_image PUBLIC PkgConfig::Cfitsio)
+# A mirror's volts are rounded on the frame path, and this makes that one instruction.
+target_compile_options(kiloloop_image PRIVATE -fno-math-errno)
 
 kiloloop_layer(stream USES image
     SOURCES create_stream.cpp image_source.cpp layout.cpp live_stream.cpp mapping.cpp own_stream.cpp ring_follower.cpp
@@ -52,8 +54,8 @@ target_compile_options(kiloloop_controller PRIVATE -fopenmp-simd)
 
 kiloloop_layer(mirror USES controller sensor
     SOURCES divergence_interlock.cpp interlocks.cpp light_interlock.cpp live_offset.cpp loop_switch.cpp mirror.cpp
-            mirror_drive.cpp mode_monitor.cpp neighbour_limit.cpp stroke.cpp stroke_claim.cpp)
-target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-math)
+            mirror_drive.cpp mode_monitor.cpp neighbour_limit.cpp stroke.cpp stroke_claim.cpp volts.cpp)
+target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-math -fno-math-errno)
 
 kiloloop_layer(realtime USES mirror
     SOURCES camera_path.cpp frame_thread.cpp loop_metrics.cpp mirror_output.cpp sensor_path.cpp sensor_set_path.cpp

@@ -13,10 +13,11 @@ template <typename Pixel, typename T>
 Pixel toPixel(T value) noexcept {
     if constexpr (std::is_integral_v<Pixel>) {
         using Limits = std::numeric_limits<Pixel>;
-        const double rounded = std::nearbyint(value);
-        if (rounded >= static_cast<double>(Limits::max())) return Limits::max();
-        if (rounded <= static_cast<double>(Limits::min())) return Limits::min();
-        return std::isnan(rounded) ? 0 : static_cast<Pixel>(rounded);
+        if (value >= static_cast<double>(Limits::max())) return Limits::max();
+        if (value <= static_cast<double>(Limits::min())) return Limits::min();
+        if (std::isnan(value)) return 0;
+        return sizeof(Pixel) < sizeof(long) ? static_cast<Pixel>(std::lrint(value))
+                                            : static_cast<Pixel>(std::nearbyint(value));
     } else if constexpr (std::is_same_v<Pixel, Half>) {
         return Half{static_cast<float>(value)};
     } else {
