@@ -1,0 +1,57 @@
+#include "mirror/channel.h"
+#include "stream/live_stream.h"
+#include <algorithm>
+#include <cmath>
+
+namespace kiloloop {
+
+Channel::Channel(const StreamFolder& folder, const std::string& name, WaitMode wait)
+    : m_reader(folder, name, wait), m_values(stream().layout().frameShape().elements()), m_candidate(m_values) {}
+
+bool Channel::hasNews() const noexcept {
+    return stream().count() != m_seen && !stream().disturbed() && stream().newest();
+}
+
+Channel::News Channel::refresh() noexcept {
+    if (!hasNews()) return News::None;
+    m_seen = stream().count();
+    if (!readNewest(stream(), std::span<float>{m_candidate})) return News::Torn;
+    unsigned notFinite = 0;
+    unsigned used = 0;
+#pragma omp simd reduction(| : notFinite, used)
+    for (const float value : std::span{m_candidate}) {
+        notFinite |= std::abs(value) <= std::numeric_limits<float>::max() ? 0 : 1;
+        used |= value != 0 ? 1 : 0;
+    }
+    if (notFinite != 0) return News::NotFinite;
+    m_values.swap(m_candidate);
+    m_unused = used == 0;
+    return News::Taken;
+}
+
+void Channel::noteOwnFrame(std::span<const float> values) noexcept {
+    m_seen = stream().count();
+    std::ranges::copy(values, m_values.begin());
+    m_unused = false;
+}
+
+void Channel::carryOnFrom(const Channel& earlier) noexcept {
+    m_seen = 0;
+    std::ranges::copy(earlier.m_values, m_values.begin());
+    m_unused = earlier.m_unused;
+}
+
+bool Channel::takeAbandonedWrite(Instant now) noexcept {
+    constexpr Duration kMaxWrite = 100ms;
+    const std::uint64_t count = stream().count();
+    if (!stream().beingWritten()) {
+        m_writing.reset();
+        return false;
+    }
+    if (!m_writing || m_writing->first != count) m_writing = {count, now};
+    if (m_writing->second > now - kMaxWrite) return false;
+    m_writing->second = Instant::max();
+    return true;
+}
+
+} // namespace kiloloop
