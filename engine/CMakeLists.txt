@@ -53,8 +53,9 @@ kiloloop_layer(controller USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::Op
 target_compile_options(kiloloop_controller PRIVATE -fopenmp-simd)
 
 kiloloop_layer(mirror USES controller sensor
-    SOURCES channel.cpp divergence_interlock.cpp interlocks.cpp light_interlock.cpp live_offset.cpp loop_switch.cpp
-            mirror.cpp mirror_drive.cpp mode_monitor.cpp neighbour_limit.cpp stroke.cpp stroke_claim.cpp volts.cpp)
+    SOURCES channel.cpp channel_sum.cpp divergence_interlock.cpp interlocks.cpp light_interlock.cpp live_offset.cpp
+            loop_switch.cpp mirror.cpp mirror_drive.cpp mode_monitor.cpp neighbour_limit.cpp stroke.cpp
+            stroke_claim.cpp volts.cpp)
 target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-math -fno-math-errno)
 
 kiloloop_layer(realtime USES mirror

@@ -13,13 +13,6 @@ constexpr float kLeakedAway = 1e-20F;
 /// The most multiplications that unwinding may add to a frame: a megabyte of the inverse of the modes.
 constexpr std::size_t kUnwindProducts = std::size_t{1} << 18;
 
-float largestDifference(std::span<const float> a, std::span<const float> b) {
-    float largest = 0;
-#pragma omp simd reduction(max : largest)
-    for (std::size_t i = 0; i < a.size(); ++i) largest = std::max(largest, std::abs(a[i] - b[i]));
-    return largest;
-}
-
 } // namespace
 
 MirrorDrive::MirrorDrive(StreamWriter& output)

@@ -1,21 +1,9 @@
 #include "mirror/neighbour_limit.h"
 #include <algorithm>
 #include <functional>
-#include <limits>
 #include <utility>
 
 namespace kiloloop {
-
-float allowingForRounding(float limit, float magnitude) noexcept {
-    return std::max(limit - 4 * std::numeric_limits<float>::epsilon() * magnitude, limit / 2);
-}
-
-float largestMagnitude(std::span<const float> values) noexcept {
-    float largest = 0;
-#pragma omp simd reduction(max : largest)
-    for (const float value : values) largest = std::max(largest, std::abs(value));
-    return largest;
-}
 
 NeighbourLimit::NeighbourLimit(std::size_t width, std::span<const std::uint8_t> real, float maxDifference)
     : m_width(width), m_maxDifference(maxDifference), m_pairInX(real.size()), m_pairInY(real.size()) {

@@ -35,8 +35,4 @@ private:
     std::vector<std::uint8_t> m_pairInY;
 };
 
-/// A little less than `limit`, so that values of up to `magnitude` still meet it after they have been rounded.
-float allowingForRounding(float limit, float magnitude) noexcept;
-float largestMagnitude(std::span<const float> values) noexcept;
-
 } // namespace kiloloop

@@ -1,5 +1,6 @@
 #include "mirror/stroke.h"
 #include <algorithm>
+#include <limits>
 
 namespace kiloloop {
 namespace {
@@ -53,6 +54,24 @@ bool railsMirror(std::span<const float> offset, const Stroke& stroke) noexcept {
         wild += excess > range ? 1 : 0;
     }
     return wild != 0 || 2 * std::size_t{beyond} > offset.size();
+}
+
+float allowingForRounding(float limit, float magnitude) noexcept {
+    return std::max(limit - 4 * std::numeric_limits<float>::epsilon() * magnitude, limit / 2);
+}
+
+float largestMagnitude(std::span<const float> values) noexcept {
+    float largest = 0;
+#pragma omp simd reduction(max : largest)
+    for (const float value : values) largest = std::max(largest, std::abs(value));
+    return largest;
+}
+
+float largestDifference(std::span<const float> a, std::span<const float> b) noexcept {
+    float largest = 0;
+#pragma omp simd reduction(max : largest)
+    for (std::size_t i = 0; i < a.size(); ++i) largest = std::max(largest, std::abs(a[i] - b[i]));
+    return largest;
 }
 
 } // namespace kiloloop

@@ -43,4 +43,9 @@ StrokeUse strokeUseOf(std::span<const float> shape, std::span<const std::uint8_t
 /// Whether an offset can only be a mistake: most of it is beyond the stroke, or some of it by the stroke's whole range.
 [[nodiscard]] bool railsMirror(std::span<const float> offset, const Stroke& stroke) noexcept;
 
+/// A little less than `limit`, so that values of up to `magnitude` still meet it after they have been rounded.
+float allowingForRounding(float limit, float magnitude) noexcept;
+float largestMagnitude(std::span<const float> values) noexcept;
+float largestDifference(std::span<const float> a, std::span<const float> b) noexcept;
+
 } // namespace kiloloop
