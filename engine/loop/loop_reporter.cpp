@@ -14,6 +14,8 @@ constexpr std::array<const char*, kFrameErrorKinds> kFrameErrorTexts{
     "Rejected a wild frame: it has an impossible value, or asks for a step of more than ten times 'max_step'.",
     "Rejected a frame whose light could not be told from darkness.",
     "Rejected a frame that was the same, to the last bit, as those before it.",
+    "Rejected a torn frame of a channel, whose last good one stays.",
+    "Rejected a frame of a channel that is not finite, with NaN or an infinity; its last good one stays.",
     "Missed a frame: the next came before the loop was ready for it.",
     "Refused a frame of 'offset' that is not finite, or lies beyond the stroke; the last good one stays.",
     "Scaled a step down to 'max_step'.",

@@ -13,11 +13,16 @@ constexpr double kMaxSum = 1e30;
 
 ChannelSum::ChannelSum(std::shared_ptr<const CombinerCalibration> calibration)
     : m_calibration(std::move(calibration)), m_meanWeights(m_calibration->real.size()), m_sum(m_meanWeights.size()),
-      m_base(m_meanWeights), m_zeros(m_meanWeights), m_target(m_meanWeights), m_shape(m_meanWeights),
+      m_volts(m_sum), m_base(m_meanWeights), m_zeros(m_meanWeights), m_target(m_meanWeights), m_shape(m_meanWeights),
       m_scratch(m_meanWeights) {
     const std::vector<std::uint8_t>& real = m_calibration->real;
     const auto count = static_cast<float>(std::ranges::count(real, 1));
     std::ranges::transform(real, m_meanWeights.begin(), [&](float isReal) { return isReal / count; });
+}
+
+std::span<const double> ChannelSum::volts() noexcept {
+    calibration().volts.convert(m_shape, m_volts);
+    return m_volts;
 }
 
 void ChannelSum::startFrom(const Stream& mirror) noexcept {

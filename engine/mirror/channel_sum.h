@@ -29,6 +29,8 @@ public:
 
     const CombinerCalibration& calibration() const noexcept { return *m_calibration; }
     std::span<const float> shape() const noexcept { return m_shape; }
+    /// That shape as the law gives it, before rounding.
+    std::span<const double> volts() noexcept;
     /// Where the first step starts from. A shape that breaks the limits counts as the nearest that does not.
     void startFrom(const Stream& mirror) noexcept;
 
@@ -50,6 +52,7 @@ private:
     AlignedVector<float> m_meanWeights;
     /// In double precision, so that two large channels that cancel do not swallow a small one.
     std::vector<double> m_sum;
+    std::vector<double> m_volts;
     AlignedVector<float> m_base;
     AlignedVector<float> m_zeros;
     float m_ownPiston = 0;

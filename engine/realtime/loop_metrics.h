@@ -31,6 +31,8 @@ enum class FrameError : std::uint8_t {
     WildStep,
     Dim,
     Frozen,
+    TornChannel,
+    BadChannel,
     Missed,
     BadOffset,
     LargeStep,
@@ -38,7 +40,7 @@ enum class FrameError : std::uint8_t {
     Unpaired,
     BadSetpoint
 };
-inline constexpr std::size_t kFrameErrorKinds = 11;
+inline constexpr std::size_t kFrameErrorKinds = 13;
 
 /// A loop's counts and times. Its frame thread writes, and any thread reads.
 struct LoopMetrics {

@@ -2,6 +2,7 @@
 
 #include "controller/error_signal.h"
 #include "controller/integrator.h"
+#include "mirror/channel_sum.h"
 #include "mirror/live_offset.h"
 #include "realtime/ports.h"
 #include "realtime/telemetry.h"
@@ -51,6 +52,10 @@ struct Pipeline {
     std::unique_ptr<ErrorSignal> error;
     std::unique_ptr<Integrator> controller;
     std::shared_ptr<ModeMonitor> modeMonitor;
+
+    /// A mirror with channels has these two, and none of the stages above.
+    std::vector<std::shared_ptr<Channel>> channels;
+    std::unique_ptr<ChannelSum> sum;
 
     OutputCalibration output;
     LiveOffset offset;

@@ -11,10 +11,13 @@ struct Ports {
     void letGo() const noexcept {
         for (const auto& input : inputs) input->reader.giveBackSemaphore();
         output->unreserve();
+        if (volts) volts->unreserve();
     }
 
     std::vector<std::unique_ptr<SensorInput>> inputs;
     std::unique_ptr<StreamWriter> output;
+    /// Null unless a mirror with channels has that second output.
+    std::unique_ptr<StreamWriter> volts;
 };
 
 } // namespace kiloloop

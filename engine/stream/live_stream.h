@@ -45,6 +45,9 @@ public:
 
     bool followed() const noexcept { return m_stream != nullptr; }
     std::span<const float> values() const noexcept { return m_values; }
+    bool hasNews() const noexcept {
+        return m_stream && m_stream->count() != m_count && m_stream->newest() && !m_stream->disturbed();
+    }
     void clear() noexcept { std::ranges::fill(m_values, 0); }
 
     /// Takes the stream's newest whole frame. If that is not finite or not `acceptable`, the last good one stays.
