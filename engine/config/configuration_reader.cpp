@@ -86,6 +86,7 @@ public:
 
     Configuration read(const toml::table& root) {
         forEachKey(root, [&](const std::string& key, const toml::node& node) {
+            if (key == "sensor") throw SetupError{"A sensor belongs to a loop.", "Did you mean [[loop.sensor]]?"};
             requireKnownKey(key, kTopKeys);
             if (key.starts_with("stream_")) readStyleKey(m_result.style, key, {key, toJson(node, key), m_base});
             if (key == "simulator" && !node.is_table()) throw SetupError{"'simulator' must be a [simulator] table."};
@@ -103,6 +104,7 @@ public:
         if (const toml::array* loops = root["loop"].as_array()) {
             for (const toml::node& loop : *loops) readLoop(*loop.as_table());
         }
+        for (const auto& [wiring, place] : m_closed) requireSimulatedMirror(wiring, place);
         return m_result;
     }
 
@@ -177,17 +179,26 @@ private:
         if (const toml::node* sensors = table.get("sensor")) readSensors(*sensors, entry.settings);
         entry.style = ownStyle(table);
         at(table.source(), [&] { finishLoop(entry.settings); });
-        const Wiring& wiring = entry.settings.wiring;
-        if (entry.closed &&
-            (!wiring.stages().controller || !m_result.simulator || m_result.simulator->mirror != wiring.output)) {
-            fail(table["closed"].node()->source(), "'closed = true' is only for a control loop on the simulator's "
-                                                   "mirror. Close a real one with 'kiloloop ctl close'.");
+        if (entry.closed) m_closed.emplace_back(entry.settings.wiring, table["closed"].node()->source());
+    }
+
+    void requireSimulatedMirror(const Wiring& closed, const toml::source_region& place) const {
+        std::vector<std::string> simulated;
+        if (m_result.simulator) simulated.push_back(m_result.simulator->mirror);
+        for (const Configuration::Entry& entry : m_result.loops) {
+            const Wiring& mirror = entry.settings.wiring;
+            if (mirror.stages().sumsChannels() && std::ranges::count(simulated, mirror.output) != 0)
+                std::ranges::copy(mirror.inputs, std::back_inserter(simulated));
         }
+        if (closed.stages().controller && std::ranges::count(simulated, closed.output) != 0) return;
+        fail(place, "'closed = true' is only for a control loop on the simulator's mirror. Close a real one with "
+                    "'kiloloop ctl close'.");
     }
 
     Path m_file;
     Path m_base;
     Configuration m_result;
+    std::vector<std::pair<Wiring, toml::source_region>> m_closed;
 };
 
 } // namespace

@@ -10,6 +10,7 @@ namespace {
 
 constexpr unsigned kMaxSensorSide = 16384;
 constexpr unsigned kMaxCores = CPU_SETSIZE;
+constexpr std::size_t kMaxChannels = 64;
 constexpr std::size_t kMaxNameBytes = 64;
 constexpr std::array<std::string_view, 3> kBackends{"auto", "cublas", "resident"};
 
@@ -115,6 +116,51 @@ KeyCodec image(Role role) {
 
 KeyCodec name() {
     return {readName, [](const LoopSettings& s) { return Json(s.wiring.name); }};
+}
+
+KeyCodec kind() {
+    return {
+        [](LoopSettings& s, const KeyValue& value) { s.setKind(static_cast<LoopKind>(value.choice(kLoopKindNames))); },
+        [](const LoopSettings& s) { return Json(nameOf(s.wiring.kind)); }};
+}
+
+KeyCodec channels() {
+    return {[](LoopSettings& s, const KeyValue& value) {
+                s.wiring.inputs.clear();
+                for (const KeyValue& channel : value.list(kMaxChannels))
+                    s.wiring.inputs.push_back(channel.streamName());
+            },
+            [](const LoopSettings& s) { return s.wiring.stages().sumsChannels() ? Json(s.wiring.inputs) : Json(); }};
+}
+
+KeyCodec shape() {
+    return {[](LoopSettings& s, const KeyValue& value) {
+                s.wiring.shape.reset();
+                if (value.is("none") || value.is("auto")) return;
+                const std::vector<KeyValue> axes = value.list(2);
+                if (axes.empty() || value.json().is_string()) value.refuse("[width, height]");
+                s.wiring.shape =
+                    Shape{axes[0].whole(1, Matrix::kMaxSide), axes.size() > 1 ? axes[1].whole(1, Matrix::kMaxSide) : 1};
+                if (s.wiring.shape->elements() > Matrix::kMaxSide)
+                    value.refuse(fmt::format("of at most {} cells", Matrix::kMaxSide));
+            },
+            [](const LoopSettings& s) { return s.wiring.shape ? Json(s.wiring.shape->axes()) : Json(); }, "auto"};
+}
+
+KeyCodec volts() {
+    return {[](LoopSettings& s, const KeyValue& value) { s.wiring.volts = value.is("none") ? "" : value.streamName(); },
+            [](const LoopSettings& s) { return s.wiring.volts.empty() ? Json() : Json(s.wiring.volts); }};
+}
+
+KeyCodec voltsType() {
+    return {[](LoopSettings& s, const KeyValue& value) {
+                using enum PixelType;
+                constexpr std::array kTypes{U8, I8, U16, I16, U32, I32, U64, I64, F16, F32, F64};
+                std::array<std::string_view, kTypes.size()> names;
+                std::ranges::transform(kTypes, names.begin(), [](PixelType type) { return nameOf(type); });
+                s.wiring.voltsType = kTypes[value.choice(names)];
+            },
+            [](const LoopSettings& s) { return Json(nameOf(s.wiring.voltsType)); }};
 }
 
 KeyCodec boundsOrImage(Role role, std::optional<Bounds> LoopSettings::* bounds) {

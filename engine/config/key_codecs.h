@@ -56,6 +56,11 @@ KeyCodec boundsOrImage(Role role, std::optional<Bounds> LoopSettings::* bounds);
 
 // Each of these is for the key of its name.
 KeyCodec name();
+KeyCodec kind();
+KeyCodec channels();
+KeyCodec shape();
+KeyCodec volts();
+KeyCodec voltsType();
 KeyCodec grid();
 KeyCodec pitch();
 KeyCodec origin();

@@ -16,6 +16,9 @@ constexpr auto always = [](Stages /*stages*/) { return true; };
 constexpr auto withCentroids = [](Stages stages) { return stages.mayFindCentroids(); };
 constexpr auto withMatrix = [](Stages stages) { return stages.multiplies(); };
 constexpr auto withCoefficients = [](Stages stages) { return stages.multiplies() && !stages.expands(); };
+constexpr auto withSensor = [](Stages stages) { return !stages.sumsChannels(); };
+constexpr auto withChannels = [](Stages stages) { return stages.sumsChannels(); };
+constexpr auto withMirror = [](Stages stages) { return stages.controller || stages.sumsChannels(); };
 constexpr auto withController = [](Stages stages) { return stages.controller; };
 
 } // namespace
@@ -28,12 +31,18 @@ const std::vector<LoopKey>& allLoopKeys() {
     using enum LoopKey::When;
     static const std::vector<LoopKey> keys{
         {"name", always, Never, name(), "The loop's name, which its telemetry rings bear too; by default the output's"},
-        {"kind", always, Never, choice(FIELD(wiring.kind), kLoopKindNames),
+        {"kind", always, Never, kind(),
          "extract: image to coefficients; expand: coefficients to map; control: image to mirror; slopes: spots to "
-         "centroids"},
-        {"input", always, WhileStopped, stream(FIELD(wiring.inputs[0])), "The stream to read", kOfSensor},
+         "centroids; mirror: channels to their sum"},
+        {"input", withSensor, WhileStopped, stream(FIELD(wiring.inputs[0])), "The stream to read", kOfSensor},
+        {"channels", withChannels, WhileStopped, channels(),
+         "The streams to add up, which are created if they are missing"},
         {"output", always, WhileStopped, stream(FIELD(wiring.output)),
          "The stream to write, which is created if it is missing"},
+        {"shape", withChannels, WhileStopped, shape(),
+         "The mirror's [width, height]; needed only if none of its streams exists yet"},
+        {"actuators", withChannels, AfterLoading, image(Role::Actuators),
+         "Cells that are 0 here are empty, and stay 0"},
         {"matrix", withMatrix, AfterLoading, image(Role::Matrix), "A stack of images, one for each coefficient"},
         {"modes", withController, AfterLoading, image(Role::Modes),
          "A stack of mirror shapes, one for each coefficient"},
@@ -54,8 +63,21 @@ const std::vector<LoopKey>& allLoopKeys() {
          "On each coefficient: a number for ± that, [low, high], or an image"},
         {"stroke", always, AtOnce, boundsOrImage(Role::Stroke, &LoopSettings::stroke),
          "On each output, in its own units: a number for ± that, [low, high], or an image"},
-        {"max_step", withController, AtOnce, maxStep(),
-         "The most that the controller moves an actuator in a frame; auto is a tenth of the stroke's range"},
+        {"max_step", withMirror, AtOnce, maxStep(),
+         "The most that an actuator moves in one step; auto is a tenth of the stroke's range for a control loop, and "
+         "none for a mirror"},
+        {"max_difference", withChannels, AtOnce,
+         optionalNumber(FIELD(maxDifference), "none", 1 / kMaxFactor, kMaxFactor),
+         "The most by which neighbours in x and y differ"},
+        {"remove_piston", withChannels, AtOnce, boolean(FIELD(removePiston)), "true subtracts the mean of the sum"},
+        {"volts", withChannels, WhileStopped, volts(), "A second output: volts_offset + volts_scale f(output)"},
+        {"volts_law", withChannels, WhileStopped, choice(FIELD(wiring.voltsLaw.curve), VoltsLaw::kCurveNames),
+         "The function f: linear or sqrt"},
+        {"volts_scale", withChannels, WhileStopped, number(FIELD(wiring.voltsLaw.scale), -kMaxFactor, kMaxFactor),
+         "The factor on f(output)"},
+        {"volts_offset", withChannels, WhileStopped, number(FIELD(wiring.voltsLaw.offset), -kMaxFactor, kMaxFactor),
+         "Added to the volts"},
+        {"volts_type", withChannels, WhileStopped, voltsType(), "The pixel type of the volts, such as f32 or u16"},
         {"max_gain", withController, AtOnce, optionalNumber(FIELD(maxGain), "auto", 0, kMaxFactor),
          "While closed, no gain is raised past this; auto is the stability limit for the delay, or else 1"},
         {"delay", withController, AtOnce, optionalNumber(FIELD(delay), "none", 1, 1000),
@@ -71,14 +93,14 @@ const std::vector<LoopKey>& allLoopKeys() {
         {"slope_layout", withCentroids, AfterLoading, choice(FIELD(sensor().lenslets.layout), kSlopeLayoutNames),
          "stacked puts the x slopes above the y slopes; side-by-side puts them to the left", kOfSensor},
         {"valid", withCentroids, AfterLoading, image(Role::Valid), "Subapertures that are 0 here give 0", kOfSensor},
-        {"dark", always, AfterLoading, image(Role::Dark), "Counts that are subtracted from each frame", kOfSensor},
-        {"reference", always, AfterLoading, image(Role::Reference), "The frame that gives zero", kOfSensor},
+        {"dark", withSensor, AfterLoading, image(Role::Dark), "Counts that are subtracted from each frame", kOfSensor},
+        {"reference", withSensor, AfterLoading, image(Role::Reference), "The frame that gives zero", kOfSensor},
         {"offset", always, AtOnce, offset(), "Added to the output, in its units: a number or an image"},
-        {"mask", always, AfterLoading, image(Role::Mask), "Pixels that are 0 here are left out", kOfSensor},
-        {"pixel_gain", always, AfterLoading, image(Role::PixelGain), "A factor for each pixel", kOfSensor},
-        {"alpha", always, AfterLoading, number(FIELD(sensor().alpha), -kMaxFactor, kMaxFactor),
+        {"mask", withSensor, AfterLoading, image(Role::Mask), "Pixels that are 0 here are left out", kOfSensor},
+        {"pixel_gain", withSensor, AfterLoading, image(Role::PixelGain), "A factor for each pixel", kOfSensor},
+        {"alpha", withSensor, AfterLoading, number(FIELD(sensor().alpha), -kMaxFactor, kMaxFactor),
          "The factor on the frame", kOfSensor},
-        {"beta", always, AfterLoading, number(FIELD(sensor().beta), -kMaxFactor, kMaxFactor),
+        {"beta", withSensor, AfterLoading, number(FIELD(sensor().beta), -kMaxFactor, kMaxFactor),
          "The factor on the reference", kOfSensor},
         {"normalize", withMatrix, AfterLoading, normalize(),
          "true divides by the frame's flux; stream:NAME by that stream's first value", kOfSensor},
@@ -97,13 +119,13 @@ const std::vector<LoopKey>& allLoopKeys() {
          "frames"},
         {"follows", withController, AtOnce, follows(),
          "The loop opens when that one does; auto is the control loop that its input comes from"},
-        {"devices", always, WhileStopped, devices(), "cpu, gpu0 or a list of those; auto times the candidates"},
-        {"backend", always, WhileStopped, backend(), "resident or cublas, for GPUs; auto times both"},
+        {"devices", withSensor, WhileStopped, devices(), "cpu, gpu0 or a list of those; auto times the candidates"},
+        {"backend", withSensor, WhileStopped, backend(), "resident or cublas, for GPUs; auto times both"},
         {"wait", always, WhileStopped, choice(FIELD(wiring.wait), kWaits),
          "semaphore, or spin, which takes a core and wakes sooner"},
         {"cores", always, WhileStopped, cores(), "The cores that the loop's threads may run on"},
         {"priority", always, WhileStopped, priority(), "The SCHED_FIFO priority of the loop's threads, from 1 to 99"},
-        {"threads", always, WhileStopped, whole(FIELD(wiring.threads), 1, 256),
+        {"threads", withSensor, WhileStopped, whole(FIELD(wiring.threads), 1, 256),
          "Threads that share the work on the CPU"},
         {"bands", withMatrix, WhileStopped, whole(FIELD(wiring.bands), 1, 1024),
          "Above 1, the input is a ring whose slices are the parts of one frame"},
@@ -126,6 +148,8 @@ void setLoopKey(LoopSettings& settings, const std::string& name, const Json& val
     const std::vector<std::string>& inputs = settings.wiring.inputs;
     if (const std::size_t dot = name.rfind('.'); dot != std::string::npos) {
         const auto sensor = std::ranges::find(inputs, name.substr(0, dot));
+        if (settings.sensors.empty())
+            throw SetupError{"A mirror has no sensors, so its keys have no INPUT before them."};
         if (sensor == inputs.end())
             throw SetupError{
                 fmt::format("The loop has no sensor \"{}\".", printable(leadingBytes(name.substr(0, dot), 80))),

@@ -6,20 +6,21 @@
 
 namespace kiloloop {
 
-Attachment::Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wiring, LoopMetrics& metrics,
-                       LoopSwitch& loopSwitch)
+Attachment::Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wiring, LoopShared& loop)
     : m_ports(first->ports),
-      m_mirror(first->controller ? std::make_unique<MirrorOutput>(*first, metrics, loopSwitch) : nullptr),
-      m_plain(first->controller ? nullptr : std::make_unique<StreamOutput>(*first)) {
+      m_mirror(first->controller ? std::make_unique<MirrorOutput>(*first, loop.metrics, *loop.loopSwitch) : nullptr),
+      m_plain(first->controller || first->sum ? nullptr : std::make_unique<StreamOutput>(*first)) {
     ThreadTuning tuning{"kl-" + wiring.name, wiring.cores, wiring.priority};
     // With a core for each of the pool's threads, the frame thread has the first.
     if (wiring.threads > 1 && wiring.cores.size() >= wiring.threads) tuning.cores.resize(1);
     try {
-        OutputStage& output = m_mirror ? *m_mirror : *m_plain;
-        if (first->sensors.size() == 1) {
-            m_path = std::make_unique<CameraPath>(*first, output, metrics, loopSwitch);
+        OutputStage* output = m_mirror ? m_mirror.get() : m_plain.get();
+        if (output == nullptr) {
+            m_path = std::make_unique<Combiner>(*loop.combinerAccess, wiring.wait, loop.metrics, *loop.loopSwitch);
+        } else if (first->sensors.size() == 1) {
+            m_path = std::make_unique<CameraPath>(*first, *output, loop.metrics, *loop.loopSwitch);
         } else {
-            m_path = std::make_unique<SensorSetPath>(*first, output, metrics, loopSwitch);
+            m_path = std::make_unique<SensorSetPath>(*first, *output, loop.metrics, *loop.loopSwitch);
         }
         m_thread = std::make_unique<FrameThread>(first, *m_path, tuning);
     } catch (const Error&) {
@@ -36,8 +37,15 @@ Attachment::~Attachment() {
 std::optional<OpenReason> Attachment::trouble() const {
     if (const std::optional<OpenReason> halted = m_path->halted()) return halted;
     if (!changedInput().empty()) return OpenReason::InputChanged;
-    if (m_ports->output->stream().stale()) return OpenReason::OutputChanged;
+    if (troubledOutput().stream().stale()) return OpenReason::OutputChanged;
     return {};
+}
+
+const StreamWriter& Attachment::troubledOutput() const {
+    const StreamWriter* volts = m_ports->volts.get();
+    const bool ofVolts = volts != nullptr && !m_ports->output->stream().stale() &&
+                         (volts->stream().stale() || (m_path->halted() && volts->intruded()));
+    return ofVolts ? *volts : *m_ports->output;
 }
 
 std::string Attachment::changedInput() const {

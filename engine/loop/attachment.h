@@ -1,6 +1,6 @@
 #pragma once
 
-#include "loop/loop_observer.h"
+#include "loop/loop_context.h"
 #include "loop/settings.h"
 #include "realtime/frame_thread.h"
 #include "realtime/mirror_output.h"
@@ -10,8 +10,7 @@ namespace kiloloop {
 /// A running loop's hold on its streams: the frame thread, and the last stage, which outlives each pipeline.
 class Attachment {
 public:
-    Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wiring, LoopMetrics& metrics,
-               LoopSwitch& loopSwitch);
+    Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wiring, LoopShared& loop);
     Attachment(const Attachment&) = delete;
     Attachment& operator=(const Attachment&) = delete;
     /// Ends the frame thread, and lets go of the streams.
@@ -26,6 +25,8 @@ public:
     [[nodiscard]] std::optional<OpenReason> trouble() const;
     /// The input to name for `OpenReason::InputChanged`.
     std::string changedInput() const;
+    /// The same for `OpenReason::OutputChanged` and `SecondWriter`.
+    const StreamWriter& troubledOutput() const;
     /// Call often. It does what the frame thread has left as too slow.
     void maintain();
     /// As they now stand.
@@ -44,7 +45,7 @@ private:
     Takeover projectMirror(Pipeline& next);
 
     std::shared_ptr<const Ports> m_ports;
-    /// One of these is null.
+    /// At least one of these is null.
     std::unique_ptr<MirrorOutput> m_mirror;
     std::unique_ptr<OutputStage> m_plain;
     std::unique_ptr<FramePath> m_path;

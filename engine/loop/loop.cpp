@@ -13,7 +13,7 @@ constexpr Duration kReturnTimeout = 1s;
 } // namespace
 
 Loop::Loop(LoopContext context, const LoopSettings& settings)
-    : m_shared{std::move(context), settings.wiring.name}, m_drivesMirror(settings.wiring.stages().controller),
+    : m_shared{std::move(context), settings.wiring.name}, m_stages(settings.wiring.stages()),
       m_machine(m_shared, settings), m_owner("kl-owner", kWatchPeriod, [this] { watch(); }),
       m_worker("kl-worker", kWatchPeriod, [this] {
           m_supervisor.supervise();
@@ -130,6 +130,7 @@ void Loop::forgetUndo() {
 }
 
 void Loop::take(Role role, std::size_t frames, const std::string& input) {
+    if (settings().sensors.empty()) throw SetupError{"A mirror has no sensor to take an image from."};
     ChangePolicy{m_shared}.requireOpenPath();
     const LoopSnapshot begun = m_machine.snapshot();
     if (!begun.running())
@@ -157,7 +158,10 @@ void Loop::take(Role role, std::size_t frames, const std::string& input) {
 }
 
 void Loop::requireMirror() const {
-    if (!m_drivesMirror)
+    if (sumsChannels())
+        throw SetupError{"A mirror with channels is never opened or closed.",
+                         "Stop it, or open the loops that write its channels."};
+    if (!drivesMirror())
         throw SetupError{fmt::format("Only a control loop drives a mirror, and this is of kind {}.",
                                      nameOf(settings().wiring.kind))};
 }

@@ -20,7 +20,8 @@ public:
 
     const std::string& name() const { return m_shared.name; }
     const StreamStyle& style() const { return m_shared.context.style; }
-    bool drivesMirror() const { return m_drivesMirror; }
+    bool drivesMirror() const { return m_stages.controller; }
+    bool sumsChannels() const { return m_stages.sumsChannels(); }
     LoopSettings settings() const { return m_machine.settings(); }
     LoopStatus status() const { return m_shared.reporter.status(); }
     const LoopMetrics& metrics() const { return m_shared.metrics; }
@@ -68,7 +69,7 @@ private:
     void awaitStillMirror();
 
     LoopShared m_shared;
-    const bool m_drivesMirror;
+    const Stages m_stages;
     std::atomic<Instant> m_stopAskedAt{Instant::min()};
     /// When the last change that had to be loaded was asked for.
     std::atomic<Instant> m_loadAskedAt{Instant::min()};

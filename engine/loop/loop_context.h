@@ -23,6 +23,8 @@ struct LoopShared {
     LoopMetrics metrics{};
     /// Shared with the loops that follow this one, which may outlive it.
     const std::shared_ptr<LoopSwitch> loopSwitch = std::make_shared<LoopSwitch>();
+    /// Of a mirror with channels: shared with the control loops that write them.
+    const std::shared_ptr<CombinerAccess> combinerAccess = std::make_shared<CombinerAccess>();
     LoopReporter reporter{name, context.events, metrics, *loopSwitch};
     /// Other programs that write the output.
     WriterWatch otherWriters{};

@@ -4,11 +4,16 @@
 
 namespace kiloloop {
 
-void LoopDirectory::enter(const std::shared_ptr<LoopSwitch>& loop, const LoopSettings& settings) {
+void LoopDirectory::enter(const std::shared_ptr<LoopSwitch>& loop, const std::shared_ptr<CombinerAccess>& access,
+                          const LoopSettings& settings) {
     const std::scoped_lock lock{m_mutex};
     const auto known = std::ranges::find(m_entries, loop, &Entry::loopSwitch);
-    (known != m_entries.end() ? *known : m_entries.emplace_front()) = Entry{
-        loop, settings.wiring, settings.writtenStreams(), settings.follows, static_cast<bool>(settings[Role::Modes])};
+    (known != m_entries.end() ? *known : m_entries.emplace_front()) = Entry{loop,
+                                                                            access,
+                                                                            settings.wiring,
+                                                                            settings.writtenStreams(),
+                                                                            settings.follows,
+                                                                            static_cast<bool>(settings[Role::Modes])};
 }
 
 void LoopDirectory::remove(const LoopSwitch& loop) {
@@ -56,6 +61,17 @@ LoopDirectory::Followed LoopDirectory::leaderOf(const StreamFolder& folder, cons
 LoopDirectory::Followed LoopDirectory::leaderOf(const StreamFolder& folder, const LoopSwitch& loop) const {
     const std::scoped_lock lock{m_mutex};
     return leaderOf(folder, entryOf(loop));
+}
+
+LoopDirectory::Combining LoopDirectory::mirrorWithChannel(const StreamFolder& folder, const std::string& stream) const {
+    const std::scoped_lock lock{m_mutex};
+    const auto isStream = [&](const std::string& channel) {
+        return folder.resolvedFileOf(channel) == folder.resolvedFileOf(stream);
+    };
+    const auto mirror = std::ranges::find_if(m_entries, [&](const Entry& entry) {
+        return entry.wiring.stages().sumsChannels() && std::ranges::any_of(entry.wiring.inputs, isStream);
+    });
+    return mirror != m_entries.end() ? Combining{mirror->wiring.name, mirror->combinerAccess} : Combining{};
 }
 
 void LoopDirectory::openFollowers(const StreamFolder& folder, const LoopSwitch& loop) const {
@@ -108,6 +124,7 @@ std::vector<std::shared_ptr<LoopObserver>> LoopDirectory::observersOf(const Stre
 std::string LoopDirectory::closedLoopThrough(const StreamFolder& folder, const LoopSwitch& loop) const {
     const std::scoped_lock lock{m_mutex};
     const Entry& own = entryOf(loop);
+    if (own.combinerAccess->running()) return own.wiring.name;
     if (own.controls()) return loop.closed() ? own.wiring.name : "";
     for (const Entry& other : m_entries) {
         if (!other.loopSwitch->closed()) continue;

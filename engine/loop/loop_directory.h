@@ -1,6 +1,7 @@
 #pragma once
 
 #include "loop/loop_observer.h"
+#include "realtime/combiner.h"
 
 #include <list>
 #include <mutex>
@@ -19,14 +20,23 @@ public:
         bool feedsInput = false;
     };
 
+    struct Combining {
+        std::string name;
+        std::shared_ptr<CombinerAccess> access;
+    };
+
     /// Adds a loop or updates it. Each is known by its switch.
-    void enter(const std::shared_ptr<LoopSwitch>& loop, const LoopSettings& settings);
+    void enter(const std::shared_ptr<LoopSwitch>& loop, const std::shared_ptr<CombinerAccess>& access,
+               const LoopSettings& settings);
     void remove(const LoopSwitch& loop);
 
     Followed leaderOf(const StreamFolder& folder, const LoopSwitch& loop) const;
+    /// The mirror of which that stream is a channel; both are empty if there is none.
+    Combining mirrorWithChannel(const StreamFolder& folder, const std::string& stream) const;
     /// Opens the loops that follow this one, and those that follow them.
     void openFollowers(const StreamFolder& folder, const LoopSwitch& loop) const;
     /// The name of a closed loop whose frames or commands pass through this one, which may be itself; else empty.
+    /// A running mirror with channels counts as closed.
     std::string closedLoopThrough(const StreamFolder& folder, const LoopSwitch& loop) const;
 
     /// That loop's name, and then those of the loops that its frames come through, back to the camera.
@@ -40,6 +50,7 @@ private:
         bool controls() const { return wiring.stages().controller; }
 
         std::shared_ptr<LoopSwitch> loopSwitch;
+        std::shared_ptr<CombinerAccess> combinerAccess;
         Wiring wiring;
         std::vector<std::string> written;
         std::optional<std::string> follows;

@@ -45,9 +45,10 @@ void LoopReporter::update(const std::function<void(LoopStatus&)>& change) {
     change(m_status);
 }
 
-void LoopReporter::nameInputs(std::vector<std::string> names) {
+void LoopReporter::noteInputs(const std::vector<std::string>& names, bool areChannels) {
     const std::scoped_lock lock{m_mutex};
-    m_inputs = std::move(names);
+    m_inputs = names.size() > 1 || areChannels ? names : std::vector<std::string>{};
+    m_expectsFrames = !areChannels;
 }
 
 std::string LoopReporter::sentenceNaming(std::size_t input) const {
@@ -70,7 +71,8 @@ void LoopReporter::measureRate(Instant now) {
 
 bool LoopReporter::watchForSilence(Instant now) {
     const Instant last = std::max(m_metrics.cadence.lastArrival().value_or(m_stateSince), m_stateSince);
-    const bool silent = m_status.state == LoopState::Running && m_metrics.stage.load() == Stage::Wait &&
+    const bool silent = m_expectsFrames && m_status.state == LoopState::Running &&
+                        m_metrics.stage.load() == Stage::Wait &&
                         m_metrics.cadence.isSilence(now - last, toSeconds(kStall));
     const bool wasSilent = m_status.silentSeconds.has_value();
     m_status.silentSeconds = silent ? std::optional{toSeconds(now - last)} : std::nullopt;

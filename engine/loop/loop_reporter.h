@@ -17,8 +17,8 @@ public:
     /// An event too, if it is a change.
     void setState(LoopState state, const std::string& detail);
     void update(const std::function<void(LoopStatus&)>& change);
-    /// For a loop with several, so that a report can say which one it is about.
-    void nameInputs(std::vector<std::string> names);
+    /// So that a report can say which of several it is about. A mirror's channels may rightly be silent.
+    void noteInputs(const std::vector<std::string>& names, bool areChannels);
     /// Call often, and at once after opening or closing.
     void catchUp();
 
@@ -44,6 +44,7 @@ private:
     mutable std::mutex m_mutex;
     LoopStatus m_status;
     std::vector<std::string> m_inputs;
+    bool m_expectsFrames = true;
     std::array<std::uint64_t, kFrameErrorKinds> m_reported{};
     std::deque<Sample> m_samples;
     Instant m_stateSince;

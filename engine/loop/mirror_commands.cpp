@@ -127,7 +127,7 @@ bool MirrorCommands::zero() {
 
 void MirrorCommands::releaseIdleMirror() {
     const Attachment* attachment = m_machine.attachment();
-    if (attachment != nullptr && attachment->pipeline().output.isMirror && !m_loop.loopSwitch->driving())
+    if (attachment != nullptr && attachment->pipeline().controller && !m_loop.loopSwitch->driving())
         attachment->ports().output->release();
 }
 

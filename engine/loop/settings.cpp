@@ -14,6 +14,22 @@ void requireKey(bool present, const Wiring& wiring, std::string_view key, const 
     require(present, fmt::format("'{}' is missing, and every {} loop needs it.", key, nameOf(wiring.kind)), remedy);
 }
 
+void requireCoherentChannels(const LoopSettings& settings) {
+    const Wiring& wiring = settings.wiring;
+    requireKey(!wiring.inputs.empty(), wiring, "channels", "Name the streams to add up.");
+    requireKey(settings.hasStroke(), wiring, "stroke", "Give the most that the mirror may move.");
+    for (const std::string& channel : wiring.inputs) {
+        require(channel != wiring.output && channel != wiring.volts,
+                fmt::format("Stream \"{}\" is both one of 'channels' and the '{}'.", channel,
+                            channel == wiring.output ? "output" : "volts"),
+                "Give the sum a stream of its own.");
+    }
+    require(wiring.volts != wiring.output, "'volts' and 'output' name the same stream.", "Give each its own.");
+    require(!wiring.volts.empty() || (wiring.voltsLaw == VoltsLaw{} && wiring.voltsType == PixelType::F32),
+            "'volts_law', 'volts_scale', 'volts_offset' and 'volts_type' mean nothing without 'volts'.",
+            "Name the stream for the volts.");
+}
+
 /// For settings with one sensor.
 void requireCoherentSensor(const LoopSettings& settings) {
     const Wiring& wiring = settings.wiring;
@@ -32,6 +48,12 @@ void requireCoherentSensor(const LoopSettings& settings) {
 }
 
 } // namespace
+
+void LoopSettings::setKind(LoopKind kind) {
+    if (std::exchange(wiring.kind, kind) == kind || !wiring.stages().sumsChannels()) return;
+    wiring.inputs.clear();
+    sensors.clear();
+}
 
 LoopSettings LoopSettings::ofSensor(std::size_t index) const {
     LoopSettings one = *this;
@@ -84,6 +106,8 @@ bool LoopSettings::takeTuning(const LoopSettings& base, const LoopSettings& chan
     takeMember("every", &LoopSettings::every);
     takeMember("active_modes", &LoopSettings::activeModes);
     takeMember("max_step", &LoopSettings::maxStep);
+    takeMember("max_difference", &LoopSettings::maxDifference);
+    takeMember("remove_piston", &LoopSettings::removePiston);
     takeMember("max_gain", &LoopSettings::maxGain);
     takeMember("delay", &LoopSettings::delay);
     takeMember("follows", &LoopSettings::follows);
@@ -120,9 +144,12 @@ void LoopSettings::requireCoherent() const {
     for (std::size_t i = 0; i < sensors.size(); ++i) requireCoherentSensor(ofSensor(i));
     for (const std::string& input : wiring.inputs)
         require(std::ranges::count(wiring.inputs, input) == 1,
-                fmt::format("Two sensors have the 'input' \"{}\".", input), "Give each its own camera.");
+                fmt::format("Stream \"{}\" is given twice as {}.", input,
+                            sensors.empty() ? "one of 'channels'" : "a sensor's 'input'"),
+                "Give each its own stream.");
     require(sensors.size() == 1 || wiring.bands == 1, "'bands' is for a loop with one sensor.", "Remove it.");
     requireKey(!wiring.output.empty(), wiring, "output", "Name the stream to write.");
+    if (wiring.stages().sumsChannels()) requireCoherentChannels(*this);
     for (const std::string& stream : writtenStreams()) requireStreamName(stream);
     for (const DeviceId& device : wiring.deviceRequest.devices) device.requirePresent();
     if (!wiring.stages().multiplies()) {
@@ -150,8 +177,9 @@ std::vector<std::string> LoopSettings::loadImages(const StreamFolder& folder) {
                                                  fmt::format("{} ({})", source.text(), shape.text()));
             };
             try {
-                std::string note =
-                    role == Role::Mask || role == Role::Valid ? source.loadMask(folder) : source.load(folder, validate);
+                std::string note = role == Role::Mask || role == Role::Valid || role == Role::Actuators
+                                       ? source.loadMask(folder)
+                                       : source.load(folder, validate);
                 if (!note.empty()) notes.push_back(std::move(note));
             } catch (const NotReady& absent) {
                 if (firstAbsent.empty()) firstAbsent = fmt::format("'{}': {}", keyName(key), absent.what());
@@ -175,9 +203,16 @@ std::vector<Ring> LoopSettings::rings() const {
     return all;
 }
 
-std::vector<std::string> LoopSettings::writtenStreams() const {
-    std::vector<std::string> names{wiring.output};
+std::vector<std::string> LoopSettings::ringNames() const {
+    std::vector<std::string> names;
     for (const Ring ring : rings()) names.push_back(ringName(wiring.name, ring));
+    return names;
+}
+
+std::vector<std::string> LoopSettings::writtenStreams() const {
+    std::vector<std::string> names = ringNames();
+    if (!wiring.volts.empty()) names.insert(names.begin(), wiring.volts);
+    names.insert(names.begin(), wiring.output);
     return names;
 }
 

@@ -2,6 +2,7 @@
 
 #include "loop/preset.h"
 #include "mirror/interlocks.h"
+#include "mirror/volts.h"
 #include "mvm/device_set.h"
 #include "realtime/telemetry.h"
 #include "sensor/sensor_calibration.h"
@@ -28,11 +29,12 @@ enum class Role : std::uint8_t {
     Limit,
     Stroke,
     Setpoint,
-    SetpointShape
+    SetpointShape,
+    Actuators
 };
-inline constexpr std::array<std::string_view, 13> kRoleKeys{
-    "dark",  "pixel_gain",  "mask",  "reference", "valid",    "matrix",        "offset",
-    "modes", "modal_gains", "limit", "stroke",    "setpoint", "setpoint_shape"};
+inline constexpr std::array<std::string_view, 14> kRoleKeys{
+    "dark",  "pixel_gain",  "mask",  "reference", "valid",    "matrix",         "offset",
+    "modes", "modal_gains", "limit", "stroke",    "setpoint", "setpoint_shape", "actuators"};
 
 inline constexpr std::size_t kSensorRoles = 5;
 
@@ -59,9 +61,14 @@ struct ImageKey {
 struct Wiring {
     std::string name;
     LoopKind kind = LoopKind::Extract;
-    /// One for each sensor.
+    /// One for each sensor, or else a mirror's channels.
     std::vector<std::string> inputs{""};
     std::string output;
+    /// Only of a mirror with channels: its shape, where that is given, and its second output, where it has one.
+    std::optional<Shape> shape;
+    std::string volts;
+    PixelType voltsType = PixelType::F32;
+    VoltsLaw voltsLaw;
     DeviceRequest deviceRequest;
     WaitMode wait = WaitMode::Semaphore;
     std::vector<int> cores;
@@ -92,7 +99,7 @@ using KeyNames = std::set<std::string, std::less<>>;
 /// A loop's keys, as docs/configuration.md gives them. A copy shares the images that have been read.
 struct LoopSettings {
     Wiring wiring;
-    /// As many as `wiring.inputs`.
+    /// As many as `wiring.inputs`, but none in a mirror with channels.
     std::vector<SensorSettings> sensors = std::vector<SensorSettings>(1);
     /// What goes before a sensor's key in a message, in settings from `ofSensor`.
     std::string sensorPrefix;
@@ -106,6 +113,8 @@ struct LoopSettings {
 
     /// Nothing for the default, which follows the stroke; infinite for none.
     std::optional<double> maxStep;
+    std::optional<double> maxDifference;
+    bool removePiston = false;
     std::optional<unsigned> activeModes;
     double gain = 0.3;
     double leak = 0.01;
@@ -116,6 +125,8 @@ struct LoopSettings {
     InterlockLimits interlocks;
     /// Nothing for the default, and empty to follow no loop.
     std::optional<std::string> follows;
+
+    void setKind(LoopKind kind);
 
     /// The first, which is the only one in most loops and in settings from `ofSensor`.
     SensorSettings& sensor() { return sensors.front(); }
@@ -150,7 +161,8 @@ struct LoopSettings {
     /// Returns notes for the operator.
     std::vector<std::string> loadImages(const StreamFolder& folder);
     std::vector<Ring> rings() const;
-    /// Every stream that it writes: the output, then its telemetry rings.
+    std::vector<std::string> ringNames() const;
+    /// Every stream that it writes: the output, any volts, then its telemetry rings.
     std::vector<std::string> writtenStreams() const;
 };
 

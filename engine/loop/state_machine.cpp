@@ -67,9 +67,9 @@ void LoopStateMachine::attach(std::uint64_t run, LoadedEdit& loaded) {
     if (m_now.state != LoopState::Waiting || m_now.run != run) return;
     takeNewerTuning(loaded);
     const Wiring wiring = m_now.settings.wiring;
-    m_loop.reporter.nameInputs(wiring.inputs.size() > 1 ? wiring.inputs : std::vector<std::string>{});
+    m_loop.reporter.noteInputs(wiring.inputs, wiring.stages().sumsChannels());
     if (m_lastOffset) loaded.pipeline->offset.follow(*m_lastOffset);
-    m_attachment = std::make_unique<Attachment>(loaded.pipeline, wiring, m_loop.metrics, *m_loop.loopSwitch);
+    m_attachment = std::make_unique<Attachment>(loaded.pipeline, wiring, m_loop);
     enter(LoopState::Running, fmt::format("From \"{}\" to \"{}\".", fmt::join(wiring.inputs, "\", \""), wiring.output));
     tellObservers();
 }
@@ -92,19 +92,19 @@ void LoopStateMachine::watch() {
     if (!trouble) return m_attachment->maintain();
 
     const std::string changedInput = m_attachment->changedInput();
+    const std::string output = m_attachment->troubledOutput().stream().name();
     const std::string fault = m_attachment->path().fault();
     if (trouble == OpenReason::SecondWriter) m_loop.otherWriters.noteCollision(m_attachment->ports().output->stream());
     detach(*trouble);
-    const Wiring wiring = m_now.settings.wiring;
     if (trouble == OpenReason::DeviceFault) {
         enter(LoopState::Failed, fmt::format("A device failed: {}. Start the loop again; after a CUDA error, the "
                                              "engine must be restarted to use that GPU.",
                                              fault));
     } else if (trouble == OpenReason::SecondWriter) {
-        enter(LoopState::Waiting, fmt::format("Another program wrote to stream \"{}\".", wiring.output));
+        enter(LoopState::Waiting, fmt::format("Another program wrote to stream \"{}\".", output));
     } else {
         enter(LoopState::Waiting, fmt::format("Stream \"{}\" was removed, truncated or made anew.",
-                                              trouble == OpenReason::InputChanged ? changedInput : wiring.output));
+                                              trouble == OpenReason::InputChanged ? changedInput : output));
     }
 }
 
@@ -238,7 +238,7 @@ void LoopStateMachine::registerLoop(const LoopSettings& settings, const Calibrat
     } else if (!m_strokeClaim || m_strokeClaim->claimed() != claimed) {
         m_strokeClaim = std::make_unique<StrokeClaim>(m_loop.context.folder, claimed);
     }
-    m_loop.context.directory->enter(m_loop.loopSwitch, settings);
+    m_loop.context.directory->enter(m_loop.loopSwitch, m_loop.combinerAccess, settings);
 }
 
 std::optional<CalibrationInForce> LoopStateMachine::inForce() const {

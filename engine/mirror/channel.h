@@ -21,6 +21,8 @@ public:
     /// Most of a mirror's channels hold only zeros, and need not be added.
     bool unused() const noexcept { return m_unused; }
 
+    /// Any thread, off the frame path. Whether its name now leads to another stream.
+    [[nodiscard]] bool remade() const { return stream().stale() && stream().folder().has(stream().name()); }
     /// Any thread. Whether `refresh` has a frame to look at.
     [[nodiscard]] bool hasNews() const noexcept;
     [[nodiscard]] News refresh() noexcept;

@@ -12,7 +12,7 @@ public:
     /// `before`, which may be null, keeps a stream that has been removed in use.
     LiveOffset(const StreamFolder& folder, const OutputCalibration& output, const LiveOffset* before);
 
-    /// Takes the stream's newest whole frame. False, once, if that is not finite or would rail a control loop's mirror:
+    /// Takes the stream's newest whole frame. False, once, if that is not finite or would rail a mirror:
     /// the last good one stays.
     bool refresh() noexcept;
     /// The values, once after each change of a stream; otherwise empty.
@@ -26,7 +26,7 @@ public:
 
 private:
     LiveImage m_image;
-    /// Only of a control loop.
+    /// Only of a mirror.
     std::optional<Stroke> m_stroke;
 
     bool m_changed = true;

@@ -15,8 +15,7 @@ struct OutputCalibration {
     std::shared_ptr<const Image> offset;
     /// Empty unless the offset is followed.
     std::string offsetStream;
-    /// Whether a controller drives the output, so that it has interlocks, and others may write it while the loop is
-    /// open.
+    /// Whether the output is a mirror, so that a followed offset must not rail it.
     bool isMirror = false;
     InterlockLimits interlocks;
 };

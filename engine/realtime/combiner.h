@@ -9,6 +9,8 @@ class Combiner;
 
 /// How the control loops of an engine reach a mirror's combiner. It outlives the mirror's runs, and the mirror itself.
 struct CombinerAccess {
+    bool running() const noexcept { return combiner.load() != nullptr; }
+
     /// Held by whichever thread is writing to the mirror.
     SpinLock lock;
     /// Null unless the mirror is running. Without the lock, it may only be tested.

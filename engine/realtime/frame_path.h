@@ -6,8 +6,8 @@
 
 namespace kiloloop {
 
-/// What a loop's frame thread does, turn after turn. It never allocates, locks or logs: it counts what goes wrong, and
-/// halts if it cannot go on. Unless a method says otherwise, it is for that thread.
+/// What a loop's frame thread does, turn after turn. It never allocates or logs, and takes no lock but a combiner's. It
+/// counts what goes wrong, and halts if it cannot go on. Unless a method says otherwise, it is for that thread.
 class FramePath {
 public:
     /// The longest that a turn waits.

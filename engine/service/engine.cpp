@@ -37,7 +37,9 @@ void naming(const std::string& loop, const std::function<void()>& work) {
 }
 
 /// One loop's output may be another's input, in any order, so those that wait are tried again while that helps.
+/// Mirrors come first, since they create the channels that the others write.
 void startTogether(std::vector<std::shared_ptr<Loop>> loops) {
+    std::ranges::stable_partition(loops, &Loop::sumsChannels);
     for (std::size_t started = 1; started != 0;) {
         for (const std::shared_ptr<Loop>& loop : loops) naming(loop->name(), [&] { loop->start(); });
         started = std::erase_if(loops, [](const auto& loop) { return loop->status().state == LoopState::Running; });
@@ -254,6 +256,7 @@ void Engine::endDemo() {
 void Engine::endDemoLocked() {
     if (!m_demoFolder) return;
     m_demo = {};
+    stopAll();
     for (const Member& member : snapshot().members) removeLocked(member.loop->name());
     std::unique_lock lock{m_mutex};
     const std::shared_ptr<Simulator> simulator = std::exchange(m_state, {m_home}).simulator;
@@ -271,7 +274,10 @@ void Engine::openAll() const {
 }
 
 void Engine::stopAll() const {
-    for (const Member& member : snapshot().members) member.loop->stop();
+    std::vector<Member> members = snapshot().members;
+    // A loop whose mirror stopped under it would report a fault.
+    std::ranges::stable_partition(members, [](const Member& member) { return !member.loop->sumsChannels(); });
+    for (const Member& member : members) member.loop->stop();
 }
 
 } // namespace kiloloop

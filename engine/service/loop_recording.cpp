@@ -6,12 +6,6 @@
 namespace kiloloop {
 namespace {
 
-std::vector<std::string> ringsOf(const LoopSettings& settings) {
-    std::vector<std::string> rings = settings.writtenStreams();
-    rings.erase(rings.begin());
-    return rings;
-}
-
 std::vector<std::string> nameValues(const std::string& ring, std::size_t values) {
     return ring.ends_with(ringName({}, Ring::Timing)) ? timing_record::names(values) : std::vector<std::string>{};
 }
@@ -22,7 +16,7 @@ auto betweenFramesOf(std::span<const std::shared_ptr<Loop>> loops) {
         for (const std::weak_ptr<Loop>& each : all) {
             const std::shared_ptr<Loop> loop = each.lock();
             if (!loop) continue;
-            loop->betweenFrames([&, rings = ringsOf(loop->settings())] { std::ranges::for_each(rings, mark); });
+            loop->betweenFrames([&, rings = loop->settings().ringNames()] { std::ranges::for_each(rings, mark); });
         }
     };
 }
@@ -44,7 +38,7 @@ public:
 
     void ringsReady(const LoopSettings& settings) override {
         try {
-            for (const std::string& ring : ringsOf(settings)) m_recorder.add(ring);
+            for (const std::string& ring : settings.ringNames()) m_recorder.add(ring);
         } catch (const Error& error) { // It must not stop the loop's change.
             m_events.add(Severity::Warning, "recorder", std::string{"A ring is not recorded. "} + error.what());
         }
@@ -70,7 +64,7 @@ std::shared_ptr<Recorder> recordLoops(std::span<const std::shared_ptr<Loop>> loo
         throw SetupError{"The loop has not run yet, so it has nothing to record.", "Start it, and its camera."};
     std::vector<std::string> rings;
     for (const std::shared_ptr<Loop>& loop : loops) {
-        std::ranges::copy_if(ringsOf(loop->settings()), std::back_inserter(rings),
+        std::ranges::copy_if(loop->settings().ringNames(), std::back_inserter(rings),
                              [&](const std::string& ring) { return context.folder.has(ring); });
     }
     const auto recording = std::make_shared<LoopRecording>(loops, std::move(rings), context, folder);

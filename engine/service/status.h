@@ -26,6 +26,13 @@ struct ControlStatus {
     std::optional<double> saturated;
 };
 
+/// Of a mirror with channels, over the last second.
+struct MirrorStatus {
+    std::vector<std::string> channels;
+    std::optional<double> strokeUsed;
+    std::optional<double> saturated;
+};
+
 struct LoopSummary {
     bool running() const { return state == LoopState::Running; }
     bool active() const { return running() || state == LoopState::Waiting; }
@@ -36,7 +43,7 @@ struct LoopSummary {
 
     std::string name;
     std::string kind;
-    /// The streams of its sensors.
+    /// The streams of its sensors, or its channels.
     std::vector<std::string> inputs;
     LoopState state = LoopState::Stopped;
     std::string detail;
@@ -59,6 +66,7 @@ struct LoopSummary {
     Json settings = Json::object();
     std::optional<RecordingStatus> recording;
     std::optional<ControlStatus> control;
+    std::optional<MirrorStatus> mirror;
 };
 
 struct SimulatorStatus {

@@ -7,6 +7,11 @@
 namespace kiloloop {
 namespace {
 
+void addStrokeUse(auto& status, const LoopMetrics& metrics) {
+    if (const auto used = metrics.strokeUsed.summary(Clock::now())) status.strokeUsed = used->largest;
+    if (const auto saturated = metrics.saturated.summary(Clock::now())) status.saturated = saturated->mean;
+}
+
 ControlStatus controlStatusOf(const LoopStatus& status, const LoopMetrics& metrics) {
     ControlStatus control{status.openReason == OpenReason::None, status.openedBecause, status.coefficients};
     const Instant now = Clock::now();
@@ -14,8 +19,7 @@ ControlStatus controlStatusOf(const LoopStatus& status, const LoopMetrics& metri
     for (const LastSecond& ofSensor : metrics.flux) {
         if (const auto flux = ofSensor.summary(now)) control.flux = control.flux.value_or(0) + flux->mean;
     }
-    if (const auto used = metrics.strokeUsed.summary(now)) control.strokeUsed = used->largest;
-    if (const auto saturated = metrics.saturated.summary(now)) control.saturated = saturated->mean;
+    addStrokeUse(control, metrics);
     return control;
 }
 
@@ -50,6 +54,7 @@ LoopSummary summaryOf(const Engine::Member& member) {
         summary.recording = {member.recorder->folder().string(), totals.files, totals.lost, totals.failure};
     }
     if (loop.drivesMirror()) summary.control = controlStatusOf(status, metrics);
+    if (loop.sumsChannels()) addStrokeUse(summary.mirror.emplace(MirrorStatus{settings.wiring.inputs}), metrics);
     return summary;
 }
 

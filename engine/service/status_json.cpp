@@ -32,6 +32,12 @@ void fields(Is<ControlStatus> auto& control, const auto& field) {
     field("saturated", control.saturated);
 }
 
+void fields(Is<MirrorStatus> auto& mirror, const auto& field) {
+    field("channels", mirror.channels);
+    field("stroke_used", mirror.strokeUsed);
+    field("saturated", mirror.saturated);
+}
+
 void fields(Is<LoopSummary> auto& loop, const auto& field) {
     field("name", loop.name);
     field("kind", loop.kind);
@@ -55,6 +61,7 @@ void fields(Is<LoopSummary> auto& loop, const auto& field) {
     field("settings", loop.settings);
     field.ifPresent("recording", loop.recording);
     field.merged("closed", loop.control);
+    field.merged("channels", loop.mirror);
 }
 
 void fields(Is<SimulatorStatus> auto& simulator, const auto& field) {

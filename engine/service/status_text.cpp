@@ -12,6 +12,9 @@ std::string healthOf(const LoopSummary& loop) {
                             *control.residualRms, control.flux ? fmt::format("flux {:.4g}, ", *control.flux) : "",
                             100 * control.strokeUsed.value_or(0), 100 * control.saturated.value_or(0));
     }
+    if (const MirrorStatus mirror = loop.mirror.value_or(MirrorStatus{}); mirror.strokeUsed)
+        text += fmt::format(" {:.0f}% of the stroke used, {:.1f}% saturated.", 100 * *mirror.strokeUsed,
+                            100 * mirror.saturated.value_or(0));
     if (loop.silentSeconds)
         text += fmt::format(" {} has been silent for {:.1f} s.",
                             loop.silentInput.empty() ? "The input" : fmt::format("Input \"{}\"", loop.silentInput),

@@ -18,7 +18,7 @@ void requireSingleWriters(const StreamFolder& folder, std::span<const LoopSettin
         if (free) return;
         throw SetupError{
             fmt::format("Stream \"{}\" would have two writers: {}, and {}.", stream, place->second, writer),
-            "Rename one of them."};
+            "Rename one of them. On a mirror with 'channels', each loop needs its own."};
     };
     if (simulator) {
         std::vector<std::string> streams = simulator->streams();
@@ -27,10 +27,22 @@ void requireSingleWriters(const StreamFolder& folder, std::span<const LoopSettin
         for (const std::string& stream : streams) claim(stream, "the simulator");
     }
     for (const LoopSettings& loop : loops) {
-        const std::vector<std::string> streams = loop.writtenStreams();
-        for (std::size_t i = 0; i < streams.size(); ++i) {
-            claim(streams[i], fmt::format("the {} of loop \"{}\"", i == 0 ? "output" : "telemetry", loop.wiring.name));
-        }
+        const Wiring& wiring = loop.wiring;
+        claim(wiring.output, fmt::format("the 'output' of loop \"{}\"", wiring.name));
+        if (!wiring.volts.empty()) claim(wiring.volts, fmt::format("the 'volts' of loop \"{}\"", wiring.name));
+        for (const std::string& ring : loop.ringNames())
+            claim(ring, fmt::format("the telemetry of loop \"{}\"", wiring.name));
+    }
+}
+
+/// Under two names, one stream would be added twice.
+void requireDistinctChannels(const StreamFolder& folder, const Wiring& wiring) {
+    std::set<Path> files;
+    for (const std::string& channel : wiring.inputs) {
+        if (files.insert(folder.resolvedFileOf(channel)).second) continue;
+        throw SetupError{fmt::format("In loop \"{}\", \"{}\" is another name for one of the other 'channels'.",
+                                     wiring.name, channel),
+                         "Remove it."};
     }
 }
 
@@ -69,6 +81,7 @@ void requireSoundWiring(const StreamFolder& folder, std::span<const LoopSettings
                         const std::optional<SimulatorSettings>& simulator) {
     std::set<std::string> names;
     for (const LoopSettings& loop : loops) {
+        if (loop.wiring.stages().sumsChannels()) requireDistinctChannels(folder, loop.wiring);
         if (names.insert(loop.wiring.name).second) continue;
         throw SetupError{fmt::format("There would be two loops named \"{}\".", loop.wiring.name),
                          "Rename one, or remove it first."};

@@ -32,13 +32,15 @@ Stroke strokeOf(const LoopSettings& settings, const Shape& shape) {
 OutputCalibration calibrateOutput(const LoopSettings& settings, const Shape& shape) {
     checkedImage(settings, Role::Offset, shape, "the output");
     DriveLimits limits{strokeOf(settings, shape)};
-    limits.maxStep = settings.maxStep ? static_cast<float>(*settings.maxStep) : limits.defaultMaxStep();
+    const Stages stages = settings.wiring.stages();
+    limits.maxStep =
+        static_cast<float>(settings.maxStep.value_or(stages.controller ? limits.defaultMaxStep() : HUGE_VAL));
     return {.shape = shape,
             .limits = limits,
             .offset = settings.offset ? std::make_shared<const Image>(shape, static_cast<float>(*settings.offset))
                                       : settings[Role::Offset].image,
             .offsetStream = settings.followsOffset() ? settings[Role::Offset].where : "",
-            .isMirror = settings.wiring.stages().controller,
+            .isMirror = stages.controller || stages.sumsChannels(),
             .interlocks = settings.interlocks};
 }
 

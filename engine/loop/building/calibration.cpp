@@ -1,6 +1,7 @@
 #include "loop/building/calibration.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "loop/building/calibrate_combiner.h"
 #include "loop/building/calibrate_output.h"
 #include "loop/building/calibrate_sensor.h"
 #include "loop/building/image_checks.h"
@@ -163,6 +164,11 @@ Calibration::Calibration(LoopSettings chosen, InputFormats seen, const Calibrati
         sensors.push_back(std::make_shared<const SensorCalibration>(calibrateSensor(settings, i, inputs[i], before)));
     }
     const Stages stages = settings.wiring.stages();
+    if (stages.sumsChannels()) {
+        output = calibrateOutput(settings, shapeOfChannels(settings.wiring, inputs));
+        combiner = std::make_shared<const CombinerCalibration>(calibrateCombiner(settings, output));
+        return;
+    }
     if (!stages.multiplies()) {
         output = calibrateOutput(settings, sensors.front()->valueShape());
         return;

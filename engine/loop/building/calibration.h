@@ -2,6 +2,7 @@
 
 #include "controller/controller_calibration.h"
 #include "loop/settings.h"
+#include "mirror/channel_sum.h"
 #include "mirror/output_calibration.h"
 #include "sensor/sensor_input.h"
 
@@ -31,6 +32,8 @@ struct Calibration {
     std::vector<std::shared_ptr<const Matrix>> parts;
     /// Null where there is none.
     std::shared_ptr<const ControllerCalibration> controller;
+    /// Only of a mirror with channels.
+    std::shared_ptr<const CombinerCalibration> combiner;
     OutputCalibration output;
 };
 

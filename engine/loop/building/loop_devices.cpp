@@ -80,6 +80,7 @@ DevicePrograms LoopDevices::prepare(const Calibration& calibration, const Ports&
     DevicePrograms programs{identityOf(calibration)};
     if (before != nullptr && before->identity == programs.identity) return *before;
     const std::size_t sensors = calibration.sensors.size();
+    if (sensors == 0) return programs;
     for (std::size_t i = 0; i < sensors; ++i)
         programs.parts.push_back(prepareSensor(*calibration.sensors[i], specOf(calibration, i, ports), i));
     programs.reconstructor = sensors == 1 ? std::exchange(programs.parts, {}).front()

@@ -52,10 +52,28 @@ Shape shapeOf(Ring ring, const Calibration& calibration, std::size_t devices) {
                                                           std::mem_fn(&Shape::elements))};
 }
 
+/// A channel that has been removed stays in use, with its last frame, until it is made anew.
+std::vector<std::shared_ptr<Channel>> openChannels(const StreamFolder& folder, const Calibration& calibration,
+                                                   const Pipeline* before) {
+    std::vector<std::shared_ptr<Channel>> channels;
+    const Wiring& wiring = calibration.settings.wiring;
+    for (std::size_t i = 0; calibration.combiner && i < wiring.inputs.size(); ++i) {
+        const bool same = before != nullptr && !before->channels[i]->remade();
+        channels.push_back(same ? before->channels[i]
+                                : std::make_shared<Channel>(folder, wiring.inputs[i], wiring.wait));
+        const Shape shape = channels.back()->stream().layout().frameShape();
+        if (shape.fits(calibration.output.shape)) continue;
+        throw SetupError{fmt::format("Channel \"{}\" is now {}, but the mirror is {}.", wiring.inputs[i], shape.text(),
+                                     calibration.output.shape.text()),
+                         "Make it anew with the mirror's shape."};
+    }
+    return channels;
+}
+
 /// Adds the stages that are quick to make to those parts that are not.
 std::shared_ptr<Pipeline> assemble(const Calibration& calibration, const std::shared_ptr<const Ports>& ports,
-                                   DevicePrograms programs, Telemetry telemetry, const StreamStyle& style,
-                                   const Pipeline* before) {
+                                   DevicePrograms programs, std::vector<std::shared_ptr<Channel>> channels,
+                                   Telemetry telemetry, const StreamStyle& style, const Pipeline* before) {
     std::vector<Sensor> sensors;
     sensors.reserve(calibration.sensors.size());
     for (std::size_t i = 0; i < calibration.sensors.size(); ++i)
@@ -73,6 +91,8 @@ std::shared_ptr<Pipeline> assemble(const Calibration& calibration, const std::sh
                                        : nullptr,
         .controller = controller != nullptr ? std::make_unique<Integrator>(*controller) : nullptr,
         .modeMonitor = controller != nullptr ? monitorFor(*controller->basis, before) : nullptr,
+        .channels = std::move(channels),
+        .sum = calibration.combiner ? std::make_unique<ChannelSum>(calibration.combiner) : nullptr,
         .output = calibration.output,
         .offset = {folder, calibration.output, before != nullptr ? &before->offset : nullptr},
         .telemetry = std::move(telemetry)});
@@ -92,6 +112,7 @@ std::shared_ptr<Pipeline> PipelineBuilder::attach(const Calibration& calibration
         if (stream.stale()) throw NotReady{fmt::format("Stream \"{}\" is being made anew.", stream.name())};
     }
     openOutput(*ports, calibration);
+    if (calibration.combiner) openMirrorStreams(*ports, calibration);
     if (!m_devices) chooseDevices(calibration, *ports);
     return build(calibration, ports, m_kept.get());
 }
@@ -114,16 +135,30 @@ void PipelineBuilder::openOutput(Ports& ports, const Calibration& calibration) {
     }
     requireFittingOutput(output, calibration.output.shape);
     ports.output->reserve();
-    if (!calibration.output.isMirror) return ports.output->drive(m_loop.otherWriters, WriterWatch::Purpose::Publishing);
+    if (!calibration.controller) ports.output->drive(m_loop.otherWriters, WriterWatch::Purpose::Publishing);
+    if (!calibration.output.isMirror) return;
 
-    if (created) {
-        m_createdInode = output.inode();
+    if (created) m_createdInode = output.inode();
+    if (created && calibration.controller) {
         m_loop.reporter.say(Severity::Warning,
                             fmt::format("There was no stream \"{}\", so the loop has created it, and "
                                         "perhaps no mirror reads it. Check 'output'.",
                                         name));
     }
     m_mirrorHasOwner = output.inode() != m_createdInode;
+}
+
+void PipelineBuilder::openMirrorStreams(Ports& ports, const Calibration& calibration) const {
+    const Wiring& wiring = calibration.settings.wiring;
+    const LoopContext& context = m_loop.context;
+    for (const std::string& channel : wiring.inputs)
+        createStream(context.folder, channel, {.frame = calibration.output.shape}, context.style);
+    if (wiring.volts.empty()) return;
+    createStream(context.folder, wiring.volts, {calibration.output.shape, wiring.voltsType}, context.style);
+    ports.volts = std::make_unique<StreamWriter>(context.folder, wiring.volts);
+    requireFittingVolts(ports.volts->stream(), calibration);
+    ports.volts->reserve();
+    ports.volts->drive();
 }
 
 void PipelineBuilder::chooseDevices(const Calibration& calibration, const Ports& ports) {
@@ -159,7 +194,8 @@ std::shared_ptr<Pipeline> PipelineBuilder::build(const Calibration& calibration,
         rings.emplace_back(ring, shapeOf(ring, calibration, m_devices->devices().size()));
     Telemetry telemetry{m_loop.context.folder,  wiring.name,          rings,
                         wiring.telemetryFrames, m_loop.context.style, before != nullptr ? &before->telemetry : nullptr};
-    return assemble(calibration, ports, std::move(programs), std::move(telemetry), m_loop.context.style, before);
+    return assemble(calibration, ports, std::move(programs), openChannels(m_loop.context.folder, calibration, before),
+                    std::move(telemetry), m_loop.context.style, before);
 }
 
 void PipelineBuilder::release() {
@@ -170,7 +206,7 @@ void PipelineBuilder::release() {
 }
 
 std::shared_ptr<Pipeline> retune(const Pipeline& before, const Calibration& calibration, const StreamStyle& style) {
-    return assemble(calibration, before.ports, before.programs, before.telemetry, style, &before);
+    return assemble(calibration, before.ports, before.programs, before.channels, before.telemetry, style, &before);
 }
 
 } // namespace kiloloop

@@ -24,6 +24,7 @@ public:
 
 private:
     void openOutput(Ports& ports, const Calibration& calibration);
+    void openMirrorStreams(Ports& ports, const Calibration& calibration) const;
     void chooseDevices(const Calibration& calibration, const Ports& ports);
     std::shared_ptr<Pipeline> build(const Calibration& calibration, const std::shared_ptr<const Ports>& ports,
                                     const Pipeline* before);

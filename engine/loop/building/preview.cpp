@@ -9,7 +9,9 @@ namespace kiloloop {
 
 InputFormats lookAtInputs(const StreamFolder& folder, const Wiring& wiring) {
     InputFormats formats;
-    for (const std::string& name : wiring.inputs)
+    std::vector<std::string> names = wiring.inputs;
+    if (wiring.stages().sumsChannels()) names.push_back(wiring.output);
+    for (const std::string& name : names)
         formats.push_back(folder.has(name)
                               ? std::optional{InputFormat::of(Stream{folder, name, Stream::Access::Look}, wiring.bands)}
                               : std::nullopt);
@@ -27,15 +29,28 @@ void requireFittingOutput(const Stream& output, const Shape& shape) {
     requireUnrounded(output, "the loop's output");
 }
 
+void requireFittingVolts(const Stream& volts, const Calibration& calibration) {
+    volts.requireUsable();
+    const Shape shape = volts.layout().frameShape();
+    const PixelType type = calibration.settings.wiring.voltsType;
+    if (shape.fits(calibration.output.shape) && volts.layout().type == type) return;
+    throw SetupError{fmt::format("The 'volts' stream \"{}\" is {} of {}, but the mirror is {} and 'volts_type' is {}.",
+                                 volts.name(), shape.text(), nameOf(volts.layout().type),
+                                 calibration.output.shape.text(), nameOf(type)),
+                     "Correct the key, or remove that stream."};
+}
+
 void checkExistingStreams(const StreamFolder& folder, const Calibration& calibration) {
-    const std::vector<std::string> written = calibration.settings.writtenStreams();
-    if (folder.has(written[0])) {
-        const Stream output{folder, written[0], Stream::Access::Look};
+    const Wiring& wiring = calibration.settings.wiring;
+    if (folder.has(wiring.output)) {
+        const Stream output{folder, wiring.output, Stream::Access::Look};
         // Without the input, a matrix of one image could be read another way.
         if (calibration.inputs.front() || output.layout().frameShape().elements() > 1)
             requireFittingOutput(output, calibration.output.shape);
     }
-    for (const std::string& ring : std::span{written}.subspan(1)) requireOwnStream(folder, ring, kTelemetryRole);
+    if (!wiring.volts.empty() && folder.has(wiring.volts))
+        requireFittingVolts({folder, wiring.volts, Stream::Access::Look}, calibration);
+    for (const std::string& ring : calibration.settings.ringNames()) requireOwnStream(folder, ring, kTelemetryRole);
 }
 
 std::string previewLoop(const StreamFolder& folder, LoopSettings settings) {
@@ -46,8 +61,9 @@ std::string previewLoop(const StreamFolder& folder, LoopSettings settings) {
     const Calibration calibration{std::move(settings), inputs, nullptr};
     checkExistingStreams(folder, calibration);
     return fmt::format("{}. The output is {}, {}.",
-                       input ? fmt::format("The shapes fit: the input is {}", input->shape.text())
-                             : fmt::format("It will wait for stream \"{}\"", wiring.inputs.front()),
+                       calibration.combiner ? "The shapes fit"
+                       : input              ? fmt::format("The shapes fit: the input is {}", input->shape.text())
+                                            : fmt::format("It will wait for stream \"{}\"", wiring.inputs.front()),
                        calibration.output.shape.text(),
                        folder.has(wiring.output) ? "in the stream that is there" : "in a new stream");
 }

@@ -80,8 +80,10 @@ void ChangeLoader::loadWhileIdle(const Edit& edit, const LoopSnapshot& now) {
 void ChangeLoader::attach(std::uint64_t run) {
     const Wiring wiring = m_machine.settings().wiring;
     std::vector<Stream> streams;
-    InputFormats inputs;
-    for (const std::string& name : wiring.inputs)
+    // A mirror creates the channels that are missing, where a sensor's loop must wait for its camera.
+    const bool createsInputs = wiring.stages().sumsChannels();
+    InputFormats inputs = createsInputs ? lookAtInputs(m_loop.context.folder, wiring) : InputFormats{};
+    for (const std::string& name : createsInputs ? std::vector<std::string>{} : wiring.inputs)
         inputs.emplace_back(
             InputFormat::of(streams.emplace_back(m_loop.context.folder, name, Stream::Access::Look), wiring.bands));
     LoadedEdit loaded = calibrateFor(inputs);
@@ -132,6 +134,7 @@ void ChangeLoader::readImages(LoopSettings& settings) {
 // The input's format, but only if it suits the calibration in force. A loop that is waiting because its camera has
 // another size must accept the changes that will make it fit, one at a time.
 InputFormats ChangeLoader::idleInputs(const Wiring& wiring, const LoopSnapshot& now) const {
+    if (wiring.stages().sumsChannels()) return lookAtInputs(m_loop.context.folder, wiring);
     InputFormats inputs(wiring.inputs.size());
     if (!now.calibration || wiring != now.settings.wiring) return inputs;
     try {
@@ -150,8 +153,8 @@ InputFormats ChangeLoader::idleInputs(const Wiring& wiring, const LoopSnapshot& 
 void ChangeLoader::checkWhatIsThere(const LoopSettings& settings, const InputFormats& inputs) const {
     const auto missing = [&](ImageKey key) { return settings[key] && !settings[key].image; };
     // Of several sensors, the shape of one whose camera is missing may be unknown.
-    if (missing(Role::Matrix) ||
-        (inputs.size() > 1 && !std::ranges::all_of(inputs, [](const auto& input) { return input.has_value(); })))
+    if (missing(Role::Matrix) || (settings.sensors.size() > 1 &&
+                                  !std::ranges::all_of(inputs, [](const auto& input) { return input.has_value(); })))
         return;
     if (!missing(Role::Modes)) return checkExistingStreams(m_loop.context.folder, {settings, inputs, nullptr});
     LoopSettings withoutOutput = settings;

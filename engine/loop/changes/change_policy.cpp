@@ -228,16 +228,23 @@ GainFactors requireSameMeaning(const Change& change) {
     return {};
 }
 
+void requireSafeOffset(const Change& change) {
+    if (!replaced(change, Role::Offset) && change.before.settings.offset == change.after.settings.offset) return;
+    requireReachableOffset(change.after);
+    // A mirror with a 'max_step' makes a ramp of it.
+    const bool ramps = change.after.combiner && std::isfinite(change.after.combiner->maxStep);
+    if (!change.fromStreams && !ramps) requireNoJumpOfOffset(change);
+}
+
 void requireSafeTuning(const Change& change, const GainFactors& factors) {
+    if (change.after.combiner) requireSafeOffset(change);
     if (!change.after.controller) return;
     if (change.before.settings.follows != change.after.settings.follows)
         throw UnsafeChange{"'follows' takes effect only on closing."};
     requireSafeGains(change, factors);
     if (change.before.controller->setpoint.fixedPart() != change.after.controller->setpoint.fixedPart())
         requireReachableSetpoint(*change.after.controller);
-    if (!replaced(change, Role::Offset) && change.before.settings.offset == change.after.settings.offset) return;
-    requireReachableOffset(change.after);
-    if (!change.fromStreams) requireNoJumpOfOffset(change);
+    requireSafeOffset(change);
 }
 
 } // namespace
@@ -270,10 +277,14 @@ GainFactors ChangePolicy::judge(const Calibration& before, const Calibration& af
     } catch (const UnsafeChange& unsafe) {
         if (authority == Authority::Streams) throw;
         const bool own = closed.empty() || closed == m_loop.name;
-        const std::string cause = fmt::format(
-            "{} is closed. {}", own ? "The loop" : fmt::format("Loop \"{}\", which depends on this one,", closed),
-            unsafe.what());
+        const std::string cause =
+            after.combiner
+                ? fmt::format("The mirror is running. {}", unsafe.what())
+                : fmt::format("{} is closed. {}",
+                              own ? "The loop" : fmt::format("Loop \"{}\", which depends on this one,", closed),
+                              unsafe.what());
         if (authority != Authority::Forced) {
+            if (after.combiner) throw UnsafeChange{cause, "Correct it, or use --force."};
             const bool half = dynamic_cast<const HalfOfBasis*>(&unsafe) != nullptr && after.controller->basis->modes();
             throw UnsafeChange{
                 cause, half ? "Give a 'matrix' and 'modes' that belong together, open the loop first, or use --force."

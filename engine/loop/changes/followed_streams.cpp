@@ -27,7 +27,7 @@ void FollowedStreams::follow() {
     const LoopSnapshot now = m_machine.snapshot();
     if (!now.running()) return;
     const bool streamsLost =
-        (now.pipeline->telemetry.stale() ||
+        (now.pipeline->telemetry.stale() || std::ranges::any_of(now.pipeline->channels, &Channel::remade) ||
          std::ranges::any_of(now.pipeline->sensors, [](const Sensor& sensor) { return sensor.light().outdated(); })) &&
         Clock::now() > m_nextRepair;
     try {
