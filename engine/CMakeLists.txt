@@ -59,8 +59,8 @@ kiloloop_layer(mirror USES controller sensor
 target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-math -fno-math-errno)
 
 kiloloop_layer(realtime USES mirror
-    SOURCES camera_path.cpp combiner.cpp frame_thread.cpp loop_metrics.cpp mirror_output.cpp sensor_path.cpp
-            sensor_set_path.cpp stream_output.cpp telemetry.cpp)
+    SOURCES camera_path.cpp channel_link.cpp combiner.cpp frame_thread.cpp loop_metrics.cpp mirror_output.cpp
+            sensor_path.cpp sensor_set_path.cpp stream_output.cpp telemetry.cpp)
 
 kiloloop_layer(loop USES realtime
     SOURCES attachment.cpp building/calibrate_combiner.cpp building/calibrate_output.cpp building/calibrate_sensor.cpp

@@ -120,6 +120,11 @@ MirrorOutput::CloseResult Attachment::close(const CloseRequest& request) {
     return result;
 }
 
+void Attachment::connect(std::shared_ptr<CombinerAccess> mirror) {
+    if (mirror != m_combiner) m_thread->betweenFrames([&] { m_mirror->connect(mirror.get()); });
+    m_combiner = std::move(mirror);
+}
+
 void Attachment::zero() {
     m_thread->betweenFrames([this] { m_mirror->zero(pipeline()); });
 }

@@ -39,12 +39,16 @@ public:
     /// Only with a controller.
     MirrorOutput::CloseResult close(const CloseRequest& request);
     void zero();
+    /// With the mirror that has the output for a channel, or else with null.
+    void connect(std::shared_ptr<CombinerAccess> mirror);
+    bool connected() const { return m_combiner != nullptr; }
 
 private:
     /// For the controller of that pipeline, which need not be in force yet.
     Takeover projectMirror(Pipeline& next);
 
     std::shared_ptr<const Ports> m_ports;
+    std::shared_ptr<CombinerAccess> m_combiner;
     /// At least one of these is null.
     std::unique_ptr<MirrorOutput> m_mirror;
     std::unique_ptr<OutputStage> m_plain;

@@ -30,6 +30,7 @@ Loop::~Loop() {
 void Loop::watch() {
     m_machine.watch();
     m_mirror.releaseIdleMirror();
+    m_mirror.joinNewMirror();
     m_shared.reporter.catchUp();
 }
 

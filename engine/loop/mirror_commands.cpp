@@ -55,10 +55,22 @@ void requireReadyToClose(const Calibration& calibration, bool awaitsHalfOfBasis)
 
 } // namespace
 
+LoopDirectory::Combining MirrorCommands::mirrorOf(const Attachment& attachment) const {
+    return m_loop.context.directory->mirrorWithChannel(m_loop.context.folder,
+                                                       attachment.ports().output->stream().name());
+}
+
+void MirrorCommands::joinNewMirror() {
+    Attachment* attachment = m_machine.attachment();
+    if (attachment == nullptr || !m_loop.loopSwitch->closed() || attachment->connected()) return;
+    if (const auto access = mirrorOf(*attachment).access; access && access->running()) attachment->connect(access);
+}
+
 void MirrorCommands::takeMirror(Attachment& attachment) {
     if (m_loop.loopSwitch->closed()) return;
     m_loop.loopSwitch->endReturn();
     attachment.thread().awaitFrameEnd(); // A last step may be on its way.
+    attachment.connect(mirrorOf(attachment).access);
     attachment.ports().output->driveIfStill(m_loop.otherWriters);
 }
 
@@ -75,6 +87,9 @@ void MirrorCommands::close(Instant askedAt, bool forced, bool awaitsHalfOfBasis)
         throw SetupError{fmt::format("It follows loop \"{}\", but the engine has no such control loop.", leader.name),
                          "Add that, or correct 'follows'."};
     }
+    if (const LoopDirectory::Combining mirror = mirrorOf(*attachment); mirror.access && !mirror.access->running())
+        throw Error{fmt::format("Its output is a channel of mirror \"{}\", which is not running.", mirror.name),
+                    "Start that first."};
     m_loop.reporter.catchUp();
     takeMirror(*attachment);
     m_leader = leader.loopSwitch;

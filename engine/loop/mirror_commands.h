@@ -18,8 +18,11 @@ public:
     [[nodiscard]] bool zero();
     /// Call often: the interlocks open the loop on the frame thread, which cannot give up a lock.
     void releaseIdleMirror();
+    /// Call often: a mirror may be added for a channel on which the loop is already closed.
+    void joinNewMirror();
 
 private:
+    LoopDirectory::Combining mirrorOf(const Attachment& attachment) const;
     void takeMirror(Attachment& attachment);
     void closeOn(Attachment& attachment, const CloseRequest& request, const std::string& leader,
                  bool awaitsHalfOfBasis);

@@ -1,4 +1,6 @@
 #include "mirror/channel_sum.h"
+#include "core/prefetch.h"
+
 #include <algorithm>
 #include <numeric>
 
@@ -48,6 +50,13 @@ void ChannelSum::addUp(std::span<const std::shared_ptr<Channel>> channels, const
     }
     for (std::size_t i = 0; i < m_sum.size(); ++i)
         m_base[i] = static_cast<float>(std::min(std::max(m_sum[i] - piston + offset[i], -kMaxSum), kMaxSum));
+}
+
+void ChannelSum::prefetch() const noexcept {
+    for (const std::span<const float> values :
+         std::array<std::span<const float>, 3>{m_base, calibration().low, calibration().high})
+        kiloloop::prefetch<false>(std::as_bytes(values));
+    kiloloop::prefetch<true>(std::as_bytes(std::span{m_target}));
 }
 
 float ChannelSum::step(std::span<const float> own) noexcept {

@@ -37,6 +37,8 @@ public:
     /// Adds up the offset and all channels but `apart`, which may be null. A control loop's frame then needs only one
     /// addition for each actuator.
     void addUp(std::span<const std::shared_ptr<Channel>> channels, const Channel* apart, const float* offset) noexcept;
+    /// Brings what `step` needs into this core's cache.
+    void prefetch() const noexcept;
     /// Moves the shape towards that sum plus `own`, which may be empty. Gives the share of the way that it went.
     float step(std::span<const float> own) noexcept;
     /// After a step with that `own`: what the stroke and the neighbours cut off each real actuator.

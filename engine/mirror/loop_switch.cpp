@@ -19,6 +19,7 @@ std::string_view whyOpen(OpenReason reason) {
     case OpenReason::InputChanged: return "the input stream was removed or re-created";
     case OpenReason::OutputChanged: return "the output stream was removed or re-created";
     case OpenReason::SecondWriter: return "another writer moved the mirror";
+    case OpenReason::MirrorStopped: return "the mirror that has its channel stopped";
     case OpenReason::DeviceFault: return "a device fault";
     }
     return {};

@@ -26,6 +26,7 @@ enum class OpenReason : std::uint8_t {
     InputChanged,
     OutputChanged,
     SecondWriter,
+    MirrorStopped,
     DeviceFault
 };
 

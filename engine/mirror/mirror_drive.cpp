@@ -88,6 +88,16 @@ MirrorDrive::Step MirrorDrive::scaleDown(std::span<const float> shape, const Dri
     return {.share = share};
 }
 
+void MirrorDrive::giveUp(std::span<const float> shape, float share, const Acceptance& mirror,
+                         const Stroke& stroke) noexcept {
+    if (mirror.share == 1 && largestMagnitude(mirror.cutOff) == 0) return;
+    for (std::size_t i = 0; i < shape.size(); ++i) {
+        const float asked = stroke.at(i).clip(wanted(shape, share * mirror.share, i));
+        const auto [low, high] = std::minmax({asked, m_position[i], 0.0F});
+        m_command[i] = stroke.at(i).clip(std::clamp(asked - mirror.share * mirror.cutOff[i], low, high));
+    }
+}
+
 float MirrorDrive::stepSize() const noexcept {
     return largestDifference(m_command, m_position);
 }

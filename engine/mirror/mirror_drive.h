@@ -27,6 +27,13 @@ public:
         float share = 1;
     };
 
+    /// What a mirror with channels made of a command: the share of the step that its ramp allowed, and what its other
+    /// limits cut off the sum.
+    struct Acceptance {
+        float share = 1;
+        std::span<const float> cutOff;
+    };
+
     explicit MirrorDrive(StreamWriter& output);
 
     /// The command in hand, and after publishing it the mirror's shape.
@@ -44,6 +51,9 @@ public:
     void prepare(const float* offset, float leak) noexcept;
     [[nodiscard]] Step limit(std::span<const float> shape, const DriveLimits& limits) noexcept;
     void publish(const FrameOrigin& origin) noexcept { m_output.publish<float>(m_command, origin); }
+    /// Reduces the command in hand, which is that `share` of the step to `shape`, to what such a mirror took. It is
+    /// never made to oppose the other channels: where they alone reach a limit, it only stops pushing.
+    void giveUp(std::span<const float> shape, float share, const Acceptance& mirror, const Stroke& stroke) noexcept;
     /// The largest move of an actuator in the command in hand.
     float stepSize() const noexcept;
     /// After publishing: gives the integrator what the mirror really took. Returns the share of the basis's actuators

@@ -120,6 +120,12 @@ bool Combiner::expect(std::uint64_t inode) noexcept {
     return true;
 }
 
+void Combiner::prepareOutputs() const noexcept {
+    m_pipeline->sum->prefetch();
+    m_pipeline->ports->output->prepare();
+    if (m_pipeline->ports->volts) m_pipeline->ports->volts->prepare();
+}
+
 float Combiner::publish(std::span<const float> own, const FrameOrigin& origin) noexcept {
     m_begun = Clock::now();
     ChannelSum& sum = *m_pipeline->sum;

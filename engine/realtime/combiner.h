@@ -35,6 +35,7 @@ public:
     void catchUp() noexcept;
     /// Makes ready for a frame of the channel with that inode. False if there is none such.
     [[nodiscard]] bool expect(std::uint64_t inode) noexcept;
+    void prepareOutputs() const noexcept;
     /// Publishes the sum, with `own` in place of the expected channel. Gives the share of its step that the mirror
     /// made.
     float publish(std::span<const float> own, const FrameOrigin& origin) noexcept;

@@ -48,6 +48,7 @@ void MirrorOutput::zero(Pipeline& pipeline) noexcept {
     pipeline.passOnTerms();
     pipeline.offset.refresh();
     m_drive.zero(pipeline.offset.values(), pipeline.output.limits.stroke);
+    m_link.passOn();
     pipeline.telemetry.append(Ring::Out, m_drive.command(), {});
     pipeline.modeMonitor->restart(pipeline.controller->coefficients());
     m_interlocks.restartFrom(m_drive.command());
@@ -77,13 +78,16 @@ void MirrorOutput::noteGivenFlux(std::size_t sensor, double flux, bool onlyMeasu
 }
 
 void MirrorOutput::prepare(Pipeline& pipeline) noexcept {
-    if (m_switch.closed()) m_drive.prepare(pipeline.offset.values(), static_cast<float>(pipeline.controller->leak()));
+    if (!m_switch.closed()) return;
+    m_link.prepare();
+    m_drive.prepare(pipeline.offset.values(), static_cast<float>(pipeline.controller->leak()));
 }
 
 std::optional<FrameError> MirrorOutput::publish(Pipeline& pipeline, const FrameOrigin& origin) noexcept {
     const FrameResult& result = pipeline.reconstructor().result();
     m_shareOfStep.reset();
     if (m_switch.closed() && m_output.intruded()) m_switch.open(OpenReason::SecondWriter);
+    if (m_link.mirrorStopped()) m_switch.open(OpenReason::MirrorStopped);
     const Objection objection = m_interlocks.objectionToFrame(result.residual);
     if (objection == Objection::Frozen) return FrameError::Frozen;
     if (objection != Objection::None) return objection == Objection::Dark ? FrameError::Dim : FrameError::WildStep;
@@ -102,7 +106,7 @@ std::optional<FrameError> MirrorOutput::publish(Pipeline& pipeline, const FrameO
         return FrameError::WildStep;
     }
     if (!pipeline.error->stepIsDue()) return {};
-    m_drive.publish(origin);
+    if (!m_link.send(m_drive.command(), origin)) m_drive.publish(origin);
     m_shareOfStep = step.share;
     return {};
 }
@@ -132,17 +136,17 @@ void MirrorOutput::finishStep(Pipeline& pipeline, std::span<const float> average
                               const FrameOrigin& origin) noexcept {
     const FrameResult& result = pipeline.reconstructor().result();
     Integrator& integrator = *pipeline.controller;
+    share = m_link.finish(m_drive, result.values, share, pipeline.output.limits.stroke, origin);
     pipeline.telemetry.append(Ring::Out, m_drive.command(), origin);
     const bool scaled = share < 1;
     if (scaled) m_metrics[FrameError::LargeStep].add();
     const float step = m_drive.stepSize();
-    const double clipped =
-        m_drive.settle(result.values, result.applied, share, pipeline.output.limits.stroke, integrator);
+    m_clipped = m_drive.settle(result.values, result.applied, share, pipeline.output.limits.stroke, integrator);
     const ControlActivity activity =
         pipeline.modeMonitor->observeClosed(average, integrator.lastTerms(), integrator.coefficients());
     pipeline.passOnTerms();
     const bool violent = scaled && step >= pipeline.output.limits.defaultMaxStep() / 4;
-    m_interlocks.noteCommand(result.residual, {activity, clipped, violent}, m_drive.command(), step);
+    m_interlocks.noteCommand(result.residual, {activity, m_clipped, violent}, m_drive.command(), step);
 }
 
 void MirrorOutput::takeLimits(const Pipeline& pipeline) noexcept {
@@ -157,10 +161,11 @@ void MirrorOutput::measureHealth(const Pipeline& pipeline, std::span<const float
     const StrokeUse use = strokeUseOf(m_shareOfStep ? m_drive.command() : m_drive.readMirror(),
                                       pipeline.controller->basis().movable(), pipeline.output.limits.stroke);
     m_metrics.strokeUsed.add(now, use.used);
-    m_metrics.saturated.add(now, use.saturated);
+    m_metrics.saturated.add(now, m_shareOfStep ? std::max(use.saturated, m_clipped) : use.saturated);
 }
 
 void MirrorOutput::idle(Pipeline& pipeline, std::size_t longestSilent) noexcept {
+    if (m_link.mirrorStopped()) m_switch.open(OpenReason::MirrorStopped);
     m_interlocks.noteSilence(Clock::now(), longestSilent);
     stepBack(pipeline, {});
 }
@@ -169,6 +174,7 @@ void MirrorOutput::stepBack(Pipeline& pipeline, const FrameOrigin& origin) noexc
     if (!m_switch.returning()) return;
     if (m_output.intruded() || m_output.stream().disturbed()) return m_switch.endReturn();
     const bool arrived = m_drive.stepTowards(m_interlocks.lastGoodCommand(), pipeline.output.limits);
+    m_link.passOn();
     pipeline.telemetry.append(Ring::Out, m_drive.command(), origin);
     if (!arrived) return;
     m_returned = true;

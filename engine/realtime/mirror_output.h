@@ -2,6 +2,7 @@
 
 #include "mirror/interlocks.h"
 #include "mirror/mirror_drive.h"
+#include "realtime/channel_link.h"
 #include "realtime/output_stage.h"
 
 namespace kiloloop {
@@ -40,6 +41,8 @@ public:
     /// As `next` takes the place of `last`. `takeover` is null if they have the same modes.
     void carryOver(const Pipeline& last, Pipeline& next, const Takeover* takeover) noexcept;
     void zero(Pipeline& pipeline) noexcept;
+    /// As `ChannelLink::connect`.
+    void connect(CombinerAccess* mirror) noexcept { m_link.connect(mirror); }
 
     void noteLight(std::size_t sensor, const Light& light) noexcept override;
     void noteGivenFlux(std::size_t sensor, double flux, bool onlyMeasure) noexcept override;
@@ -67,9 +70,12 @@ private:
     LoopMetrics& m_metrics;
     LoopSwitch& m_switch;
     MirrorDrive m_drive;
+    ChannelLink m_link{m_output};
     Interlocks m_interlocks;
     /// The share of its step that the mirror got from the frame in hand; nothing if it got none.
     std::optional<float> m_shareOfStep;
+    /// The share of the actuators that a limit held back in that step.
+    double m_clipped = 0;
     /// Whether the loop was closed for that frame.
     bool m_closedFrame = false;
     std::atomic<bool> m_returned{false};

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "mirror/mirror_drive.h"
+#include "realtime/combiner.h"
+#include <mutex>
+
+namespace kiloloop {
+
+/// A control loop's way through a mirror of its own engine: it makes the sum on the loop's thread, so that no other has
+/// to wake. Every method is for that thread, and does nothing if there is no such mirror.
+class ChannelLink {
+public:
+    explicit ChannelLink(StreamWriter& channel) : m_channel(channel) {}
+
+    /// Null for none. The caller keeps it alive until the next call.
+    void connect(CombinerAccess* mirror) noexcept { m_mirror = mirror; }
+    bool mirrorStopped() const noexcept { return m_mirror != nullptr && !m_mirror->running(); }
+
+    /// While the device works: adds up the other channels.
+    void prepare() noexcept;
+    /// Publishes the mirror's sum with this command in it. If that is false, the command must go on the channel, as any
+    /// other writer's would. Otherwise `finish` must follow at once, since the mirror is ours until then.
+    [[nodiscard]] bool send(std::span<const float> command, const FrameOrigin& origin) noexcept;
+    /// Has the drive give up what the mirror did not take, and publishes the rest on the channel. Gives the share of
+    /// the controller's step that is left of `share`.
+    float finish(MirrorDrive& drive, std::span<const float> shape, float share, const Stroke& stroke,
+                 const FrameOrigin& origin) noexcept;
+    /// After a command that went on the channel: has the mirror take it now.
+    void passOn() noexcept;
+
+private:
+    /// Takes the lock, and gives the combiner; null if it is not running or cannot be had in time.
+    Combiner* take(Duration timeout) noexcept;
+
+    StreamWriter& m_channel;
+    CombinerAccess* m_mirror = nullptr;
+    std::unique_lock<SpinLock> m_lock;
+    /// From `send` to `finish`.
+    Combiner* m_sentTo = nullptr;
+    float m_shareOfStep = 1;
+};
+
+} // namespace kiloloop
