@@ -104,4 +104,4 @@ target_link_libraries(kiloloop_config PUBLIC nlohmann_json::nlohmann_json)
 kiloloop_layer(service USES config record LINKS PkgConfig::OpenBlas
     SOURCES calibration_folder.cpp commands.cpp demo.cpp doctor.cpp engine.cpp loop_recording.cpp recording_notes.cpp
             saved_configuration.cpp session.cpp socket/line_socket.cpp socket/server.cpp socket/socket_path.cpp
-            status_collector.cpp status_json.cpp status_text.cpp wiring_check.cpp)
+            status_collector.cpp status_json.cpp status_text.cpp wiring_check.cpp zero_channels.cpp)

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "service/saved_configuration.h"
 #include "service/status_collector.h"
+#include "service/zero_channels.h"
 
 #include <algorithm>
 
@@ -77,6 +78,14 @@ void stopLoop(Request& request) {
     request.loop()->stop();
 }
 
+void zero(Request& request) {
+    const std::shared_ptr<Loop> loop = request.loop();
+    const std::string channel = request.has("channel") ? request["channel"].streamName() : "";
+    if (loop->sumsChannels()) return zeroChannels(request.engine, *loop, channel);
+    if (!channel.empty()) throw SetupError{"Only a loop of kind mirror has channels."};
+    loop->zero();
+}
+
 void take(Request& request) {
     constexpr std::array<std::string_view, 2> kWhat{"dark", "reference"};
     const std::string what = request["what"].text();
@@ -143,7 +152,7 @@ constexpr std::array<Command, 20> kCommands{{
     {"take", take},
     {"close", [](Request& r) { r.loop()->close(r.timing.askedAt, r.forced()); }},
     {"open", openLoop},
-    {"zero", [](Request& r) { r.loop()->zero(); }},
+    {"zero", zero},
     {"add", add},
     {"load", [](Request& r) { r.engine.open(Configuration::read(r.path("file"), r.engine.snapshot().style)); }},
     {"remove", [](Request& r) { r.engine.remove(r.name()); }},
