@@ -15,8 +15,9 @@ constexpr std::array<std::string_view, 5> kTopKeys{"stream_version", "stream_mod
                                                    "loop"};
 /// How many of those, from the first, say how streams are made.
 constexpr std::size_t kStyleKeys = 3;
-constexpr std::array<std::string_view, 7> kSimulatorKeys{"sensor",     "mirror", "rate_hz", "delay_frames",
-                                                         "turbulence", "noise",  "response"};
+constexpr std::array<std::string_view, 10> kSimulatorKeys{"sensor",     "mirror", "rate_hz",  "delay_frames",
+                                                          "turbulence", "noise",  "response", "tilt_mirror",
+                                                          "focus",      "defocus"};
 
 Json toJson(const toml::node& node, std::string_view key) {
     if (const toml::array* array = node.as_array())
@@ -65,6 +66,12 @@ void readSimulatorKey(SimulatorSettings& simulator, std::string_view key, const 
     if (key == "turbulence") simulator.turbulence = value.number(0, 1e6);
     if (key == "noise") simulator.noise = value.number(0, 1e6);
     if (key == "response") simulator.response = value.image();
+    if (key == "tilt_mirror") simulator.tiltMirror = value.streamName();
+    if (key == "focus") simulator.focus = value.streamName();
+    if (key == "defocus") simulator.defocus = value.number(-100, 100);
+    if (simulator.response && (simulator.correctors().size() > 1 || simulator.defocus != 0))
+        throw SetupError{"'tilt_mirror', 'focus' and 'defocus' are for the built-in telescope.",
+                         "Remove them, or 'response'."};
 }
 
 void requireKind(bool given) {
@@ -184,7 +191,7 @@ private:
 
     void requireSimulatedMirror(const Wiring& closed, const toml::source_region& place) const {
         std::vector<std::string> simulated;
-        if (m_result.simulator) simulated.push_back(m_result.simulator->mirror);
+        if (m_result.simulator) simulated = m_result.simulator->correctors();
         for (const Configuration::Entry& entry : m_result.loops) {
             const Wiring& mirror = entry.settings.wiring;
             if (mirror.stages().sumsChannels() && std::ranges::count(simulated, mirror.output) != 0)

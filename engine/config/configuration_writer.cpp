@@ -59,6 +59,9 @@ void addSimulator(std::string& toml, const SimulatorSettings& simulator, const I
     addKey(toml, "delay_frames", simulator.delayFrames);
     addKey(toml, "turbulence", simulator.turbulence);
     addKey(toml, "noise", simulator.noise);
+    if (!simulator.tiltMirror.empty()) addKey(toml, "tilt_mirror", simulator.tiltMirror);
+    if (!simulator.focus.empty()) addKey(toml, "focus", simulator.focus);
+    if (simulator.defocus != 0) addKey(toml, "defocus", simulator.defocus);
     if (simulator.response) addKey(toml, "response", nameOf("simulator", "response", simulator.response));
 }
 

@@ -19,7 +19,8 @@ Channel::News Channel::refresh() noexcept {
     unsigned notFinite = 0;
     unsigned used = 0;
 #pragma omp simd reduction(| : notFinite, used)
-    for (const float value : std::span{m_candidate}) {
+    for (std::size_t i = 0; i < m_values.size(); ++i) {
+        const float value = m_candidate[i];
         notFinite |= std::abs(value) <= std::numeric_limits<float>::max() ? 0 : 1;
         used |= value != 0 ? 1 : 0;
     }

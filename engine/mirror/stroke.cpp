@@ -63,7 +63,8 @@ float allowingForRounding(float limit, float magnitude) noexcept {
 float largestMagnitude(std::span<const float> values) noexcept {
     float largest = 0;
 #pragma omp simd reduction(max : largest)
-    for (const float value : values) largest = std::max(largest, std::abs(value));
+    for (std::size_t i = 0; i < values.size(); ++i)
+        largest = std::max(largest, std::abs(values[i])); // NOLINT(modernize-loop-convert)
     return largest;
 }
 

@@ -11,7 +11,7 @@ constexpr Duration kRampPeriod = 1ms;
 /// while frames flow, and ever more rarely after they have stopped.
 constexpr Duration kMinNap = 50us;
 constexpr Duration kMaxNap = 1ms;
-constexpr Duration kLookPeriod = 50ms;
+constexpr Duration kIdleCheckPeriod = 50ms;
 
 } // namespace
 
@@ -43,7 +43,7 @@ void Combiner::serve(const std::function<void()>& request) noexcept {
 
 void Combiner::turn(Pipeline& pipeline) noexcept {
     const Instant now = Clock::now();
-    if (now >= m_nextLook) lookAfterIdleMirror(pipeline, now);
+    if (now >= m_nextIdleCheck) checkWhileIdle(pipeline, now);
     const bool newOffset = pipeline.offset.image().hasNews();
     if (newOffset || now >= m_nextRampStep.load() || std::ranges::any_of(pipeline.channels, &Channel::hasNews)) {
         const std::scoped_lock lock{m_access.lock};
@@ -167,14 +167,14 @@ void Combiner::measureStrokeUse(Instant now) noexcept {
     m_lastMeasured = now;
 }
 
-void Combiner::lookAfterIdleMirror(Pipeline& pipeline, Instant now) noexcept {
-    m_nextLook = now + kLookPeriod;
+void Combiner::checkWhileIdle(Pipeline& pipeline, Instant now) noexcept {
+    m_nextIdleCheck = now + kIdleCheckPeriod;
     for (std::size_t i = 0; i < pipeline.channels.size(); ++i) {
         if (!pipeline.channels[i]->takeAbandonedWrite(now)) continue;
         const std::scoped_lock lock{m_access.lock};
         m_metrics.add(FrameError::TornChannel, i);
     }
-    if (now - m_lastMeasured.load() < kLookPeriod) return;
+    if (now - m_lastMeasured.load() < kIdleCheckPeriod) return;
     const std::scoped_lock lock{m_access.lock};
     if (!haltIfOutputIsLost()) measureStrokeUse(now);
 }

@@ -50,7 +50,7 @@ private:
     void republish(Instant begun) noexcept;
     void record(const FrameOrigin& origin, Duration reading) noexcept;
     void measureStrokeUse(Instant now) noexcept;
-    void lookAfterIdleMirror(Pipeline& pipeline, Instant now) noexcept;
+    void checkWhileIdle(Pipeline& pipeline, Instant now) noexcept;
     [[nodiscard]] bool haltIfOutputIsLost() noexcept;
 
     CombinerAccess& m_access;
@@ -72,7 +72,7 @@ private:
     std::atomic<Instant> m_lastNews;
 
     /// The mirror's own thread's.
-    Instant m_nextLook;
+    Instant m_nextIdleCheck;
 };
 
 } // namespace kiloloop

@@ -22,8 +22,10 @@ void requireSingleWriters(const StreamFolder& folder, std::span<const LoopSettin
     };
     if (simulator) {
         std::vector<std::string> streams = simulator->streams();
-        if (std::erase(streams, simulator->mirror) > 1)
-            throw SetupError{"The simulator's 'mirror' needs a stream of its own."};
+        for (const std::string& corrector : simulator->correctors()) {
+            if (std::erase(streams, corrector) > 1)
+                throw SetupError{"The simulator's 'mirror', 'tilt_mirror' and 'focus' need a stream each."};
+        }
         for (const std::string& stream : streams) claim(stream, "the simulator");
     }
     for (const LoopSettings& loop : loops) {

@@ -2,6 +2,7 @@
 
 #include "image/image.h"
 
+#include <array>
 #include <memory>
 #include <optional>
 
@@ -15,6 +16,8 @@ public:
         /// Both as multiples of the default.
         float turbulence = 1;
         float noise = 1;
+        /// Tip, tilt and focus that the optics before the mirror add, in microns rms. Only the telescope has them.
+        std::array<float, 3> lowOrders{};
     };
     struct Quality {
         /// Of the sensor's signal, without noise.
@@ -46,6 +49,9 @@ inline constexpr double kThreshold = 109;
 
 /// 1 for each subaperture that is at least half lit.
 Image validLenslets();
+/// Three images of the mirror: the tip, tilt and focus, in microns rms, that each actuator's unit command makes.
+Image lowOrdersOfMirror();
+
 } // namespace telescope
 
 /// A round pupil, a Shack-Hartmann camera, and a mirror of 11x11 actuators whose commands are microns of wavefront.

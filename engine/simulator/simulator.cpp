@@ -10,8 +10,10 @@
 namespace kiloloop {
 namespace {
 
-enum Place : std::uint8_t { SensorStream, MirrorStream, Phase, Star, Strehl };
-
+constexpr const char* kPhase = "_phase";
+constexpr const char* kStar = "_star";
+constexpr const char* kStrehl = "_strehl";
+constexpr const char* kOffload = "_offload";
 constexpr std::string_view kRole = "simulator";
 constexpr Duration kTruthPeriod = 33ms;
 constexpr Duration kStreamCheckPeriod = 100ms;
@@ -24,16 +26,26 @@ std::unique_ptr<Plant> makePlant(const StreamFolder& folder, ImageSource& respon
 
 } // namespace
 
+std::vector<std::string> SimulatorSettings::correctors() const {
+    std::vector<std::string> names{mirror, tiltMirror, focus};
+    std::erase(names, "");
+    return names;
+}
+
 std::vector<std::string> SimulatorSettings::streams() const {
     if (response) return {sensor, mirror};
-    return {sensor, mirror, sensor + "_phase", sensor + "_star", sensor + "_strehl"};
+    std::vector<std::string> names{sensor, mirror, sensor + kPhase, sensor + kStar, sensor + kStrehl};
+    for (const std::string& corrector : {tiltMirror, focus}) {
+        if (!corrector.empty()) names.insert(names.end(), {corrector, corrector + kOffload});
+    }
+    return names;
 }
 
 Simulator::Simulator(StreamFolder folder, StreamStyle style, SimulatorSettings settings, EventLog& events)
     : m_folder(std::move(folder)), m_style(std::move(style)), m_settings(std::move(settings)), m_events(events),
       m_plant(makePlant(m_folder, m_settings.response)), m_turbulence(static_cast<float>(m_settings.turbulence)),
-      m_streams(m_settings.streams().size()),
-      m_commands(std::max(m_settings.delayFrames, 1U), std::vector<float>(m_plant->mirrorShape().elements())),
+
+      m_commands(std::max(m_settings.delayFrames, 1U), std::vector<float>(m_plant->mirrorShape().elements() + 3)),
       m_frame(m_plant->sensorShape().elements()) {
     for (const std::string& name : m_settings.streams()) requireOwnStream(m_folder, name, kRole);
     openStreams();
@@ -41,20 +53,45 @@ Simulator::Simulator(StreamFolder folder, StreamStyle style, SimulatorSettings s
     tuneThread(m_thread, "kl-simulator");
 }
 
+StreamPlan Simulator::planOf(const std::string& name) const {
+    const SimulatorSettings& s = m_settings;
+    StreamPlan plan{.frame = {1}, .role = std::string{kRole}};
+    if (name == s.sensor) plan = {m_plant->sensorShape(), m_plant->sensorType(), 0, plan.role};
+    if (name == s.mirror) plan.frame = m_plant->mirrorShape();
+    if (s.response) return plan;
+    if (name == s.sensor + kPhase) plan.frame = m_plant->truth()->phase.shape;
+    if (name == s.sensor + kStar) plan.frame = m_plant->truth()->star.shape;
+    if (name == s.tiltMirror) plan.frame = {2};
+    if (name == s.tiltMirror + kOffload) plan.frame = m_plant->mirrorShape().stacked(2);
+    if (name == s.focus + kOffload) plan.frame = m_plant->mirrorShape();
+    return plan;
+}
+
 void Simulator::openStreams() {
-    const std::vector<std::string> names = m_settings.streams();
-    for (std::size_t place = 0; place < names.size(); ++place) {
-        std::unique_ptr<StreamWriter>& stream = m_streams[place];
+    for (const std::string& name : m_settings.streams()) {
+        std::unique_ptr<StreamWriter>& stream = m_streams[name];
         if (stream && !stream->stream().stale()) continue;
-        StreamPlan plan{.frame = {1}, .role = std::string{kRole}};
-        if (place == SensorStream) plan = {m_plant->sensorShape(), m_plant->sensorType(), 0, plan.role};
-        if (place == MirrorStream) plan.frame = m_plant->mirrorShape();
-        if (place == Phase) plan.frame = m_plant->truth()->phase.shape;
-        if (place == Star) plan.frame = m_plant->truth()->star.shape;
         stream.reset();
-        // The mirror starts flat, and is some loop's to reserve.
-        stream = (place == MirrorStream ? remakeOwnStream : openOwnStream)(m_folder, names[place], plan, m_style);
+        // A corrector starts flat, and is some loop's to reserve.
+        const bool isCorrector = std::ranges::count(m_settings.correctors(), name) != 0;
+        stream = (isCorrector ? remakeOwnStream : openOwnStream)(m_folder, name, planOf(name), m_style);
+        if (name == m_settings.tiltMirror + kOffload) publishOffloadMatrix(m_settings.tiltMirror, 0, 2);
+        if (name == m_settings.focus + kOffload) publishOffloadMatrix(m_settings.focus, 2, 1);
     }
+}
+
+void Simulator::publishOffloadMatrix(const std::string& corrector, std::size_t first, std::size_t count) {
+    Image matrix = telescope::lowOrdersOfMirror();
+    // A control loop subtracts what it measures, and this one is to add it.
+    std::ranges::transform(matrix.values, matrix.values.begin(), std::negate{});
+    const std::size_t cells = m_plant->mirrorShape().elements();
+    m_streams[corrector + kOffload]->publish<float>(std::span{matrix.values}.subspan(first * cells, count * cells));
+}
+
+void Simulator::readCorrector(const std::string& name, std::span<float> values) const {
+    if (name.empty()) return;
+    std::ranges::copy(copyNewestFrame(m_streams.at(name)->stream()).image.decoded().values, values.begin());
+    std::ranges::replace_if(values, [](float value) { return !std::isfinite(value); }, 0);
 }
 
 void Simulator::run(const std::stop_token& stop) {
@@ -86,12 +123,20 @@ void Simulator::run(const std::stop_token& stop) {
 Plant::Quality Simulator::step() {
     const std::uint64_t frame = m_frameCount++;
     const std::size_t depth = m_commands.size();
-    std::vector<float>& newest = m_commands[frame % depth];
-    std::ranges::copy(copyNewestFrame(m_streams[MirrorStream]->stream()).image.decoded().values, newest.begin());
-    std::ranges::replace_if(newest, [](float value) { return !std::isfinite(value); }, 0);
-    const Plant::Quality quality = m_plant->expose({frame, m_turbulence, static_cast<float>(m_settings.noise)},
-                                                   m_commands[(frame + 1) % depth], m_frame);
-    m_streams[SensorStream]->publish<float>(m_frame);
+    const std::size_t cells = m_plant->mirrorShape().elements();
+    const std::span<float> newest = m_commands[frame % depth];
+    readCorrector(m_settings.mirror, newest.first(cells));
+    readCorrector(m_settings.tiltMirror, newest.subspan(cells, 2));
+    readCorrector(m_settings.focus, newest.last(1));
+
+    const std::span<const float> arrived = m_commands[(frame + 1) % depth];
+    const Plant::Conditions conditions{
+        .frame = frame,
+        .turbulence = m_turbulence,
+        .noise = static_cast<float>(m_settings.noise),
+        .lowOrders = {arrived[cells], arrived[cells + 1], arrived[cells + 2] + static_cast<float>(m_settings.defocus)}};
+    const Plant::Quality quality = m_plant->expose(conditions, arrived.first(cells), m_frame);
+    m_streams[m_settings.sensor]->publish<float>(m_frame);
     showTruth(quality);
 
     const std::scoped_lock lock{m_mutex};
@@ -102,12 +147,12 @@ Plant::Quality Simulator::step() {
 
 void Simulator::showTruth(const Plant::Quality& quality) {
     if (!quality.strehl) return;
-    m_streams[Strehl]->publish<double>({&*quality.strehl, 1});
+    m_streams[m_settings.sensor + kStrehl]->publish<double>({&*quality.strehl, 1});
     if (Clock::now() < m_nextTruth) return;
     m_nextTruth = Clock::now() + kTruthPeriod;
     const Plant::Truth& truth = *m_plant->truth();
-    m_streams[Phase]->publish<float>(truth.phase.values);
-    m_streams[Star]->publish<float>(truth.star.values);
+    m_streams[m_settings.sensor + kPhase]->publish<float>(truth.phase.values);
+    m_streams[m_settings.sensor + kStar]->publish<float>(truth.star.values);
 }
 
 Plant::Quality Simulator::quality() const {

@@ -6,6 +6,7 @@
 #include "stream/own_stream.h"
 
 #include <deque>
+#include <map>
 #include <thread>
 
 namespace kiloloop {
@@ -21,7 +22,16 @@ struct SimulatorSettings {
     /// A measured plant, in place of the built-in one.
     ImageSource response;
 
+    /// Streams, where they are given, by which the built-in plant is relieved of tip and tilt, and of focus.
+    std::string tiltMirror;
+    std::string focus;
+    /// What the telescope is out of focus by, in microns rms.
+    double defocus = 0;
+
+    /// Those that loops may write.
+    std::vector<std::string> correctors() const;
     /// The sensor and the mirror and, for the built-in plant, the phase, the star and the Strehl ratio.
+    /// Then each other corrector, and the matrix that offloads the mirror onto it.
     std::vector<std::string> streams() const;
 };
 
@@ -43,6 +53,11 @@ public:
 
 private:
     void openStreams();
+    StreamPlan planOf(const std::string& name) const;
+    /// For `count` of tip, tilt and focus, from `first` on.
+    void publishOffloadMatrix(const std::string& corrector, std::size_t first, std::size_t count);
+    /// Cells that are not finite count as 0.
+    void readCorrector(const std::string& name, std::span<float> values) const;
     void run(const std::stop_token& stop);
 
     void showTruth(const Plant::Quality& quality);
@@ -53,9 +68,9 @@ private:
     EventLog& m_events;
     std::unique_ptr<Plant> m_plant;
     std::atomic<float> m_turbulence;
-    /// In the order of `SimulatorSettings::streams`. The mirror's is only read.
-    std::vector<std::unique_ptr<StreamWriter>> m_streams;
-    /// The commands on their way to the mirror, as a ring.
+    /// By name. Those of the correctors are only read.
+    std::map<std::string, std::unique_ptr<StreamWriter>> m_streams;
+    /// The commands on their way to the mirror, each followed by tip, tilt and focus, as a ring.
     std::vector<std::vector<float>> m_commands;
     std::vector<float> m_frame;
     std::uint64_t m_frameCount = 0;

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <numbers>
+#include <numeric>
 
 namespace kiloloop {
 namespace {
@@ -52,13 +53,23 @@ float litShare(Index lenslet) {
     return parallel::foldInOrder<float>({0, kSamples}, lit, parallel::Sum{}) / kSamples;
 }
 
+float influence(Index sample, Index actuator) {
+    const float distance = (static_cast<float>(sample) + 0.5F) / kSamplesPerLenslet - static_cast<float>(actuator);
+    return std::pow(kCoupling, distance * distance);
+}
+
+/// Zernike's tip, tilt and focus, each with an rms of 1 over the pupil.
+std::array<float, 3> lowOrdersAt(Index sampleX, Index sampleY) {
+    const float x = static_cast<float>(2 * sampleX + 1 - kSide) / kSide;
+    const float y = static_cast<float>(2 * sampleY + 1 - kSide) / kSide;
+    return {2 * x, 2 * y, std::numbers::sqrt3_v<float> * (2 * (x * x + y * y) - 1)};
+}
+
 class Telescope final : public Plant {
 public:
     Telescope() {
         parallel::forEach2d(m_cpu, {0, kSide}, {0, kActuators}, [&](Index sample, Index actuator) {
-            const float distance =
-                (static_cast<float>(sample) + 0.5F) / kSamplesPerLenslet - static_cast<float>(actuator);
-            m_influence[actuator][sample] = std::pow(kCoupling, distance * distance);
+            m_influence[actuator][sample] = influence(sample, actuator);
         });
         parallel::forEach(m_cpu, {0, std::ssize(m_spots)},
                           [&](Index lenslet) { m_spots[lenslet].lit = litShare(lenslet); });
@@ -74,6 +85,7 @@ public:
     Quality expose(const Conditions& conditions, std::span<const float> command, std::span<float> frame) override {
         m_turbulence.sample(m_cpu, conditions.frame, kSide, m_phase);
         addMirror(conditions.turbulence, command);
+        if (conditions.lowOrders != std::array<float, 3>{}) addLowOrders(conditions.lowOrders);
         const double residualRms = placeSpots();
         const std::uint64_t draws = randomSequence(conditions.frame);
         parallel::forEach2d(m_cpu, {0, kCameraSide}, {0, kCameraSide}, [&](Index x, Index y) {
@@ -127,6 +139,14 @@ private:
         });
     }
 
+    void addLowOrders(const std::array<float, 3>& microns) {
+        parallel::forEach2d(m_cpu, {0, kSide}, {0, kSide}, [&](Index x, Index y) {
+            const std::array<float, 3> modes = lowOrdersAt(x, y);
+            m_phase[y * kSide + x] +=
+                kRadiansPerMicron * std::inner_product(modes.begin(), modes.end(), microns.begin(), 0.0F);
+        });
+    }
+
     /// Each spot moves with its subaperture's mean tilt. Returns the movement's rms, in pixels.
     double placeSpots() {
         double squares = 0;
@@ -167,6 +187,23 @@ Image telescope::validLenslets() {
     Image valid{{kLenslets, kLenslets}};
     for (Index i = 0; i < std::ssize(valid.values); ++i) valid.values[i] = litShare(i) >= 0.5 ? 1 : 0;
     return valid;
+}
+
+Image telescope::lowOrdersOfMirror() {
+    constexpr Index kCells = kActuators * kActuators;
+    Image images{{kActuators, kActuators, 3}};
+    float area = 0;
+    for (Index sample = 0; sample < kSide * kSide; ++sample) {
+        const Index x = sample % kSide;
+        const Index y = sample / kSide;
+        if (!inPupil(x, y)) continue;
+        ++area;
+        for (Index i = 0; i < 3 * kCells; ++i)
+            images.values[i] +=
+                lowOrdersAt(x, y)[i / kCells] * influence(x, i % kActuators) * influence(y, i % kCells / kActuators);
+    }
+    for (float& value : images.values) value /= area;
+    return images;
 }
 
 std::unique_ptr<Plant> makeTelescope() {
