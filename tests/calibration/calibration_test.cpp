@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "image/fits.h"
 #include "support/site.h"
+#include "support/stepped_simulator.h"
 #include "support/suite.h"
 
 namespace kiloloop::test {
@@ -15,23 +16,11 @@ class CalibrationTest : public QObject {
         return site.ask("status")["simulator"].toObject()[figure].toDouble();
     }
 
-    /// Runs the simulator in lock-step with the last of its loops, and gives the means over the later frames.
-    static Plant::Quality stepSimulator(Site& site, const char* lastLoop) {
-        constexpr int kFrames = 600;
-        const std::shared_ptr<Simulator> simulator = site.engine().snapshot().simulator;
-        simulator->stop();
-        for (const Engine::Member& member : site.engine().snapshot().members) member.loop->tick();
-        const LoopMetrics& metrics = site.engine().loop(lastLoop)->metrics();
-        double squares = 0;
-        double strehl = 0;
-        for (int frame = -100; frame < kFrames; ++frame) {
-            const std::uint64_t before = metrics.frames.value();
-            const Plant::Quality quality = simulator->step();
-            await([&] { return metrics.frames.value() != before; }, "the loop's answer");
-            squares += frame >= 0 ? quality.residualRms * quality.residualRms / kFrames : 0;
-            strehl += frame >= 0 ? quality.strehl.value_or(0) / kFrames : 0;
-        }
-        return {std::sqrt(squares), strehl};
+    /// The means once the loops have settled.
+    static Plant::Quality stepSimulator(Site& site) {
+        SteppedSimulator simulator{site.engine()};
+        simulator.run(100);
+        return simulator.run(600);
     }
 
 private slots:
@@ -74,9 +63,9 @@ private slots:
         site.start("[[loop]]\nname = 'main'\nkind = 'control'\ninput = 'sensor'\noutput = 'mirror'\nmatrix = "
                    "'cal/matrix.fits'\n"
                    "modes = 'cal/modes.fits'\nstroke = 10\ndevices = 'cpu'\nstale_seconds = 100");
-        const double open = stepSimulator(site, "main").residualRms;
+        const double open = stepSimulator(site).residualRms;
         site.ask("close");
-        const double closed = stepSimulator(site, "main").residualRms;
+        const double closed = stepSimulator(site).residualRms;
         qInfo("The residual falls %.1f-fold.", open / closed);
         VERIFY_BELOW(closed, open / 5);
         VERIFY_REFUSED(measureResponse(site.streams(), {"mirror", "sensor", 1}, {}), "closed loop");
@@ -131,9 +120,9 @@ private slots:
         const Path folder = site.engine().snapshot().folder.path();
         await([&] { return simulated(site, "strehl") > 0.6 && site.status("ao")["closed"].toBool(); },
               "the loop to close");
-        VERIFY_BELOW(0.6, stepSimulator(site, "ao").strehl.value_or(0));
+        VERIFY_BELOW(0.6, stepSimulator(site).strehl.value_or(0));
         site.ask("open", {{"loop", "ao"}});
-        VERIFY_BELOW(stepSimulator(site, "ao").strehl.value_or(1), 0.2);
+        VERIFY_BELOW(stepSimulator(site).strehl.value_or(1), 0.2);
         site.engine().endDemo();
         QVERIFY(!std::filesystem::exists(folder));
     }

@@ -48,6 +48,10 @@ public:
     void start(std::string_view toml);
     void launch(std::string_view toml, const QStringList& options = {});
     Engine& engine();
+    void endEngine() {
+        m_session.reset();
+        m_engine.reset();
+    }
     QProcess& process() { return *m_process; }
     Session& session() { return *m_session; }
 
