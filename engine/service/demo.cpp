@@ -15,19 +15,23 @@ constexpr std::size_t kLenslets = telescope::kLenslets;
 } // namespace
 
 Configuration demoConfiguration() {
-    LoopSettings slopes;
-    slopes.wiring = {.name = "wfs", .kind = LoopKind::Slopes, .inputs = {"camera"}, .output = "slopes"};
-    slopes.sensor().lenslets = {
-        .grid = {kLenslets, kLenslets}, .pitch = telescope::kPitch, .threshold = telescope::kThreshold};
-    slopes[Role::Valid] = ImageSource::taken(telescope::validLenslets());
+    LoopSettings mirror;
+    mirror.setKind(LoopKind::Mirror);
+    mirror.wiring.name = "dm";
+    mirror.wiring.inputs = {"dm_flat", "dm_loop", "dm_disturbance"};
+    mirror.wiring.output = "mirror";
+    mirror.stroke = Bounds{-kStrokeMicrons, kStrokeMicrons};
 
     LoopSettings control;
-    control.wiring = {.name = "ao", .kind = LoopKind::Control, .inputs = {"slopes"}, .output = "mirror"};
+    control.wiring = {.name = "ao", .kind = LoopKind::Control, .inputs = {"camera"}, .output = "dm_loop"};
+    control.sensor().lenslets = {
+        .grid = {kLenslets, kLenslets}, .pitch = telescope::kPitch, .threshold = telescope::kThreshold};
+    control[Role::Valid] = ImageSource::taken(telescope::validLenslets());
     control[Role::Matrix] = ImageSource::taken(Image{{kLenslets, 2 * kLenslets, 1}});
     control[Role::Modes] = ImageSource::taken(Image{{kLenslets + 1, kLenslets + 1, 1}});
-    control.stroke = Bounds{-kStrokeMicrons, kStrokeMicrons};
+    control.stroke = mirror.stroke;
     control.gain = 0.4;
-    return {.simulator = SimulatorSettings{.sensor = "camera", .mirror = "mirror"}, .loops = {{slopes}, {control}}};
+    return {.simulator = SimulatorSettings{.sensor = "camera", .mirror = "mirror"}, .loops = {{control}, {mirror}}};
 }
 
 void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& control, const std::stop_token& stop) {
@@ -38,8 +42,8 @@ void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& contr
     try {
         say(Severity::Info, "Measuring the mirror's response in calm air.");
         const Wiring wiring = control.settings().wiring;
-        Response response =
-            measureResponse(context.folder, {wiring.output, wiring.inputs[0], kPokeMicrons, false, 1, {}}, progress);
+        Response response = measureResponse(
+            context.folder, {wiring.output, ringName(wiring.name, Ring::Slopes), kPokeMicrons, false, 1, {}}, progress);
         const Inversion inversion{context.folder,
                                   {ImageSource::taken(std::move(response.stack)),
                                    {},

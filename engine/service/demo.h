@@ -5,7 +5,7 @@
 
 namespace kiloloop {
 
-/// The built-in telescope, a slopes loop, and last a control loop with no calibration yet.
+/// The built-in telescope, a control loop with no calibration yet, and then its mirror.
 Configuration demoConfiguration();
 
 /// What an engineer would do: measures the response in calm air, inverts it, loads it and closes the loop.

@@ -244,7 +244,7 @@ void Engine::startDemo() {
     const Snapshot demo = snapshot();
     demo.simulator->setTurbulence(0);
     m_demo = std::jthread{[this, demo](const std::stop_token& stop) {
-        calibrateDemo({demo.folder, demo.style, m_events}, *demo.simulator, *demo.members.back().loop, stop);
+        calibrateDemo({demo.folder, demo.style, m_events}, *demo.simulator, *demo.members.front().loop, stop);
     }};
 }
 
