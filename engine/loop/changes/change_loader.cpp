@@ -87,6 +87,7 @@ void ChangeLoader::attach(std::uint64_t run) {
         inputs.emplace_back(
             InputFormat::of(streams.emplace_back(m_loop.context.folder, name, Stream::Access::Look), wiring.bands));
     LoadedEdit loaded = calibrateFor(inputs);
+    requireStartable(*loaded.calibration);
     loaded.pipeline = m_builder.attach(*loaded.calibration, streams);
     m_builder.keep(loaded.pipeline);
     tellOfRings(loaded.edit.settings);

@@ -301,6 +301,10 @@ void requireClosable(const Calibration& calibration) {
     if (!calibration.settings.followsOffset()) requireReachableOffset(calibration);
 }
 
+void requireStartable(const Calibration& calibration) {
+    if (calibration.combiner && !calibration.settings.followsOffset()) requireReachableOffset(calibration);
+}
+
 std::string doubtOnClosing(const Calibration& calibration) {
     const double most = maxGainOf(calibration.settings);
     if (largestGain(calibration) <= kRounding * most) return {};

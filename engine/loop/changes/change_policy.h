@@ -48,6 +48,8 @@ private:
 /// Throws UnsafeChange, with the cause alone, if the calibration is not one to close on.
 void requireClosable(const Calibration& calibration);
 
+/// The same for a mirror with channels, which publishes as soon as it starts.
+void requireStartable(const Calibration& calibration);
 /// What is doubtful in closing on it, though allowed; empty if nothing is.
 std::string doubtOnClosing(const Calibration& calibration);
 
