@@ -27,7 +27,9 @@ public:
         m_form->addRow("Kind", named("kind", m_kind, qt(loopKeyNamed("kind").help).replace("; ", "\n")));
         addText("name", "Name", new QLineEdit, "the output's");
         addStream("input", "Input stream");
+        addText("channels", "Channels", new QLineEdit, "streams to add up, as [flat, loop]");
         addStream("output", "Output stream");
+        addText("shape", "Shape", new QLineEdit, "as [50, 50], if none of its streams exists yet");
         addText("matrix", "Matrix", new ImageField{link}, "a FITS or .npy file, or stream:NAME");
         addText("modes", "Modes", new ImageField{link}, "none");
         addText("grid", "Grid", new QLineEdit, "subapertures, as [10, 10]");
@@ -35,7 +37,7 @@ public:
         addText("threshold", "Threshold", new QLineEdit, "0 counts");
         addText("dark", "Dark", new ImageField{link}, "none");
         addText("reference", "Reference", new ImageField{link}, "none");
-        addText("stroke", "Stroke", new QLineEdit, "± this; a control loop needs it");
+        addText("stroke", "Stroke", new QLineEdit, "± this; a control loop and a mirror need it");
         m_form->addRow("", m_normalize);
         QBoxLayout* devices = rowOf({});
         for (int gpu = -1; gpu < std::ssize(gpuInventory().gpus); ++gpu) {
@@ -43,7 +45,7 @@ public:
             devices->addWidget(m_devices.emplace_back(named(name, new QCheckBox{name})));
         }
         devices->addWidget(new QLabel{"(with none, the fastest is chosen)"}, 1);
-        m_form->addRow("Devices", devices);
+        m_form->addRow("Devices", m_deviceRow = devices);
 
         m_create = makeButton("Create", "Add the loop and start it; a control loop starts open", [this] { create(); });
         m_create->setDefault(true);
@@ -90,8 +92,11 @@ private:
                 keys[field.key.toStdString()] = isName ? Json(text) : parseTypedValue(text);
         }
 
+        m_form->setRowVisible(m_normalize, applies("normalize"));
+        m_form->setRowVisible(m_deviceRow, applies("devices"));
         for (const QCheckBox* device : m_devices) {
-            if (device->isChecked()) keys["devices"].push_back(device->objectName().toStdString());
+            if (device->isChecked() && applies("devices"))
+                keys["devices"].push_back(device->objectName().toStdString());
         }
         return keys;
     }
@@ -134,6 +139,7 @@ private:
     QCheckBox* m_normalize = new QCheckBox{"Divide each frame by its flux"};
     std::vector<Field> m_fields;
     std::vector<QCheckBox*> m_devices;
+    QBoxLayout* m_deviceRow = nullptr;
     Notice* m_notice = new Notice;
     QPushButton* m_create = nullptr;
     Json m_checked;
