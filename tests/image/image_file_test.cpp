@@ -3,6 +3,8 @@
 #include "support/site.h"
 #include "support/suite.h"
 
+#include <fmt/format.h>
+
 #include <numeric>
 
 namespace kiloloop::test {

@@ -42,7 +42,7 @@ private slots:
         const std::shared_ptr<Pipeline> pipeline = builder.attach(calibration, {&input, 1});
         pipeline->programs.reconstructor = std::make_shared<FailingReconstructor>();
 
-        Attachment attachment{pipeline, settings.wiring, loop.metrics, *loop.loopSwitch};
+        Attachment attachment{pipeline, settings.wiring, loop};
         QVERIFY(attachment.close({}).closed);
         const FramePath& path = attachment.path();
         site["in"].publish<float>(Values{1, 1});

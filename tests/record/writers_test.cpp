@@ -2,6 +2,8 @@
 #include "support/site.h"
 #include "support/suite.h"
 
+#include <fmt/format.h>
+
 #include <QRandomGenerator>
 
 namespace kiloloop::test {

@@ -67,8 +67,8 @@ private slots:
         const LoopSettings base;
         for (const LoopKey& key : allLoopKeys()) {
             int tried = 0;
-            for (const Json& value :
-                 Json::array({0.75, 3, true, "other", "f16", "spin", "cublas", "expand", "cpu", "side-by-side"})) {
+            for (const Json& value : Json::array(
+                     {0.75, 3, true, "other", "f16", "spin", "cublas", "expand", "cpu", "side-by-side", "sqrt"})) {
                 LoopSettings changed = base;
                 if (!refusalOf([&] { key.codec.read(changed, {"key", value, "/"}); }).isEmpty() || changed == base)
                     continue;

@@ -14,12 +14,6 @@ constexpr float kBrightCounts = 1000;
 
 } // namespace
 
-float largestDifference(std::span<const float> a, std::span<const float> b) {
-    float largest = 0;
-    for (std::size_t i = 0; i < a.size(); ++i) largest = std::max(largest, std::abs(a[i] - b[i]));
-    return largest;
-}
-
 OpticalBench::OpticalBench(const BenchDesign& design)
     : air(design.actuators), m_design(design), m_draw(randomSequence(design.seed)),
       m_onItsWay(design.delay, Values(design.actuators)) {

@@ -82,6 +82,4 @@ private:
     std::optional<Stream> m_timing;
 };
 
-float largestDifference(std::span<const float> a, std::span<const float> b);
-
 } // namespace kiloloop::test
