@@ -52,10 +52,11 @@ kiloloop_layer(controller USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::Op
     SOURCES basis.cpp basis_comparison.cpp error_signal.cpp integrator.cpp mode_shapes.cpp setpoint.cpp takeover.cpp)
 target_compile_options(kiloloop_controller PRIVATE -fopenmp-simd)
 
-kiloloop_layer(mirror USES controller sensor
+kiloloop_layer(mirror USES controller sensor LINKS hwy::hwy
     SOURCES channel.cpp channel_sum.cpp divergence_interlock.cpp interlocks.cpp light_interlock.cpp live_offset.cpp
-            loop_switch.cpp mirror.cpp mirror_drive.cpp mode_monitor.cpp neighbour_limit.cpp stroke.cpp
-            stroke_claim.cpp volts.cpp)
+            loop_switch.cpp mirror.cpp mirror_drive.cpp mode_monitor.cpp neighbour_limit.cpp shape_kernels.cpp
+            stroke.cpp stroke_claim.cpp volts.cpp)
+set_source_files_properties(mirror/shape_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-math -fno-math-errno)
 
 kiloloop_layer(realtime USES mirror

@@ -61,17 +61,8 @@ void ChannelSum::prefetch() const noexcept {
 
 float ChannelSum::step(std::span<const float> own) noexcept {
     if (own.empty()) own = m_zeros;
-    float piston = 0;
-    if (calibration().removePiston) {
-#pragma omp simd reduction(+ : piston)
-        for (std::size_t i = 0; i < own.size(); ++i) piston += m_meanWeights[i] * own[i];
-    }
-    m_ownPiston = piston;
-    const float* low = calibration().low.data();
-    const float* high = calibration().high.data();
-#pragma omp simd
-    for (std::size_t i = 0; i < own.size(); ++i)
-        m_target[i] = Bounds{low[i], high[i]}.clip(m_base[i] + (own[i] - piston));
+    m_ownPiston = calibration().removePiston ? weightedSum(own, m_meanWeights.data()) : 0;
+    addWithin(m_base.data(), own.data(), m_ownPiston, calibration().low.data(), calibration().high.data(), m_target);
     limitNeighbours();
 
     const float share = std::isinf(calibration().maxStep) ? 1 : ramp();

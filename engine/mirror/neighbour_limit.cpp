@@ -46,11 +46,7 @@ void NeighbourLimit::narrow(std::span<float> low, std::span<float> high) const n
 
 bool NeighbourLimit::apply(std::span<float> shape, std::span<float> scratch) const noexcept {
     const auto brokenAlong = [&](std::span<const std::uint8_t> pairs, std::size_t distance) {
-        unsigned broken = 0;
-#pragma omp simd reduction(| : broken)
-        for (std::size_t cell = distance; cell < shape.size(); ++cell)
-            broken |= pairs[cell] & (std::abs(shape[cell] - shape[cell - distance]) > m_maxDifference ? 1U : 0U);
-        return broken != 0;
+        return largestDifferenceWhere(pairs.subspan(distance), shape.data() + distance, shape.data()) > m_maxDifference;
     };
     if (!brokenAlong(m_pairInX, 1) && !brokenAlong(m_pairInY, m_width)) return false;
 

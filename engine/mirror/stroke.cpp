@@ -60,19 +60,4 @@ float allowingForRounding(float limit, float magnitude) noexcept {
     return std::max(limit - 4 * std::numeric_limits<float>::epsilon() * magnitude, limit / 2);
 }
 
-float largestMagnitude(std::span<const float> values) noexcept {
-    float largest = 0;
-#pragma omp simd reduction(max : largest)
-    for (std::size_t i = 0; i < values.size(); ++i)
-        largest = std::max(largest, std::abs(values[i])); // NOLINT(modernize-loop-convert)
-    return largest;
-}
-
-float largestDifference(std::span<const float> a, std::span<const float> b) noexcept {
-    float largest = 0;
-#pragma omp simd reduction(max : largest)
-    for (std::size_t i = 0; i < a.size(); ++i) largest = std::max(largest, std::abs(a[i] - b[i]));
-    return largest;
-}
-
 } // namespace kiloloop

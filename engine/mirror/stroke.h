@@ -1,6 +1,7 @@
 #pragma once
 
 #include "math/controller.h"
+#include "mirror/shape_kernels.h"
 #include <memory>
 #include <span>
 #include <vector>
@@ -45,7 +46,5 @@ StrokeUse strokeUseOf(std::span<const float> shape, std::span<const std::uint8_t
 
 /// A little less than `limit`, so that values of up to `magnitude` still meet it after they have been rounded.
 float allowingForRounding(float limit, float magnitude) noexcept;
-float largestMagnitude(std::span<const float> values) noexcept;
-float largestDifference(std::span<const float> a, std::span<const float> b) noexcept;
 
 } // namespace kiloloop

@@ -1,0 +1,85 @@
+#include "mirror/shape_kernels.h"
+
+#include "math/controller.h"
+
+#include <algorithm>
+#include <bit>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "mirror/shape_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace kiloloop::HWY_NAMESPACE {
+
+/// Magnitudes are in the order of their bits, and the compiler vectorises the largest of integers.
+template <typename Term>
+float largestOf(std::size_t count, const Term& term) {
+    std::int32_t largest = 0;
+    for (std::size_t i = 0; i < count; ++i) largest = std::max(largest, std::bit_cast<std::int32_t>(std::abs(term(i))));
+    return std::bit_cast<float>(largest);
+}
+
+void addWithin(const float* base, const float* own, float shift, const float* low, const float* high,
+               std::span<float> result) {
+#pragma omp simd
+    for (std::size_t i = 0; i < result.size(); ++i)
+        result[i] = Bounds{low[i], high[i]}.clip(base[i] + (own[i] - shift));
+}
+
+float weightedSum(std::span<const float> values, const float* weights) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t i = 0; i < values.size(); ++i) sum += values[i] * weights[i];
+    return sum;
+}
+
+float largestMagnitude(std::span<const float> values) {
+    return largestOf(values.size(), [&](std::size_t i) { return values[i]; });
+}
+
+float largestDifference(std::span<const float> a, std::span<const float> b) {
+    return largestOf(a.size(), [&](std::size_t i) { return a[i] - b[i]; });
+}
+
+float largestDifferenceWhere(std::span<const std::uint8_t> counted, const float* a, const float* b) {
+    return largestOf(counted.size(), [&](std::size_t i) { return static_cast<float>(counted[i]) * (a[i] - b[i]); });
+}
+
+} // namespace kiloloop::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kiloloop {
+
+HWY_EXPORT(addWithin);
+HWY_EXPORT(weightedSum);
+HWY_EXPORT(largestMagnitude);
+HWY_EXPORT(largestDifference);
+HWY_EXPORT(largestDifferenceWhere);
+
+void addWithin(const float* base, const float* own, float shift, const float* low, const float* high,
+               std::span<float> result) noexcept {
+    HWY_DYNAMIC_DISPATCH(addWithin)(base, own, shift, low, high, result);
+}
+
+float weightedSum(std::span<const float> values, const float* weights) noexcept {
+    return HWY_DYNAMIC_DISPATCH(weightedSum)(values, weights);
+}
+
+float largestMagnitude(std::span<const float> values) noexcept {
+    return HWY_DYNAMIC_DISPATCH(largestMagnitude)(values);
+}
+
+float largestDifference(std::span<const float> a, std::span<const float> b) noexcept {
+    return HWY_DYNAMIC_DISPATCH(largestDifference)(a, b);
+}
+
+float largestDifferenceWhere(std::span<const std::uint8_t> counted, const float* a, const float* b) noexcept {
+    return HWY_DYNAMIC_DISPATCH(largestDifferenceWhere)(counted, a, b);
+}
+
+} // namespace kiloloop
+#endif
