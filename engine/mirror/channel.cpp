@@ -12,7 +12,7 @@ bool Channel::hasNews() const noexcept {
     return stream().count() != m_seen && !stream().disturbed() && stream().newest();
 }
 
-Channel::News Channel::refresh() noexcept {
+Channel::News Channel::refresh(std::span<const std::uint8_t> real) noexcept {
     if (!hasNews()) return News::None;
     m_seen = stream().count();
     if (!readNewest(stream(), std::span<float>{m_candidate})) return News::Torn;
@@ -20,9 +20,10 @@ Channel::News Channel::refresh() noexcept {
     unsigned used = 0;
 #pragma omp simd reduction(| : notFinite, used)
     for (std::size_t i = 0; i < m_values.size(); ++i) {
-        const float value = m_candidate[i];
-        notFinite |= std::abs(value) <= std::numeric_limits<float>::max() ? 0 : 1;
-        used |= value != 0 ? 1 : 0;
+        const bool finite = std::abs(m_candidate[i]) <= std::numeric_limits<float>::max();
+        notFinite |= finite ? 0 : real[i];
+        m_candidate[i] = finite ? m_candidate[i] : 0;
+        used |= m_candidate[i] != 0 ? 1 : 0;
     }
     if (notFinite != 0) return News::NotFinite;
     m_values.swap(m_candidate);

@@ -25,7 +25,8 @@ public:
     [[nodiscard]] bool remade() const { return stream().stale() && stream().folder().has(stream().name()); }
     /// Any thread. Whether `refresh` has a frame to look at.
     [[nodiscard]] bool hasNews() const noexcept;
-    [[nodiscard]] News refresh() noexcept;
+    /// Cells that are 0 in `real` may hold anything.
+    [[nodiscard]] News refresh(std::span<const std::uint8_t> real) noexcept;
     /// For a frame that has just been published by a loop that added it up itself.
     void noteOwnFrame(std::span<const float> values) noexcept;
     /// A stream that has been made anew holds only zeros, which do not count until it is written.

@@ -71,7 +71,7 @@ bool Combiner::readChannels() noexcept {
     bool any = false;
     for (std::size_t i = 0; i < m_pipeline->channels.size(); ++i) {
         Channel& channel = *m_pipeline->channels[i];
-        const Channel::News news = channel.refresh();
+        const Channel::News news = channel.refresh(m_pipeline->sum->calibration().real);
         if (news == Channel::News::None) continue;
         m_busiest = i;
         m_lastNews = Clock::now();
