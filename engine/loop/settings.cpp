@@ -24,6 +24,7 @@ void requireCoherentChannels(const LoopSettings& settings) {
                             channel == wiring.output ? "output" : "volts"),
                 "Give the sum a stream of its own.");
     }
+    require(wiring.voltsLaw.scale != 0, "With a 'volts_scale' of 0, the mirror would never move.", "Correct it.");
     require(wiring.volts != wiring.output, "'volts' and 'output' name the same stream.", "Give each its own.");
     require(!wiring.volts.empty() || (wiring.voltsLaw == VoltsLaw{} && wiring.voltsType == PixelType::F32),
             "'volts_law', 'volts_scale', 'volts_offset' and 'volts_type' mean nothing without 'volts'.",

@@ -237,7 +237,10 @@ void requireSafeOffset(const Change& change) {
 }
 
 void requireSafeTuning(const Change& change, const GainFactors& factors) {
-    if (change.after.combiner) requireSafeOffset(change);
+    if (change.after.combiner) {
+        requireStartable(change.after);
+        requireSafeOffset(change);
+    }
     if (!change.after.controller) return;
     if (change.before.settings.follows != change.after.settings.follows)
         throw UnsafeChange{"'follows' takes effect only on closing."};
