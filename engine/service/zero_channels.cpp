@@ -40,6 +40,13 @@ void zeroChannels(Engine& engine, Loop& mirror, const std::string& only) {
         if (running) createStream(now.folder, channel, {.frame = running->calibration->output.shape}, mirror.style());
         if (!now.folder.has(channel)) continue;
         writers.emplace_back(now.folder, channel).drive();
+        if (running && !writers.back().stream().layout().frameShape().fits(running->calibration->output.shape)) {
+            throw Error{
+                fmt::format(
+                    "Channel \"{}\" has been made anew with another shape, so its last frame cannot be cleared.",
+                    channel),
+                "Remove that stream first."};
+        }
         zeros.resize(std::max(zeros.size(), writers.back().stream().layout().frameShape().elements()));
     }
 

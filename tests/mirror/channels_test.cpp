@@ -41,9 +41,13 @@ private slots:
             mirror("actuators = 'real.fits'\nstroke = 'stroke.fits'\noffset = 0.7\nremove_piston = true\n"
                    "volts = 'volts'\nvolts_law = 'sqrt'\nvolts_scale = -1000\nvolts_offset = 20\nvolts_type = 'i16'"));
         std::map<std::string, Values> channels;
+        const auto withNanInACorner = [](Values values) {
+            values[0] = NAN;
+            return values;
+        };
         for (unsigned turn = 0; turn < 30; ++turn) {
             const std::string name(1, "abc"[turn % 3]);
-            const Values output = write(site, name, channels[name] = randomValues(8, turn, 0.6F, 3));
+            const Values output = write(site, name, withNanInACorner(channels[name] = randomValues(8, turn, 0.6F, 3)));
             Exact wanted(8);
             for (const auto& [each, values] : channels)
                 std::ranges::transform(wanted, values, wanted.begin(), std::plus{});
@@ -144,13 +148,16 @@ private slots:
         Site site;
         site.start(mirror("shape = [2, 1]\nstroke = 9"));
         write(site, "a", {1, 2});
-        site.create("a", {2, 1});
+        std::filesystem::remove(site.streams().fileOf("a"));
+        site.awaitEvent("Channel \"a\" has been removed");
+        site.create("a", {2, 1}, PixelType::I16);
         site.tick();
         QCOMPARE(write(site, "b", {1, 1}), (Values{2, 3}));
         QCOMPARE(write(site, "a", {4, 4}), (Values{5, 5}));
         site.create("a", {3, 1}).publish<float>(Values{9, 9, 9});
         site.awaitEvent("Channel \"a\" is now 3x1");
         QCOMPARE(write(site, "b", {0, 0}), (Values{4, 4}));
+        VERIFY_REFUSED(site.ask("zero"), "cannot be cleared");
     }
 
     void zeroClearsOneChannelOrAllInOneStep() {
@@ -176,6 +183,8 @@ private slots:
         site.set({{"stroke", 2.5}});
         QCOMPARE(site.read("out"), (Values{2, 2.5}));
         VERIFY_REFUSED(site.set({{"offset", 100}}), "beyond the stroke");
+        site.set({{"offset", 2}});
+        VERIFY_REFUSED(site.set({{"stroke", 1}}), "beyond the stroke");
         site.ask("save", {{"file", "saved.toml"}});
         const LoopSettings saved = Configuration::read(site.file("saved.toml")).loops[0].settings;
         QVERIFY(saved.wiring == site.engine().loop("main")->settings().wiring);

@@ -151,8 +151,13 @@ void PipelineBuilder::openOutput(Ports& ports, const Calibration& calibration) {
 void PipelineBuilder::openMirrorStreams(Ports& ports, const Calibration& calibration) const {
     const Wiring& wiring = calibration.settings.wiring;
     const LoopContext& context = m_loop.context;
-    for (const std::string& channel : wiring.inputs)
-        createStream(context.folder, channel, {.frame = calibration.output.shape}, context.style);
+    std::vector<std::string> created;
+    std::ranges::copy_if(wiring.inputs, std::back_inserter(created), [&](const std::string& channel) {
+        return createStream(context.folder, channel, {.frame = calibration.output.shape}, context.style);
+    });
+    if (!created.empty())
+        m_loop.reporter.say(Severity::Info,
+                            fmt::format("Created these channels, as zeros: {}.", fmt::join(created, ", ")));
     if (wiring.volts.empty()) return;
     createStream(context.folder, wiring.volts, {calibration.output.shape, wiring.voltsType}, context.style);
     ports.volts = std::make_unique<StreamWriter>(context.folder, wiring.volts);

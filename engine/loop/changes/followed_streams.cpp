@@ -26,6 +26,7 @@ void FollowedStreams::follow() {
 
     const LoopSnapshot now = m_machine.snapshot();
     if (!now.running()) return;
+    tellOfRemovedChannels(*now.pipeline);
     const bool streamsLost =
         (now.pipeline->telemetry.stale() || std::ranges::any_of(now.pipeline->channels, &Channel::remade) ||
          std::ranges::any_of(now.pipeline->sensors, [](const Sensor& sensor) { return sensor.light().outdated(); })) &&
@@ -35,6 +36,18 @@ void FollowedStreams::follow() {
     } catch (const std::exception& error) {
         m_nextRepair = Clock::now() + 1s;
         m_loop.reporter.say(Severity::Warning, describe(error));
+    }
+}
+
+void FollowedStreams::tellOfRemovedChannels(const Pipeline& pipeline) {
+    for (const std::shared_ptr<Channel>& channel : pipeline.channels) {
+        const std::string& name = channel->stream().name();
+        if (m_loop.context.folder.has(name)) {
+            m_removedChannels.erase(name);
+        } else if (m_removedChannels.insert(name).second) {
+            m_loop.reporter.say(Severity::Warning,
+                                fmt::format("Channel \"{}\" has been removed; its last frame stays.", name));
+        }
     }
 }
 

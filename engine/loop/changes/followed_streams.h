@@ -18,6 +18,7 @@ public:
 
 private:
     void takeNewFrames(const ImageWatcher::News& news);
+    void tellOfRemovedChannels(const Pipeline& pipeline);
     void swapInFrames(const std::vector<ImageKey>& keys);
     void noteBasisFrames(const std::vector<ImageKey>& keys, const Calibration& before, const Calibration& after);
     void refuseFrame(ImageKey key, const std::exception& refusal);
@@ -31,6 +32,7 @@ private:
     std::atomic<Instant> m_halfReplacedAt{};
     ImageKey m_replacedHalf = Role::Matrix;
     Instant m_nextRepair;
+    std::set<std::string> m_removedChannels;
 };
 
 } // namespace kiloloop
