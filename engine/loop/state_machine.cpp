@@ -1,5 +1,6 @@
 #include "loop/state_machine.h"
 #include "core/text.h"
+#include "loop/building/claims.h"
 #include "loop/building/pipeline_builder.h"
 
 namespace kiloloop {
@@ -230,13 +231,11 @@ void LoopStateMachine::forgetUndo() {
 }
 
 void LoopStateMachine::registerLoop(const LoopSettings& settings, const Calibration* calibration) {
-    const ClaimedStroke claimed{m_loop.name, settings.wiring.output,
-                                calibration != nullptr ? calibration->output.limits.stroke
-                                                       : Stroke{settings.stroke.value_or(Bounds{})}};
-    if (!settings.hasStroke()) {
-        m_strokeClaim.reset();
-    } else if (!m_strokeClaim || m_strokeClaim->claimed() != claimed) {
-        m_strokeClaim = std::make_unique<StrokeClaim>(m_loop.context.folder, claimed);
+    const std::vector<ClaimedStroke> claims = claimsOf(settings, calibration);
+    if (!std::ranges::equal(m_claims, claims, {}, &StrokeClaim::claimed)) {
+        std::list<StrokeClaim> made; // Before the old ones end, so that the streams are never unclaimed.
+        for (const ClaimedStroke& claim : claims) made.emplace_back(m_loop.context.folder, claim);
+        m_claims.swap(made);
     }
     m_loop.context.directory->enter(m_loop.loopSwitch, m_loop.combinerAccess, settings);
 }

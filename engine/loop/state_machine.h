@@ -87,7 +87,7 @@ private:
     std::shared_ptr<const LiveOffset> m_lastOffset;
     /// When the change of each key that is in force was asked for.
     std::map<std::string, Instant> m_keysAskedAt;
-    std::unique_ptr<StrokeClaim> m_strokeClaim;
+    std::list<StrokeClaim> m_claims;
     /// The output is watched for other writers even while the loop is not attached to it.
     std::optional<Stream> m_watchedOutput;
 };

@@ -39,6 +39,19 @@ void requireWithinClaims(const StreamFolder& folder, const std::string& stream, 
     }
 }
 
+/// Channels may cancel each other and the mirror clips their sum, so only what must be in other units is refused.
+void requirePlausibleChannel(const ClaimedStroke& mirror, std::span<const double> values) {
+    constexpr double kMaxRanges = 100;
+    for (std::size_t cell = 0; cell < std::min(values.size(), mirror.stroke.cells().size()); ++cell) {
+        if (mirror.stroke.at(cell).range() == 0 || std::abs(values[cell]) <= kMaxRanges * mirror.stroke.range())
+            continue;
+        throw SetupError{
+            fmt::format("The image has {:g} in element {}, but the stroke of mirror \"{}\" is {:g} to {:g}.",
+                        values[cell], cell, mirror.loop, mirror.stroke.overall().low, mirror.stroke.overall().high),
+            "Check its units."};
+    }
+}
+
 } // namespace
 
 Mirror::Mirror(const StreamFolder& folder, const std::string& name, Bounds stroke)
@@ -72,6 +85,7 @@ void requireUnrounded(const Stream& output, std::string_view what) {
 void loadImage(const StreamFolder& folder, const std::string& name, const BasicImage<double>& image,
                Overwrite overwrite) {
     requireWithinClaims(folder, name, image.values, "The image");
+    for (const ClaimedStroke& mirror : claimsThrough(folder, name)) requirePlausibleChannel(mirror, image.values);
     publishImage(folder, name, image, {}, overwrite);
 }
 

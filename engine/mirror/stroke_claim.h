@@ -11,6 +11,10 @@ struct ClaimedStroke {
     /// The stream's name as the loop has it, which may be a link.
     std::string stream;
     Stroke stroke;
+    /// The streams that are added up to make it, if it is a mirror with channels. Its empty cells then have no range.
+    std::vector<std::string> channels;
+    /// Whether a controller writes it.
+    bool controlled = false;
 
     bool operator==(const ClaimedStroke&) const = default;
 };
@@ -34,5 +38,7 @@ private:
 
 /// The claims that hold for this stream, under any of its names. It removes those of processes that have ended.
 std::vector<ClaimedStroke> claimsOn(const StreamFolder& folder, const std::string& stream);
+/// Those of the mirrors that have it for a channel.
+std::vector<ClaimedStroke> claimsThrough(const StreamFolder& folder, const std::string& channel);
 
 } // namespace kiloloop

@@ -190,6 +190,17 @@ private slots:
         QVERIFY(saved.wiring == site.engine().loop("main")->settings().wiring);
     }
 
+    void loadKeepsWildImagesOffTheChannelsAndTheVolts() {
+        Site site;
+        site.start(mirror("shape = [2, 1]\nstroke = [0, 2]\nvolts = 'volts'\nvolts_type = 'u16'\nvolts_scale = 1000"));
+        site.writeImage("counts.fits", {2, 1}, Values{60000, 0});
+        site.writeImage("flat.fits", {2, 1}, Values{1, 3});
+        VERIFY_CONTAINS(site.run({"load", "counts.fits", "a"}).errors, "Check its units");
+        QCOMPARE(site.stepBy([&] { site.run({"load", "flat.fits", "a"}); }), (Values{1, 2}));
+        site.ask("stop");
+        VERIFY_CONTAINS(site.run({"load", "counts.fits", "volts"}).errors, "0 to 2000");
+    }
+
     void mistakesAreRefusedByTheirKeys_data() {
         QTest::addColumn<QString>("keys");
         QTest::addColumn<QString>("words");
