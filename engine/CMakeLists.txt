@@ -6,7 +6,7 @@ kiloloop_layer(core
 target_link_libraries(kiloloop_core PUBLIC fmt::fmt Threads::Threads)
 
 kiloloop_layer(image USES core
-    SOURCES fits.cpp fits_file.cpp image_file.cpp mask.cpp npy.cpp pixel_type.cpp shape.cpp stack.cpp)
+    SOURCES fits.cpp fits_file.cpp image_file.cpp mask.cpp npy.cpp pixel_type.cpp provenance.cpp shape.cpp stack.cpp)
 target_link_libraries(kiloloop_image PUBLIC PkgConfig::Cfitsio)
 # A mirror's volts are rounded on the frame path, and this makes that one instruction.
 target_compile_options(kiloloop_image PRIVATE -fno-math-errno)

@@ -122,7 +122,7 @@ std::string Inversion::basisId(std::size_t kept) const {
 Image Inversion::matrix(double cut) const {
     const std::size_t kept = modesKept(cut);
     Image matrix{m_sensorShape.stacked(kept)};
-    matrix.basisId = basisId(kept);
+    matrix.header.basisId = basisId(kept);
     for (std::size_t mode = 0; mode < kept; ++mode) {
         float* image = &matrix.values[mode * m_sensorShape.elements()];
         for (std::size_t i = 0; i < m_pixels.size(); ++i) {
@@ -135,7 +135,7 @@ Image Inversion::matrix(double cut) const {
 Image Inversion::modes(double cut) const {
     const std::size_t kept = modesKept(cut);
     Image modes{m_mirrorShape.stacked(kept)};
-    modes.basisId = basisId(kept);
+    modes.header.basisId = basisId(kept);
     for (std::size_t mode = 0; mode < kept; ++mode) {
         float* image = &modes.values[mode * m_mirrorShape.elements()];
         for (std::size_t i = 0; i < m_actuators.size(); ++i)

@@ -13,7 +13,6 @@ namespace {
 
 constexpr int kMaxAxes = 9;
 constexpr std::uintmax_t kBlockBytes = 2880;
-constexpr const char* kBasisKeyword = "KLBASIS";
 
 /// The shape of the current HDU's image, if it has one.
 std::optional<Shape> imageShape(const FitsFile& fits) {
@@ -58,14 +57,13 @@ void requireStandardEncoding(const FitsFile& fits) {
     if (says("PIXSIGN", {"unsigned"})) refuse("PIXSIGN");
 }
 
-void writeImage(const Path& file, const Shape& shape, PixelType type, const void* pixels, const std::string& basisId,
+void writeImage(const Path& file, const Shape& shape, PixelType type, const void* pixels, const Provenance& header,
                 Overwrite overwrite) {
     requireFitsWritable(file, overwrite);
     StagedFile staged{file, overwrite};
     FitsFile fits = FitsFile::create(staged.path(), file);
     fits.addImage(shape, type);
-    if (!basisId.empty())
-        fits.call(fits_write_key_str, kBasisKeyword, basisId.c_str(), "the same in a matrix and its modes");
+    header.write(fits);
     fits.writePixels(type, pixels, 0, shape.elements());
     fits.close();
     staged.commit();
@@ -129,7 +127,7 @@ BasicImage<T> readFits(const ImageFileInfo& info) {
     if (T last = 0; !hasBlanks || bitpix > 0) fits.call(fits_read_img, kType, count, 1, &blank, &last, &anyBlank);
     BasicImage<T> image{info.shape};
     fits.call(fits_read_img, kType, 1, count, &blank, image.values.data(), &anyBlank);
-    image.basisId = fits.text(kBasisKeyword);
+    image.header = Provenance::read(fits);
     return image;
 }
 
@@ -143,7 +141,7 @@ void requireFitsWritable(const Path& file, Overwrite overwrite) {
 }
 
 void writeFits(const Path& file, const Image& image, Overwrite overwrite) {
-    writeImage(file, image.shape, PixelType::F32, image.values.data(), image.basisId, overwrite);
+    writeImage(file, image.shape, PixelType::F32, image.values.data(), image.header, overwrite);
 }
 
 void writeFits(const Path& file, const RawImage& image, Overwrite overwrite) {

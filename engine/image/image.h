@@ -2,7 +2,7 @@
 
 #include "core/host_memory.h"
 #include "image/pixel_type.h"
-#include "image/shape.h"
+#include "image/provenance.h"
 
 namespace kiloloop {
 
@@ -15,8 +15,7 @@ struct BasicImage {
 
     Shape shape;
     AlignedVector<T> values;
-    /// For a matrix and its modes, a name that the two share and no other pair has. Empty where it is not known.
-    std::string basisId;
+    Provenance header;
 };
 
 using Image = BasicImage<float>;

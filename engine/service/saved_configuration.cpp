@@ -15,7 +15,7 @@ bool holds(const Path& file, const Image& image) {
     if (std::filesystem::is_symlink(file)) return false;
     try {
         const Image stored = readImage(file);
-        return stored.shape == image.shape && stored.basisId == image.basisId &&
+        return stored.shape == image.shape && stored.header == image.header &&
                std::ranges::equal(std::as_bytes(std::span{stored.values}), std::as_bytes(std::span{image.values}));
     } catch (const SetupError&) {
         return false;

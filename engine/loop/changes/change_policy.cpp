@@ -75,7 +75,8 @@ void requireSameUnits(const Change& change, std::size_t sensor) {
 void requireMatchingHeaders(const LoopSettings& settings) {
     const Image* matrix = settings.image(Role::Matrix);
     const Image* modes = settings.image(Role::Modes);
-    if (modes == nullptr || matrix->basisId.empty() || modes->basisId.empty() || matrix->basisId == modes->basisId)
+    if (modes == nullptr || matrix->header.basisId.empty() || modes->header.basisId.empty() ||
+        matrix->header.basisId == modes->header.basisId)
         return;
     throw HalfOfBasis{fmt::format("Their headers show that {} was made for other modes than {}.",
                                   settings.describe(Role::Matrix), settings.describe(Role::Modes))};
