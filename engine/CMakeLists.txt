@@ -65,11 +65,11 @@ kiloloop_layer(realtime USES mirror
 
 kiloloop_layer(loop USES realtime
     SOURCES attachment.cpp building/calibrate_combiner.cpp building/calibrate_output.cpp building/calibrate_sensor.cpp
-            building/calibration.cpp building/claims.cpp building/image_checks.cpp building/loop_devices.cpp
-            building/matrix_fit.cpp building/pipeline_builder.cpp building/preview.cpp changes/change_loader.cpp
-            changes/change_policy.cpp changes/followed_streams.cpp changes/image_taking.cpp changes/image_watcher.cpp
-            loop.cpp loop_directory.cpp loop_reporter.cpp mirror_commands.cpp settings.cpp state_machine.cpp
-            supervisor.cpp)
+            building/calibration.cpp building/claims.cpp building/header_checks.cpp building/image_checks.cpp
+            building/loop_devices.cpp building/matrix_fit.cpp building/pipeline_builder.cpp building/preview.cpp
+            changes/change_loader.cpp changes/change_policy.cpp changes/followed_streams.cpp changes/image_taking.cpp
+            changes/image_watcher.cpp loop.cpp loop_directory.cpp loop_reporter.cpp mirror_commands.cpp settings.cpp
+            state_machine.cpp supervisor.cpp)
 
 kiloloop_layer(calibration USES loop LINKS PkgConfig::Lapacke PkgConfig::KissFft
     SOURCES fourier.cpp inversion.cpp poking_bench.cpp response.cpp sensor_reader.cpp sensor_watch.cpp spectrum.cpp)

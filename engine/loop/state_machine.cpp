@@ -1,6 +1,7 @@
 #include "loop/state_machine.h"
 #include "core/text.h"
 #include "loop/building/claims.h"
+#include "loop/building/header_checks.h"
 #include "loop/building/pipeline_builder.h"
 
 namespace kiloloop {
@@ -218,6 +219,8 @@ void LoopStateMachine::tellOfChange(const LoopSnapshot& before, const Edit& edit
         if (const std::string doubt = doubtOnClosing(*m_now.calibration); !doubt.empty())
             reporter.say(Severity::Warning, doubt);
     }
+    if (const std::string mismatch = mismatchOfReferences(settings); !mismatch.empty() && edit.byOperator())
+        reporter.say(Severity::Warning, mismatch);
     if (!edit.event.empty()) reporter.say(Severity::Info, edit.event);
 }
 

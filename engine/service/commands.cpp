@@ -128,6 +128,8 @@ void modalGains(Request& request) {
                                                  settings.describe(Role::ModalGains)),
                                      "Write the gains to that stream, or first set 'modal_gains' to none."};
                 }
+                image.header = Provenance::of("gains");
+                if (const Image* matrix = settings.image(Role::Matrix)) image.header.basisId = matrix->header.basisId;
                 settings[Role::ModalGains] = ImageSource::taken(image);
                 return "Set modal_gains.";
             },

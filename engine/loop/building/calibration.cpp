@@ -4,6 +4,7 @@
 #include "loop/building/calibrate_combiner.h"
 #include "loop/building/calibrate_output.h"
 #include "loop/building/calibrate_sensor.h"
+#include "loop/building/header_checks.h"
 #include "loop/building/image_checks.h"
 #include "loop/building/matrix_fit.h"
 
@@ -159,6 +160,7 @@ ControllerCalibration calibrateController(const LoopSettings& settings, std::sha
 
 Calibration::Calibration(LoopSettings chosen, InputFormats seen, const Calibration* before)
     : settings(std::move(chosen)), inputs(std::move(seen)) {
+    requireMatchingHeaders(settings);
     for (std::size_t i = 0; i < settings.sensors.size(); ++i) {
         if (std::optional<InputFormat>& input = inputs[i]) input = settleSlicing(*input, settings.ofSensor(i));
         sensors.push_back(std::make_shared<const SensorCalibration>(calibrateSensor(settings, i, inputs[i], before)));

@@ -2,6 +2,7 @@
 
 #include "controller/basis_comparison.h"
 #include "core/text.h"
+#include "loop/building/header_checks.h"
 #include "mvm/cpu/frame_kernels.h"
 #include "mvm/cpu/row_kernels.h"
 
@@ -72,7 +73,7 @@ void requireSameUnits(const Change& change, std::size_t sensor) {
     }
 }
 
-void requireMatchingHeaders(const LoopSettings& settings) {
+void requirePairedHeaders(const LoopSettings& settings) {
     const Image* matrix = settings.image(Role::Matrix);
     const Image* modes = settings.image(Role::Modes);
     if (modes == nullptr || matrix->header.basisId.empty() || modes->header.basisId.empty() ||
@@ -95,7 +96,7 @@ GainFactors requireWholeBasis(const Change& change) {
     const bool newMatrix = replaced(change, Role::Matrix);
     const bool newModes = replaced(change, Role::Modes);
     if (newModes && !newMatrix && !change.fromStreams) throw HalfOfBasis{"New 'modes' need their 'matrix'."};
-    if (newMatrix || newModes) requireMatchingHeaders(change.after.settings);
+    if (newMatrix || newModes) requirePairedHeaders(change.after.settings);
 
     StackLikeness matrix = compareMatrices(*before.matrix(), *after.matrix());
     const StackLikeness modes = compareModes(before, after);
@@ -300,7 +301,9 @@ GainFactors ChangePolicy::judge(const Calibration& before, const Calibration& af
 }
 
 void requireClosable(const Calibration& calibration) {
-    requireMatchingHeaders(calibration.settings);
+    requirePairedHeaders(calibration.settings);
+    if (const std::string mismatch = mismatchOfReferences(calibration.settings); !mismatch.empty())
+        throw UnsafeChange{mismatch};
     requireReachableSetpoint(*calibration.controller);
     if (!calibration.settings.followsOffset()) requireReachableOffset(calibration);
 }

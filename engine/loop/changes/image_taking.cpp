@@ -1,6 +1,7 @@
 #include "loop/changes/image_taking.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "loop/building/header_checks.h"
 
 namespace kiloloop {
 
@@ -9,8 +10,16 @@ ImageTaking::ImageTaking(std::shared_ptr<const Calibration> calibration, Role ro
     : m_calibration(std::move(calibration)), m_role(role), m_frames(frames), m_bySensor(m_calibration->sensors.size()) {
     const Averager::Target target = role == Role::Dark ? Averager::Target::Dark : Averager::Target::Reference;
     for (std::size_t i = 0; i < m_bySensor.size(); ++i) {
-        if (input.empty() || input == m_calibration->settings.wiring.inputs[i])
-            m_bySensor[i] = &m_averagers.emplace_back(m_calibration->sensors[i], target, frames);
+        if (!input.empty() && input != m_calibration->settings.wiring.inputs[i]) continue;
+        if (const SensorSettings& sensor = m_calibration->settings.sensors[i];
+            role == Role::Reference && sensor.alpha != -sensor.beta) {
+            throw SetupError{
+                fmt::format("With an 'alpha' of {:g} and a 'beta' of {:g}, the frame that is taken as the reference "
+                            "would not give zero.",
+                            sensor.alpha, sensor.beta),
+                fmt::format("Set '{}' to {:g} first.", m_calibration->settings.sensorKey(i, "beta"), -sensor.alpha)};
+        }
+        m_bySensor[i] = &m_averagers.emplace_back(m_calibration->sensors[i], target, frames);
     }
     if (m_averagers.empty())
         throw SetupError{input.empty() ? "The loop has no sensor."
@@ -58,7 +67,12 @@ std::string ImageTaking::putInto(LoopSettings& settings, const Calibration* now)
         if (m_role == Role::Reference &&
             (now == nullptr || now->sensors[i]->pixels != then.pixels || now->sensors[i]->spots != then.spots))
             throw Error{"The calibration changed while the reference was taken.", "Take it again."};
-        settings[{m_role, i}] = ImageSource::taken(m_bySensor[i]->mean());
+        Image mean = m_bySensor[i]->mean();
+        mean.header = Provenance::of(std::string{keyOf(m_role)});
+        if (m_role == Role::Reference)
+            mean.header.sensors = {
+                provenanceOf(m_calibration->settings, i, m_calibration->inputs[i].value_or(InputFormat{}).type)};
+        settings[{m_role, i}] = ImageSource::taken(std::move(mean));
     }
     return fmt::format("Took a {} of {} frames{}.", keyOf(m_role), m_frames,
                        m_bySensor.size() > 1 ? fmt::format(" on \"{}\"", fmt::join(inputs, "\", \"")) : "");
