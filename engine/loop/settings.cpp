@@ -78,6 +78,12 @@ const ImageSource& LoopSettings::operator[](ImageKey key) const {
     return index < kSensorRoles ? sensors[key.sensor].images[index] : images[index - kSensorRoles];
 }
 
+std::optional<double> LoopSettings::delayInForce() const {
+    const Image* matrix = image(Role::Matrix);
+    if (delay || matrix == nullptr || !matrix->header.delay) return delay;
+    return std::clamp(matrix->header.delay.value_or(1), 1.0, kMaxDelay);
+}
+
 std::vector<ImageKey> LoopSettings::imageKeys() const {
     std::vector<ImageKey> keys;
     // The matrix first, since it is the one most worth a word.

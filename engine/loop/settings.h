@@ -94,6 +94,9 @@ struct SensorSettings {
     LightLimits light;
 };
 
+/// In frames.
+inline constexpr double kMaxDelay = 1000;
+
 using KeyNames = std::set<std::string, std::less<>>;
 
 /// A loop's keys, as docs/configuration.md gives them. A copy shares the images that have been read.
@@ -120,7 +123,7 @@ struct LoopSettings {
     double leak = 0.01;
     unsigned every = 1;
     std::optional<double> maxGain;
-    /// In frames.
+    /// In frames. Nothing for that of the matrix.
     std::optional<double> delay;
     InterlockLimits interlocks;
     /// Nothing for the default, and empty to follow no loop.
@@ -142,6 +145,8 @@ struct LoopSettings {
     /// Null where it is not set, or not yet read.
     const Image* image(ImageKey key) const { return (*this)[key].image.get(); }
     std::string describe(ImageKey key) const { return (*this)[key].describe(keyName(key)); }
+    /// As it is set, or else as the matrix was measured with.
+    std::optional<double> delayInForce() const;
     bool hasStroke() const { return stroke || (*this)[Role::Stroke]; }
     bool isFollowed(ImageKey key) const { return (*this)[key].kind == ImageSource::Kind::Stream; }
     bool followsOffset() const { return isFollowed(Role::Offset); }

@@ -26,7 +26,8 @@ constexpr double kRounding = 1.001;
 
 /// An integrator with a delay of D frames is stable below 2 sin(pi / (4 D - 2)).
 double maxGainOf(const LoopSettings& settings) {
-    return settings.maxGain.value_or(settings.delay ? 2 * std::sin(std::numbers::pi / (4 * *settings.delay - 2)) : 1);
+    const std::optional<double> delay = settings.delayInForce();
+    return settings.maxGain.value_or(delay ? 2 * std::sin(std::numbers::pi / (4 * *delay - 2)) : 1);
 }
 
 double largestGain(const Calibration& calibration) {
