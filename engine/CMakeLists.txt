@@ -100,7 +100,8 @@ kiloloop_layer(jobs USES loop LINKS PkgConfig::OpenBlas
     WITHOUT_CUDA bench/without_cuda.cpp)
 
 kiloloop_layer(config USES simulator LINKS tomlplusplus::tomlplusplus
-    SOURCES configuration_reader.cpp configuration_writer.cpp json.cpp key_codecs.cpp key_value.cpp loop_keys.cpp)
+    SOURCES configuration_reader.cpp configuration_writer.cpp json.cpp key_codecs.cpp key_value.cpp loop_keys.cpp
+            simulator_keys.cpp)
 target_link_libraries(kiloloop_config PUBLIC nlohmann_json::nlohmann_json)
 
 kiloloop_layer(service USES config record LINKS PkgConfig::OpenBlas

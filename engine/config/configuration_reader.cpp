@@ -1,6 +1,7 @@
 #include "config/configuration.h"
 
 #include "config/loop_keys.h"
+#include "config/simulator_keys.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -15,9 +16,6 @@ constexpr std::array<std::string_view, 5> kTopKeys{"stream_version", "stream_mod
                                                    "loop"};
 /// How many of those, from the first, say how streams are made.
 constexpr std::size_t kStyleKeys = 3;
-constexpr std::array<std::string_view, 10> kSimulatorKeys{"sensor",     "mirror", "rate_hz",  "delay_frames",
-                                                          "turbulence", "noise",  "response", "tilt_mirror",
-                                                          "focus",      "defocus"};
 
 Json toJson(const toml::node& node, std::string_view key) {
     if (const toml::array* array = node.as_array())
@@ -56,24 +54,6 @@ void refuseTopKey(std::string_view key) {
     throw SetupError{fmt::format("'{}' is for the whole file.", key), "Move it above the first table."};
 }
 
-void readSimulatorKey(SimulatorSettings& simulator, std::string_view key, const KeyValue& value) {
-    refuseTopKey(key);
-    requireKnownKey(key, kSimulatorKeys);
-    if (key == "sensor") simulator.sensor = value.streamName();
-    if (key == "mirror") simulator.mirror = value.streamName();
-    if (key == "rate_hz") simulator.rateHz = value.number(0.1, 1e5);
-    if (key == "delay_frames") simulator.delayFrames = value.whole(0, 1000);
-    if (key == "turbulence") simulator.turbulence = value.number(0, 1e6);
-    if (key == "noise") simulator.noise = value.number(0, 1e6);
-    if (key == "response") simulator.response = value.image();
-    if (key == "tilt_mirror") simulator.tiltMirror = value.streamName();
-    if (key == "focus") simulator.focus = value.streamName();
-    if (key == "defocus") simulator.defocus = value.number(-100, 100);
-    if (simulator.response && (simulator.correctors().size() > 1 || simulator.defocus != 0))
-        throw SetupError{"'tilt_mirror', 'focus' and 'defocus' are for the built-in telescope.",
-                         "Remove them, or 'response'."};
-}
-
 void requireKind(bool given) {
     if (!given)
         throw SetupError{"'kind' is missing.", fmt::format("Give one of \"{}\".", fmt::join(kLoopKindNames, "\", \""))};
@@ -103,7 +83,8 @@ public:
         if (const toml::table* table = root["simulator"].as_table()) {
             SimulatorSettings& simulator = m_result.simulator.emplace();
             forEachKey(*table, [&](const std::string& key, const toml::node& node) {
-                if (key != "streams") readSimulatorKey(simulator, key, {key, toJson(node, key), m_base});
+                refuseTopKey(key);
+                if (key != "streams") setSimulatorKey(simulator, key, {key, toJson(node, key), m_base});
             });
             m_result.simulatorStyle = ownStyle(*table);
         }

@@ -1,6 +1,7 @@
 #include "config/configuration.h"
 
 #include "config/loop_keys.h"
+#include "config/simulator_keys.h"
 #include "core/text.h"
 
 #include <toml++/toml.h>
@@ -53,15 +54,7 @@ void addStyle(std::string& toml, const StreamStyle& style, const StreamStyle& in
 
 void addSimulator(std::string& toml, const SimulatorSettings& simulator, const ImageNamer& nameOf) {
     toml += "\n[simulator]\n";
-    addKey(toml, "sensor", simulator.sensor);
-    addKey(toml, "mirror", simulator.mirror);
-    addKey(toml, "rate_hz", simulator.rateHz);
-    addKey(toml, "delay_frames", simulator.delayFrames);
-    addKey(toml, "turbulence", simulator.turbulence);
-    addKey(toml, "noise", simulator.noise);
-    if (!simulator.tiltMirror.empty()) addKey(toml, "tilt_mirror", simulator.tiltMirror);
-    if (!simulator.focus.empty()) addKey(toml, "focus", simulator.focus);
-    if (simulator.defocus != 0) addKey(toml, "defocus", simulator.defocus);
+    for (const auto& [key, value] : simulatorKeys(simulator)) addKey(toml, key, value);
     if (simulator.response) addKey(toml, "response", nameOf("simulator", "response", simulator.response));
 }
 

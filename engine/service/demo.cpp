@@ -56,11 +56,11 @@ void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& contr
                                response.delayFrames);
         });
         control.forgetUndo();
-        simulator.setTurbulence(simulator.settings().turbulence);
+        simulator.changeWeather([](Weather& weather) { weather.turbulence = 1; });
         control.close();
     } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): the demo is ending.
     } catch (const std::exception& error) {
-        simulator.setTurbulence(simulator.settings().turbulence);
+        simulator.changeWeather([](Weather& weather) { weather.turbulence = 1; });
         if (control.status().state == LoopState::Stopped) return;
         say(Severity::Fault, "The demo could not calibrate itself. " + describe(error));
     }

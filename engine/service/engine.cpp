@@ -1,6 +1,7 @@
 #include "service/engine.h"
 
 #include "config/loop_keys.h"
+#include "config/simulator_keys.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "service/demo.h"
@@ -15,6 +16,7 @@ namespace kiloloop {
 namespace {
 
 constexpr const char* kSource = "engine";
+constexpr std::string_view kSimulatorName = "simulator";
 
 std::optional<SimulatorSettings> settingsOf(const std::shared_ptr<Simulator>& simulator) {
     return simulator ? std::optional{simulator->settings()} : std::nullopt;
@@ -163,8 +165,16 @@ void Engine::removeLocked(const std::string& name) {
 }
 
 void Engine::set(const std::string& name, const Json& values, const Path& base, bool forced) {
-    const std::shared_ptr<Loop> target = loop(name);
     if (values.empty()) throw SetupError{"There is nothing to set.", "Give KEY=VALUE."};
+    if (const Snapshot now = snapshot();
+        now.simulator && name == kSimulatorName &&
+        std::ranges::none_of(now.members, [&](const Member& member) { return member.loop->name() == name; })) {
+        now.simulator->changeWeather([&](Weather& weather) {
+            for (const auto& [key, value] : values.items()) setWeatherKey(weather, key, {key, value, base});
+        });
+        return m_events.add(Severity::Info, name, fmt::format("Set {}.", compactJson(values)));
+    }
+    const std::shared_ptr<Loop> target = loop(name);
     KeyNames keys;
     for (const auto& item : values.items()) keys.insert(item.key());
     target->change(
@@ -242,7 +252,7 @@ void Engine::startDemo() {
     }
     addLocked(demoConfiguration());
     const Snapshot demo = snapshot();
-    demo.simulator->setTurbulence(0);
+    demo.simulator->changeWeather([](Weather& weather) { weather.turbulence = 0; });
     m_demo = std::jthread{[this, demo](const std::stop_token& stop) {
         calibrateDemo({demo.folder, demo.style, m_events}, *demo.simulator, *demo.members.front().loop, stop);
     }};

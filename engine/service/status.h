@@ -74,6 +74,7 @@ struct SimulatorStatus {
     /// Only of the telescope.
     std::optional<double> strehl;
     unsigned delayFrames = 0;
+    Json settings = Json::object();
     std::vector<std::string> streams;
 };
 

@@ -1,6 +1,7 @@
 #include "service/status_collector.h"
 
 #include "config/loop_keys.h"
+#include "config/simulator_keys.h"
 
 #include <unistd.h>
 
@@ -67,7 +68,9 @@ EngineStatus statusOf(const Engine& engine) {
     if (now.simulator) {
         const Plant::Quality quality = now.simulator->quality();
         const SimulatorSettings settings = now.simulator->settings();
-        status.simulator = {quality.residualRms, quality.strehl, settings.delayFrames, settings.streams()};
+        status.simulator = {quality.residualRms, quality.strehl, settings.delayFrames, Json::object(),
+                            settings.streams()};
+        for (const auto& [key, value] : simulatorKeys(settings)) status.simulator->settings[key] = value;
     }
     return status;
 }

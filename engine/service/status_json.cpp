@@ -69,6 +69,7 @@ void fields(Is<SimulatorStatus> auto& simulator, const auto& field) {
     field.ifPresent("strehl", simulator.strehl);
     field("delay_frames", simulator.delayFrames);
     field("streams", simulator.streams);
+    field("settings", simulator.settings);
 }
 
 void fields(Is<EngineStatus> auto& engine, const auto& field) {

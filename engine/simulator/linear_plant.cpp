@@ -6,6 +6,8 @@
 #include "simulator/plant.h"
 #include "simulator/turbulence.h"
 
+#include <numbers>
+
 namespace kiloloop {
 namespace {
 
@@ -40,14 +42,18 @@ public:
 
     Quality expose(const Conditions& conditions, std::span<const float> command, std::span<float> frame) override {
         const std::span<float> shape = std::span{m_shape}.first(m_stack.count);
-        m_turbulence.sample(m_cpu, conditions.frame, m_side, shape);
-        parallel::forEach(m_cpu, parallel::upTo(shape.size()),
-                          [&](Index i) { shape[i] = conditions.turbulence * shape[i] + command[i]; });
+        m_turbulence.sample(m_cpu, conditions.blown, m_side, shape);
+        parallel::forEach(m_cpu, parallel::upTo(shape.size()), [&](Index i) {
+            const float tip = std::numbers::sqrt3_v<float> * static_cast<float>(2 * (i % m_side) + 1 - m_side) /
+                              static_cast<float>(m_side);
+            shape[i] = conditions.turbulence * shape[i] + conditions.lowOrders[0] * tip + command[i];
+        });
         multiplyRows({.matrix = &m_response, .vector = shape, .sums = frame, .backwards = conditions.frame % 2 == 0});
         const Quality quality{.residualRms = std::sqrt(sumOfSquares(frame) / static_cast<double>(frame.size()))};
         const std::uint64_t draws = randomSequence(conditions.frame);
-        parallel::forEach(m_cpu, parallel::upTo(frame.size()),
-                          [&](Index i) { frame[i] += conditions.noise * m_noise * randomNormal(draws + i); });
+        parallel::forEach(m_cpu, parallel::upTo(frame.size()), [&](Index i) {
+            frame[i] = conditions.light * frame[i] + conditions.noise * m_noise * randomNormal(draws + i);
+        });
         return quality;
     }
 

@@ -13,10 +13,14 @@ class Plant {
 public:
     struct Conditions {
         std::uint64_t frame = 0;
-        /// Both as multiples of the default.
+        /// How far the air has been blown, in frames of the default wind.
+        double blown = 0;
+        /// These three are multiples of the default.
         float turbulence = 1;
         float noise = 1;
-        /// Tip, tilt and focus that the optics before the mirror add, in microns rms. Only the telescope has them.
+        float light = 1;
+        /// Tip, tilt and focus that the optics before the mirror add, in microns rms. A linear plant has only a tip, in
+        /// its own unit.
         std::array<float, 3> lowOrders{};
     };
     struct Quality {

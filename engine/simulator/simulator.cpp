@@ -4,6 +4,8 @@
 #include "core/threads.h"
 #include "stream/stream_images.h"
 
+#include <numbers>
+
 #include <algorithm>
 #include <cmath>
 
@@ -43,7 +45,7 @@ std::vector<std::string> SimulatorSettings::streams() const {
 
 Simulator::Simulator(StreamFolder folder, StreamStyle style, SimulatorSettings settings, EventLog& events)
     : m_folder(std::move(folder)), m_style(std::move(style)), m_settings(std::move(settings)), m_events(events),
-      m_plant(makePlant(m_folder, m_settings.response)), m_turbulence(static_cast<float>(m_settings.turbulence)),
+      m_plant(makePlant(m_folder, m_settings.response)),
 
       m_commands(std::max(m_settings.delayFrames, 1U), std::vector<float>(m_plant->mirrorShape().elements() + 3)),
       m_frame(m_plant->sensorShape().elements()) {
@@ -120,6 +122,35 @@ void Simulator::run(const std::stop_token& stop) {
     }
 }
 
+SimulatorSettings Simulator::settings() const {
+    const std::scoped_lock lock{m_mutex};
+    return m_settings;
+}
+
+void Simulator::changeWeather(const std::function<void(Weather&)>& change) {
+    const std::scoped_lock lock{m_mutex};
+    Weather changed = m_settings.weather;
+    change(changed);
+    m_settings.weather = changed;
+}
+
+Plant::Conditions Simulator::conditionsOf(std::uint64_t frame, std::span<const float> lowOrders) {
+    const std::scoped_lock lock{m_mutex};
+    const Weather& weather = m_settings.weather;
+    double tip = lowOrders[0];
+    for (const Weather::Vibration& line : weather.vibrations) {
+        const double turns = line.frequencyHz * static_cast<double>(frame) / m_settings.rateHz;
+        tip += std::numbers::sqrt2 * line.rms * std::sin(2 * std::numbers::pi * turns);
+    }
+    return {
+        .frame = frame,
+        .blown = std::exchange(m_blown, m_blown + weather.wind),
+        .turbulence = static_cast<float>(weather.turbulence),
+        .noise = static_cast<float>(weather.noise),
+        .light = static_cast<float>(weather.light),
+        .lowOrders = {static_cast<float>(tip), lowOrders[1], lowOrders[2] + static_cast<float>(m_settings.defocus)}};
+}
+
 Plant::Quality Simulator::step() {
     const std::uint64_t frame = m_frameCount++;
     const std::size_t depth = m_commands.size();
@@ -130,12 +161,8 @@ Plant::Quality Simulator::step() {
     readCorrector(m_settings.focus, newest.last(1));
 
     const std::span<const float> arrived = m_commands[(frame + 1) % depth];
-    const Plant::Conditions conditions{
-        .frame = frame,
-        .turbulence = m_turbulence,
-        .noise = static_cast<float>(m_settings.noise),
-        .lowOrders = {arrived[cells], arrived[cells + 1], arrived[cells + 2] + static_cast<float>(m_settings.defocus)}};
-    const Plant::Quality quality = m_plant->expose(conditions, arrived.first(cells), m_frame);
+    const Plant::Quality quality =
+        m_plant->expose(conditionsOf(frame, arrived.subspan(cells)), arrived.first(cells), m_frame);
     m_streams[m_settings.sensor]->publish<float>(m_frame);
     showTruth(quality);
 

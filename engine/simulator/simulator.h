@@ -11,14 +11,29 @@
 
 namespace kiloloop {
 
+/// What can change while the simulator runs.
+struct Weather {
+    struct Vibration {
+        double frequencyHz = 0;
+        /// Of tip, in the mirror's unit.
+        double rms = 0;
+    };
+
+    /// These four are multiples of the default.
+    double turbulence = 1;
+    double wind = 1;
+    double light = 1;
+    double noise = 1;
+    std::vector<Vibration> vibrations;
+};
+
 struct SimulatorSettings {
     std::string sensor = "sensor";
     std::string mirror = "mirror";
     double rateHz = 1000;
     /// From a frame to the first one that shows a command made from it.
     unsigned delayFrames = 2;
-    double turbulence = 1;
-    double noise = 1;
+    Weather weather;
     /// A measured plant, in place of the built-in one.
     ImageSource response;
 
@@ -40,18 +55,21 @@ class Simulator {
 public:
     Simulator(StreamFolder folder, StreamStyle style, SimulatorSettings settings, EventLog& events);
 
-    const SimulatorSettings& settings() const { return m_settings; }
+    /// Any thread. With the weather as it is now.
+    SimulatorSettings settings() const;
     const StreamStyle& style() const { return m_style; }
     /// Ends its own pacing. That must be done before its folder is removed.
     void stop() { m_thread = {}; }
     /// Makes one frame. Once the simulator has been stopped, any one thread may call this to run it in lock-step.
     Plant::Quality step();
     /// Any thread.
-    void setTurbulence(double strength) { m_turbulence = static_cast<float>(strength); }
+    void changeWeather(const std::function<void(Weather&)>& change);
     /// Over the last second.
     Plant::Quality quality() const;
 
 private:
+    /// For the frame in hand. `lowOrders` are what the other correctors hold.
+    Plant::Conditions conditionsOf(std::uint64_t frame, std::span<const float> lowOrders);
     void openStreams();
     StreamPlan planOf(const std::string& name) const;
     /// For `count` of tip, tilt and focus, from `first` on.
@@ -67,14 +85,16 @@ private:
     SimulatorSettings m_settings;
     EventLog& m_events;
     std::unique_ptr<Plant> m_plant;
-    std::atomic<float> m_turbulence;
+
     /// By name. Those of the correctors are only read.
     std::map<std::string, std::unique_ptr<StreamWriter>> m_streams;
     /// The commands on their way to the mirror, each followed by tip, tilt and focus, as a ring.
     std::vector<std::vector<float>> m_commands;
     std::vector<float> m_frame;
     std::uint64_t m_frameCount = 0;
+    double m_blown = 0;
     Instant m_nextTruth;
+    /// For `m_recent`, and the weather in `m_settings`.
     mutable std::mutex m_mutex;
     std::deque<std::pair<Instant, Plant::Quality>> m_recent;
     std::jthread m_thread;

@@ -83,14 +83,15 @@ public:
     PixelType sensorType() const override { return PixelType::U16; }
 
     Quality expose(const Conditions& conditions, std::span<const float> command, std::span<float> frame) override {
-        m_turbulence.sample(m_cpu, conditions.frame, kSide, m_phase);
+        m_turbulence.sample(m_cpu, conditions.blown, kSide, m_phase);
         addMirror(conditions.turbulence, command);
         if (conditions.lowOrders != std::array<float, 3>{}) addLowOrders(conditions.lowOrders);
         const double residualRms = placeSpots();
         const std::uint64_t draws = randomSequence(conditions.frame);
         parallel::forEach2d(m_cpu, {0, kCameraSide}, {0, kCameraSide}, [&](Index x, Index y) {
             const Spot& spot = m_spots[y / kPitch * kLenslets + x / kPitch];
-            const float photons = kPhotons * spot.lit * spot.profile[0][x % kPitch] * spot.profile[1][y % kPitch];
+            const float photons =
+                conditions.light * kPhotons * spot.lit * spot.profile[0][x % kPitch] * spot.profile[1][y % kPitch];
             const float noise = conditions.noise * std::sqrt(photons + kReadNoise * kReadNoise);
             frame[y * kCameraSide + x] = kBias + photons + noise * randomNormal(draws + y * kCameraSide + x);
         });

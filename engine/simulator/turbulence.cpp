@@ -39,11 +39,11 @@ Turbulence::Turbulence(const Model& model) : m_wind(model.wind), m_screen(kScree
     std::ranges::transform(waves, m_screen.begin(), [](std::complex<float> wave) { return wave.real(); });
 }
 
-void Turbulence::sample(parallel::Executor& executor, std::uint64_t frame, Index side, std::span<float> phase) const {
+void Turbulence::sample(parallel::Executor& executor, double frames, Index side, std::span<float> phase) const {
     std::ranges::fill(phase, 0);
     const auto count = std::ssize(phase);
     for (const Layer& layer : kLayers) {
-        const double blown = m_wind * static_cast<double>(frame);
+        const double blown = m_wind * frames;
         const double shiftX = layer.startX + blown * layer.windX;
         const double shiftY = layer.startY + blown * layer.windY;
         const auto wholeX = static_cast<Index>(std::floor(shiftX));

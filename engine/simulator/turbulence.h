@@ -17,7 +17,7 @@ public:
     explicit Turbulence(const Model& model);
 
     /// Radians, at the wavelength of the Fried length. `phase` has rows of `side` samples; the last may be short.
-    void sample(parallel::Executor& executor, std::uint64_t frame, parallel::Index side, std::span<float> phase) const;
+    void sample(parallel::Executor& executor, double frames, parallel::Index side, std::span<float> phase) const;
 
 private:
     double m_wind;
