@@ -47,7 +47,7 @@ endif()
 
 # Each nvcc refuses a g++ that is newer than itself.
 set(probe ${PROJECT_BINARY_DIR}/cuda_probe.cu)
-file(WRITE ${probe} "#include <cublas_v2.h>\n#include <span>\n__global__ void probe() {}\n")
+file(WRITE ${probe} "#include <cublas_v2.h>\n#include <cusolverDn.h>\n#include <span>\n__global__ void probe() {}\n")
 if(NOT CMAKE_CUDA_HOST_COMPILER AND NOT DEFINED ENV{CUDAHOSTCXX})
     set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
 elseif(NOT CMAKE_CUDA_HOST_COMPILER)
@@ -58,7 +58,7 @@ execute_process(COMMAND ${CMAKE_CUDA_COMPILER} -ccbin ${CMAKE_CUDA_HOST_COMPILER
 if(failed)
     string(REGEX MATCH "[^\n]*(error|fatal)[^\n]*" complaint "${complaint}")
     message(STATUS "kiloloop: nvcc says: ${complaint}")
-    kiloloop_cpu_only("nvcc ${nvcc_version} lacks cuBLAS, or does not work with ${CMAKE_CUDA_HOST_COMPILER}")
+    kiloloop_cpu_only("nvcc ${nvcc_version} lacks cuBLAS or cuSOLVER, or does not work with ${CMAKE_CUDA_HOST_COMPILER}")
 endif()
 
 set(KILOLOOP_HAS_CUDA ON)

@@ -71,9 +71,15 @@ kiloloop_layer(loop USES realtime
             changes/image_watcher.cpp loop.cpp loop_directory.cpp loop_reporter.cpp mirror_commands.cpp settings.cpp
             state_machine.cpp supervisor.cpp)
 
-kiloloop_layer(calibration USES loop LINKS PkgConfig::Lapacke PkgConfig::KissFft
-    SOURCES fourier.cpp inversion.cpp poking_bench.cpp response.cpp sensor_reader.cpp sensor_watch.cpp spectrum.cpp)
-target_compile_options(kiloloop_calibration PRIVATE -O3)
+kiloloop_layer(calibration USES loop LINKS PkgConfig::Lapacke PkgConfig::OpenBlas PkgConfig::KissFft
+    SOURCES algebra/cpu_algebra.cpp fourier.cpp inversion.cpp poking_bench.cpp response.cpp sensor_reader.cpp
+            sensor_watch.cpp spectrum.cpp
+    WITH_CUDA algebra/gpu_algebra.cpp
+    WITHOUT_CUDA algebra/without_cuda.cpp)
+target_compile_options(kiloloop_calibration PRIVATE -O3 -fopenmp-simd)
+if(KILOLOOP_HAS_CUDA)
+    target_link_libraries(kiloloop_calibration PRIVATE CUDA::cusolver)
+endif()
 
 kiloloop_layer(simulator USES calibration LINKS PkgConfig::KissFft
     SOURCES linear_plant.cpp simulator.cpp telescope.cpp turbulence.cpp)
