@@ -1,5 +1,6 @@
 #include "calibration/inversion.h"
 
+#include "calibration/masks.h"
 #include "core/text.h"
 #include "image/fits.h"
 #include "image/stack.h"
@@ -16,23 +17,6 @@ namespace {
 constexpr double kMinCut = 1e-6;
 constexpr const char* kMatrixFile = "matrix.fits";
 constexpr const char* kModesFile = "modes.fits";
-
-std::vector<std::size_t> placesInUse(const ImageSource& mask, std::string_view key, const Shape& shape) {
-    if (mask.image && !mask.image->shape.fits(shape)) {
-        throw SetupError{fmt::format("{} is {}, but the response needs {}.", mask.describe(key),
-                                     mask.image->shape.text(), shape.text()),
-                         layoutAdvice(mask.image->shape, shape)};
-    }
-    std::vector<std::size_t> places;
-    for (std::size_t i = 0; i < shape.elements(); ++i) {
-        const float value = mask.image ? mask.image->values[i] : 1;
-        if (!std::isfinite(value))
-            throw SetupError{fmt::format("{} has NaN or an infinity at element {}.", mask.describe(key), i)};
-        if (value != 0) places.push_back(i);
-    }
-
-    return places;
-}
 
 constexpr const char* kAxisOrder = "A response is a stack of sensor images, with the actuators along its slowest axis.";
 
