@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/files.h"
+#include "stream/image_source.h"
 #include "stream/stream.h"
 
 #include <map>
@@ -40,6 +41,10 @@ public:
     Path path(const char* option) const { return pathOf(required(option)); }
     double number(const char* option, double least, double most, std::optional<double> otherwise = {}) const;
     std::optional<std::size_t> whole(const char* option, std::size_t least, std::size_t most) const;
+    /// A file or stream:NAME; unset where the option is not given.
+    ImageSource image(const char* option) const {
+        return ImageSource::parse(text(option).value_or(""), std::filesystem::current_path());
+    }
     Overwrite overwrite() const { return has("force") ? Overwrite::Allow : Overwrite::Refuse; }
     Slicing slicing() const { return has("ring") ? Slicing::Ring : Slicing::AsFlagged; }
     std::string engineName() const;

@@ -14,8 +14,8 @@ Subcommand program() {
     Subcommand program = runSubcommand();
     program.subcommands = {attachSubcommand(),  ctlSubcommand(),     coeff2mapSubcommand(), devicesSubcommand(),
                            streamsSubcommand(), doctorSubcommand(),  keysSubcommand(),      loadSubcommand(),
-                           saveSubcommand(),    measureSubcommand(), invertSubcommand(),    recordSubcommand(),
-                           benchSubcommand(),   axpySubcommand(),    tracksSubcommand()};
+                           saveSubcommand(),    measureSubcommand(), modesSubcommand(),     invertSubcommand(),
+                           recordSubcommand(),  benchSubcommand(),   axpySubcommand(),      tracksSubcommand()};
     return program;
 }
 

@@ -39,6 +39,7 @@ Subcommand loadSubcommand();
 Subcommand saveSubcommand();
 Subcommand benchSubcommand();
 Subcommand measureSubcommand();
+Subcommand modesSubcommand();
 Subcommand invertSubcommand();
 Subcommand recordSubcommand();
 Subcommand axpySubcommand();

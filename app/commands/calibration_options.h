@@ -19,7 +19,7 @@ inline LoopSettings calibrationFrom(const CommandLine& line) {
     calibration.sensor().flux = line.has("normalize") ? Flux::Summed : Flux::None;
     for (const auto& [option, role] :
          {std::pair{"dark", Role::Dark}, {"mask", Role::Mask}, {"pixel-gain", Role::PixelGain}}) {
-        calibration[role] = ImageSource::parse(line.text(option).value_or(""), std::filesystem::current_path());
+        calibration[role] = line.image(option);
     }
     return calibration;
 }
