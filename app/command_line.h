@@ -40,6 +40,9 @@ public:
     std::string required(const char* option) const;
     Path path(const char* option) const { return pathOf(required(option)); }
     double number(const char* option, double least, double most, std::optional<double> otherwise = {}) const;
+    std::optional<double> numberIfGiven(const char* option, double least, double most) const {
+        return has(option) ? std::optional{number(option, least, most)} : std::nullopt;
+    }
     std::optional<std::size_t> whole(const char* option, std::size_t least, std::size_t most) const;
     /// A file or stream:NAME; unset where the option is not given.
     ImageSource image(const char* option) const {

@@ -102,6 +102,18 @@ void writeFile(const Path& file, std::string_view contents, Overwrite overwrite)
     staged.commit();
 }
 
+void requireFolderCanBeMade(const Path& folder) {
+    Path existing = fs::absolute(folder);
+    std::error_code unknown;
+    while (!fs::exists(fs::symlink_status(existing, unknown)) && existing.has_relative_path())
+        existing = existing.parent_path();
+    if (!fs::is_directory(existing, unknown))
+        throw SetupError{
+            fmt::format("Cannot make the folder {}: {} is not a folder.", folder.string(), existing.string())};
+    if (access(existing.c_str(), W_OK | X_OK) != 0)
+        throw SetupError{fmt::format("Cannot make the folder {}: {}.", folder.string(), systemMessage(errno))};
+}
+
 void makeFolder(const Path& folder) {
     std::error_code failure;
     fs::create_directories(folder, failure);

@@ -37,6 +37,8 @@ void requireReadable(const Path& file);
 std::string readFile(const Path& file, std::size_t mostBytes);
 void writeFile(const Path& file, std::string_view contents, Overwrite overwrite);
 void makeFolder(const Path& folder);
+/// For one that is not there yet: throws unless `makeFolder` could make it. For use before long work.
+void requireFolderCanBeMade(const Path& folder);
 
 /// The first line of a file in /proc or /sys; empty where there is none.
 std::string readSystemLine(const Path& file);

@@ -7,7 +7,7 @@ namespace kiloloop {
 Json saveCalibrationFolder(const Path& folder, const Image& response, const Inversion& inversion, double cut,
                            const LoopSettings& measuredWith) {
     const auto fileOf = [&](std::string_view name) { return folder / (std::string{name} + ".fits"); };
-    inversion.save(folder, cut, Overwrite::Refuse);
+    inversion.inverse({cut}).save(folder, Overwrite::Refuse);
     writeFits(fileOf("response"), response, Overwrite::Refuse);
     Json keys{{"normalize", measuredWith.sensor().flux == Flux::Summed},
               {"normalize_modes", false},

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "calibration/inversion.h"
+#include "calibration/inverting/inversion.h"
 #include "config/json.h"
 #include "loop/settings.h"
 

@@ -1,6 +1,6 @@
 #include "service/demo.h"
 
-#include "calibration/inversion.h"
+#include "calibration/inverting/inversion.h"
 #include "calibration/response.h"
 #include "core/text.h"
 
@@ -48,10 +48,12 @@ void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& contr
                                   {ImageSource::taken(std::move(response.stack)),
                                    {},
                                    ImageSource::taken(Image{{kLenslets + 1, kLenslets + 1}, 1})},
+                                  {},
                                   progress};
+        const Inverse inverse = inversion.inverse({kCut});
         control.change([&](LoopSettings& settings) {
-            settings[Role::Matrix] = ImageSource::taken(inversion.matrix(kCut));
-            settings[Role::Modes] = ImageSource::taken(inversion.modes(kCut));
+            settings[Role::Matrix] = ImageSource::taken(inverse.matrix);
+            settings[Role::Modes] = ImageSource::taken(inverse.modes);
             return fmt::format("Loaded the inverse, with {} modes; the delay is {} frames.", inversion.modesKept(kCut),
                                response.delayFrames);
         });

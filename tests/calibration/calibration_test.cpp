@@ -1,4 +1,4 @@
-#include "calibration/inversion.h"
+#include "calibration/inverting/inversion.h"
 #include "calibration/response.h"
 #include "core/text.h"
 #include "image/fits.h"
@@ -29,12 +29,12 @@ private slots:
         const Inversion inversion{
             StreamFolder{"/"},
             {source(data / "respM.fits"), source(data / "WFSmask.fits"), source(data / "DMmaskCTRL.fits")},
+            {},
             {}};
         QCOMPARE(inversion.modesKept(0.1), 114U);
         QCOMPARE(inversion.singularValues()[0], 0.02709085F);
         const Image response = readImage(data / "respM.fits");
-        const Image matrix = inversion.matrix(0.1);
-        const Image modes = inversion.modes(0.1);
+        const auto [matrix, modes] = inversion.inverse({0.1});
         QCOMPARE(modes.shape, (Shape{12, 12, 114}));
         for (std::size_t mode = 0; mode < 114; ++mode) {
             Values unit(114);

@@ -1,6 +1,6 @@
 #include "support/optical_bench.h"
 
-#include "calibration/inversion.h"
+#include "calibration/inverting/inversion.h"
 #include "core/text.h"
 #include "support/suite.h"
 
@@ -54,8 +54,8 @@ void OpticalBench::invert(const std::string& name, double error, double cut) {
     const double scale = m_design.normalize ? 1 / std::reduce(m_flat.begin(), m_flat.end(), 0.0) : 1;
     for (std::size_t i = 0; i < m_response.size(); ++i)
         response.values[i] = static_cast<float>(scale * m_response[i] * (1 + error * normal()));
-    Inversion{site.streams(), {ImageSource::taken(std::move(response)), {}, {}}, {}}.save(site.file(name), cut,
-                                                                                          Overwrite::Allow);
+    Inversion{site.streams(), {ImageSource::taken(std::move(response)), {}, {}}, {}, {}}.inverse({cut}).save(
+        site.file(name), Overwrite::Allow);
 }
 
 void OpticalBench::start(const std::string& keys) {

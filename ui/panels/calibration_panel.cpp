@@ -119,7 +119,7 @@ private:
             const ImageSource stack = ImageSource::taken(std::move(response.stack));
             const Image everyActuator{Stream{folder, request.mirror, Stream::Access::Look}.layout().frameShape(), 1};
             const auto inversion = std::make_shared<const Inversion>(
-                folder, Inversion::Inputs{stack, {}, ImageSource::taken(everyActuator)}, progress);
+                folder, InversionInputs{stack, {}, ImageSource::taken(everyActuator)}, Inversion::Options{}, progress);
             return [=, this, delay = response.delayFrames] {
                 if (round != m_round) return;
                 m_response = stack.image;
