@@ -1,7 +1,7 @@
 #include "app/commands/calibration_options.h"
 #include "app/subcommands.h"
 #include "app/terminal.h"
-#include "calibration/response.h"
+#include "calibration/measuring/response.h"
 #include "config/configuration.h"
 #include "config/key_value.h"
 #include "core/text.h"

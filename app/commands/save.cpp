@@ -1,7 +1,7 @@
 #include "app/commands/calibration_options.h"
 #include "app/subcommands.h"
 #include "app/terminal.h"
-#include "calibration/sensor_reader.h"
+#include "calibration/measuring/sensor_reader.h"
 #include "image/fits.h"
 #include "stream/stream_images.h"
 

@@ -1,7 +1,7 @@
 #include "service/demo.h"
 
 #include "calibration/inverting/inversion.h"
-#include "calibration/response.h"
+#include "calibration/measuring/response.h"
 #include "core/text.h"
 
 namespace kiloloop {

@@ -1,5 +1,5 @@
 #include "calibration/inverting/inversion.h"
-#include "calibration/response.h"
+#include "calibration/measuring/response.h"
 #include "core/text.h"
 #include "image/fits.h"
 #include "support/site.h"

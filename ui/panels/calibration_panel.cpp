@@ -1,4 +1,4 @@
-#include "calibration/response.h"
+#include "calibration/measuring/response.h"
 #include "config/key_value.h"
 #include "service/calibration_folder.h"
 #include "service/commands.h"

@@ -1,4 +1,4 @@
-#include "calibration/response.h"
+#include "calibration/measuring/response.h"
 
 #include "core/random.h"
 #include "core/text.h"

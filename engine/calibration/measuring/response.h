@@ -1,6 +1,6 @@
 #pragma once
 
-#include "calibration/poking_bench.h"
+#include "calibration/measuring/poking_bench.h"
 
 namespace kiloloop {
 

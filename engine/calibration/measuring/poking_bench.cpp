@@ -1,4 +1,4 @@
-#include "calibration/poking_bench.h"
+#include "calibration/measuring/poking_bench.h"
 
 #include "core/text.h"
 #include "stream/stream_images.h"

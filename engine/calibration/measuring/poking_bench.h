@@ -1,6 +1,6 @@
 #pragma once
 
-#include "calibration/sensor_reader.h"
+#include "calibration/measuring/sensor_reader.h"
 #include "mirror/mirror.h"
 
 namespace kiloloop {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "calibration/sensor_watch.h"
+#include "calibration/measuring/sensor_watch.h"
 #include "core/progress.h"
 
 namespace kiloloop {

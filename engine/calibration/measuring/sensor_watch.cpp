@@ -1,4 +1,4 @@
-#include "calibration/sensor_watch.h"
+#include "calibration/measuring/sensor_watch.h"
 
 #include "core/error.h"
 #include "core/text.h"

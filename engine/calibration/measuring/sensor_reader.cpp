@@ -1,4 +1,4 @@
-#include "calibration/sensor_reader.h"
+#include "calibration/measuring/sensor_reader.h"
 
 #include "core/text.h"
 #include "loop/building/image_checks.h"
