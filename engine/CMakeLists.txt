@@ -74,8 +74,10 @@ kiloloop_layer(loop USES realtime
 kiloloop_layer(calibration USES loop LINKS PkgConfig::Lapacke PkgConfig::OpenBlas PkgConfig::KissFft
     SOURCES algebra/cpu_algebra.cpp bases/analytic_modes.cpp bases/basis_maker.cpp bases/karhunen_loeve.cpp
             bases/mirror_surfaces.cpp fourier.cpp inverting/inversion.cpp inverting/masked_response.cpp
-            inverting/slaving.cpp masks.cpp measuring/poking_bench.cpp measuring/response.cpp
-            measuring/sensor_reader.cpp measuring/sensor_watch.cpp spectrum.cpp
+            inverting/slaving.cpp masks.cpp
+            measuring/poking_bench.cpp
+            measuring/response.cpp measuring/sensor_reader.cpp measuring/sensor_watch.cpp
+            spectrum.cpp
     WITH_CUDA algebra/gpu_algebra.cpp
     WITHOUT_CUDA algebra/without_cuda.cpp)
 target_compile_options(kiloloop_calibration PRIVATE -O3 -fopenmp-simd)
@@ -113,6 +115,8 @@ kiloloop_layer(config USES simulator LINKS tomlplusplus::tomlplusplus
 target_link_libraries(kiloloop_config PUBLIC nlohmann_json::nlohmann_json)
 
 kiloloop_layer(service USES config record LINKS PkgConfig::OpenBlas
-    SOURCES calibration_folder.cpp commands.cpp demo.cpp doctor.cpp engine.cpp loop_recording.cpp recording_notes.cpp
-            saved_configuration.cpp session.cpp socket/line_socket.cpp socket/server.cpp socket/socket_path.cpp
-            status_collector.cpp status_json.cpp status_text.cpp wiring_check.cpp zero_channels.cpp)
+    SOURCES
+            commands.cpp demo.cpp
+            doctor.cpp engine.cpp loop_recording.cpp recording_notes.cpp saved_configuration.cpp session.cpp
+            socket/line_socket.cpp socket/server.cpp socket/socket_path.cpp status_collector.cpp status_json.cpp
+            status_text.cpp wiring_check.cpp zero_channels.cpp)

@@ -23,12 +23,12 @@ InversionInputs inputsFrom(const CommandLine& line) {
 }
 
 int invert(const CommandLine& line) {
-    const Damping damping = Damping::of(line.numberIfGiven("cut", 0, 0.999999),
-                                        line.numberIfGiven("regularize", 0, 1e3), line.has("modes"));
+    const std::optional<double> cut = line.numberIfGiven("cut", 0, 0.999999);
+    const std::optional<double> regularization = line.numberIfGiven("regularize", 0, 1e3);
     constexpr std::array<std::string_view, 2> kOrders{"low", "singular"};
     const auto order =
         static_cast<Inversion::Order>(KeyValue{"--order", line.text("order").value_or("low"), {}}.choice(kOrders));
-    Inversion::Options options{.smallestCut = damping.cut};
+    Inversion::Options options{.smallestCut = cut.value_or(regularization.value_or(kDefaultCut))};
     if (const std::string device = line.text("device").value_or("auto"); lowercase(device) != "auto")
         options.device = DeviceId::parse(device);
     const Path out = line.path("out");
@@ -38,6 +38,7 @@ int invert(const CommandLine& line) {
     const Inversion inversion{StreamFolder::standard(), inputsFrom(line), options, progress.part(0, 0.55)};
     const MaskedResponse& response = inversion.response();
     if (!response.note.empty()) tell("kiloloop: warning: " + response.note);
+    const Damping damping = inversion.damping(cut, regularization);
     const Inverse inverse = inversion.inverse(damping, order, progress.part(0.55, 0.9));
     progress.report(0.9, "Writing");
     inverse.save(out, line.overwrite());
@@ -77,23 +78,25 @@ int invert(const CommandLine& line) {
 } // namespace
 
 Subcommand invertSubcommand() {
-    return {"invert",
-            "Inverts a response into DIR/matrix.fits and DIR/modes.fits, and prints its singular values.",
-            {{"RESPONSE", "An image file or stream:NAME"}},
-            {{"out", "DIR", "Where to save them", true},
-             {"mask", "F", "The pixels to use; auto finds them from the response"},
-             {"actuators", "F", "The actuators to use; auto finds them from the response"},
-             {"slave", nullptr, "Have the actuators just outside those follow their neighbours"},
-             {"modes", "F", "Control this basis, instead of the response's own"},
-             {"zonal", nullptr, "The response is of actuators, where that is in doubt"},
-             {"modal", nullptr, "The response is of those modes, where that is in doubt"},
-             {"cut", "C", "Keep singular values above C times the largest (default 0.1; 0.05 with --modes)"},
-             {"regularize", "R", "Instead of a cut, damp singular values smoothly from R times the largest down"},
-             {"order", "ORDER", "low puts tip and tilt first where the geometry is known (the default); or singular"},
-             {"device", "D", "cpu or gpu0 (default: a GPU that runs no loop, for a large response)"},
-             CommandLine::kJson,
-             CommandLine::kForce},
-            invert};
+    return {
+        "invert",
+        "Inverts a response into DIR/matrix.fits and DIR/modes.fits, and prints its singular values.",
+        {{"RESPONSE", "An image file or stream:NAME"}},
+        {{"out", "DIR", "Where to save them", true},
+         {"mask", "F", "The pixels to use; auto finds them from the response"},
+         {"actuators", "F", "The actuators to use; auto finds them from the response"},
+         {"slave", nullptr, "Have the actuators just outside those follow their neighbours"},
+         {"modes", "F", "Control this basis, instead of the response's own"},
+         {"zonal", nullptr, "The response is of actuators, where that is in doubt"},
+         {"modal", nullptr, "The response is of those modes, where that is in doubt"},
+         {"cut", "C",
+          "Keep singular values above C times the largest (default 0.1; with --modes, 0.05 unless all are above 0.01)"},
+         {"regularize", "R", "Instead of a cut, damp singular values smoothly from R times the largest down"},
+         {"order", "ORDER", "low puts tip and tilt first where the geometry is known (the default); or singular"},
+         {"device", "D", "cpu or gpu0 (default: a GPU that runs no loop, for a large response)"},
+         CommandLine::kJson,
+         CommandLine::kForce},
+        invert};
 }
 
 } // namespace kiloloop

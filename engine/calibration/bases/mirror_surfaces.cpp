@@ -66,8 +66,8 @@ MirrorSurfaces::MirrorSurfaces(const ImageSource& actuatorMask, const ImageSourc
     if (!hasGeometry(influence.image ? stack.image : mirror)) {
         throw SetupError{
             fmt::format("{} is {}, which does not show where the actuators lie.",
-                        (influence.image ? influence : actuatorMask).text(),
-                        (influence.image ? influence.image->shape : mirror).text()),
+                        influence.image ? "Each influence function" : "The mirror",
+                        (influence.image ? stack.image : mirror).text()),
             "Give --actuators as an image of the mirror, or --influence as a stack of an image for each actuator."};
     }
     actuators = placesInUse(actuatorMask, "actuators", influence.image ? Shape{stack.count} : mirror);

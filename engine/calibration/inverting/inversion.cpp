@@ -116,6 +116,14 @@ void Inversion::decompose(Dense<double> gram) {
     m_eigen = m_algebra->eigen(scaledBothWays(std::move(gram), m_factors));
 }
 
+Damping Inversion::damping(std::optional<double> cut, std::optional<double> regularization) const {
+    if (cut || regularization) return {cut.value_or(0), regularization.value_or(0)};
+    if (!m_response->modes) return {};
+    // Given modes are inverted exactly if the sensor tells them all apart.
+    constexpr double kWeakest = 0.01;
+    return {m_singularValues.back() > kWeakest * m_singularValues[0] ? kWeakest : 0.05};
+}
+
 double Inversion::threshold(double share) const {
     return std::pow(share * m_singularValues[0], 2);
 }

@@ -6,15 +6,12 @@
 
 namespace kiloloop {
 
+inline constexpr double kDefaultCut = 0.1;
+
 /// How the inverse treats what the sensor hardly sees. Both are shares of the largest singular value.
 struct Damping {
-    /// With the defaults for what is not given: regularisation takes the place of a cut.
-    static Damping of(std::optional<double> cut, std::optional<double> regularization, bool givenModes) {
-        return {cut.value_or(regularization > 0 ? 0 : givenModes ? 0.05 : 0.1), regularization.value_or(0)};
-    }
-
     /// Singular values under this are left out.
-    double cut = 0.1;
+    double cut = kDefaultCut;
     /// Tikhonov's parameter: the singular value of which half is corrected.
     double regularization = 0;
 };
@@ -47,6 +44,8 @@ public:
     DeviceId device() const { return m_device; }
     /// The largest first. With given modes, they are of those modes scaled to unit length.
     std::span<const float> singularValues() const { return m_singularValues; }
+    /// With the defaults for what is not given. Regularisation takes the place of a cut.
+    Damping damping(std::optional<double> cut, std::optional<double> regularization) const;
     /// How many independent shapes are corrected. Without given modes, the inverse has that many.
     std::size_t modesKept(double cut) const;
 

@@ -177,9 +177,7 @@ void MaskedResponse::chooseActuators(const InversionInputs& inputs) {
     if (actuators.empty() || pixels.empty())
         throw SetupError{fmt::format("{} is all zeros within the masks.", inputs.response.text())};
     if (!inputs.slave) return;
-    if (!hasGeometry(mirror))
-        throw SetupError{"Slaving needs to know where the actuators lie.",
-                         "Give --actuators as an image of the mirror."};
+
     slaving = {mirror, actuators, real};
 }
 

@@ -1,10 +1,18 @@
 #include "calibration/inverting/slaving.h"
 #include "calibration/bases/karhunen_loeve.h"
+#include "core/error.h"
 
 namespace kiloloop {
 
+void requireGeometryToSlave(const Shape& mirror) {
+    if (!hasGeometry(mirror))
+        throw SetupError{"Slaving needs to know where the actuators lie.",
+                         "Give --actuators as an image of the mirror."};
+}
+
 Slaving::Slaving(const Shape& mirror, std::span<const std::size_t> inside, std::span<const std::size_t> real)
     : m_cells(mirror.elements()), m_inside(inside.begin(), inside.end()) {
+    requireGeometryToSlave(mirror);
     const std::vector<GridPoint> masters = pointsOf(inside, mirror);
     for (const std::size_t cell : real) {
         if (std::ranges::binary_search(inside, cell)) continue;

@@ -6,6 +6,8 @@
 
 namespace kiloloop {
 
+void requireGeometryToSlave(const Shape& mirror);
+
 /// Has each actuator just outside a mask take the mean of its nearest neighbours inside. Left at rest, it would bend
 /// the edge of the pupil.
 class Slaving {
