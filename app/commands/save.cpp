@@ -13,11 +13,9 @@ int save(const CommandLine& line) {
     requireFitsWritable(file, line.overwrite());
     if (const std::optional<std::size_t> frames = line.whole("average", 1, 1'000'000)) {
         const Progress progress = terminalProgress();
-        writeFits(
-            file,
-            SensorReader{StreamFolder::standard(), line.words()[0], line.slicing(), calibrationFrom(line), progress}
-                .average(*frames),
-            line.overwrite());
+        const StreamFolder folder = StreamFolder::standard();
+        const CameraSpec camera = CameraSpec::ofStream(folder, line.words()[0], line.slicing(), calibrationFrom(line));
+        writeFits(file, SensorReader{folder, {&camera, 1}, progress}.average(*frames), line.overwrite());
         return 0;
     }
     for (const CommandLine::Option& option : withCalibrationOptions({})) {

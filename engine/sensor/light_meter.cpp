@@ -7,6 +7,16 @@
 namespace kiloloop {
 namespace {
 
+/// The calibrated frame that gives zero.
+std::vector<float> setPointOf(const SensorCalibration& sensor) {
+    std::vector<float> frame(sensor.alpha != 0 ? sensor.pixels->reference.size() : 0);
+    for (std::size_t i = 0; i < frame.size(); ++i)
+        frame[i] = static_cast<float>(-sensor.pixels->reference[i] / sensor.alpha);
+    return frame;
+}
+
+} // namespace
+
 SpotOptics spotOpticsOf(const SensorCalibration& sensor) {
     const Lenslets& lenslets = sensor.spots->lenslets;
     SpotOptics optics{sensor.pixels,
@@ -18,16 +28,6 @@ SpotOptics spotOpticsOf(const SensorCalibration& sensor) {
         optics.corners.push_back(each.y * optics.frameWidth + each.x);
     return optics;
 }
-
-/// The calibrated frame that gives zero.
-std::vector<float> setPointOf(const SensorCalibration& sensor) {
-    std::vector<float> frame(sensor.alpha != 0 ? sensor.pixels->reference.size() : 0);
-    for (std::size_t i = 0; i < frame.size(); ++i)
-        frame[i] = static_cast<float>(-sensor.pixels->reference[i] / sensor.alpha);
-    return frame;
-}
-
-} // namespace
 
 LightMeter::LightMeter(const SensorCalibration& sensor, const SensorInput& input, std::string output,
                        const StreamStyle& style, const LightMeter* before)

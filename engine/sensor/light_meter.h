@@ -8,6 +8,8 @@
 
 namespace kiloloop {
 
+SpotOptics spotOpticsOf(const SensorCalibration& sensor);
+
 /// A loop's knowledge of the light on its sensor: measured where its input is a camera, and otherwise as the loop
 /// ahead of it reports.
 class LightMeter {

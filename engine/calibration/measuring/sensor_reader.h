@@ -1,47 +1,38 @@
 #pragma once
 
-#include "calibration/measuring/sensor_watch.h"
-#include "core/progress.h"
+#include "calibration/measuring/camera_reader.h"
+#include <deque>
 
 namespace kiloloop {
 
-/// Reads a sensor's frames with the dark, pixel gain, mask and normalisation of `calibration`, as a loop would.
+/// Reads one sensor or several as one, whose values are theirs one after another.
 class SensorReader {
 public:
-    /// A stream with three axes is also taken for a ring where the calibration has the shape of one slice.
-    SensorReader(const StreamFolder& folder, const std::string& name, Slicing slicing, LoopSettings calibration,
-                 const Progress& progress);
+    SensorReader(const StreamFolder& folder, std::span<const CameraSpec> cameras, const Progress& progress);
 
-    const Stream& stream() const { return m_reader.stream(); }
     const Shape& shape() const { return m_shape; }
+    const std::deque<CameraReader>& cameras() const { return m_cameras; }
+    /// For a message: their streams, in quotes.
+    std::string names() const;
+    std::vector<SensorProvenance> provenance() const;
 
-    /// Each frame's age is counted from the moment of this call.
-    void mark() { m_seen = m_marked = stream().count(); }
-    /// The first whole, finite frame that is later than the last one read, and at least that many after the mark.
+    /// These three are as for one camera.
+    void watch();
+    void mark();
     std::span<const float> read(unsigned age);
-    /// That of the last frame read.
-    unsigned age() const { return static_cast<unsigned>(m_seen - m_marked); }
+    /// That of the last frames read, unless theirs differ.
+    std::optional<unsigned> age() const;
+    /// Returns as soon as each has sent a new frame, and gives how long ago the last was written.
+    Duration awaitNextFrame();
 
-    /// Of the coming frames: a dark where there is no calibration, and otherwise a reference.
-    Image average(std::size_t frames);
-
-protected:
-    /// From now on, `read` throws if the light goes or the camera freezes. It reads a few frames to judge by.
-    void watch(const LoopSettings& calibration);
+    /// Of that sensor's coming frames: a dark where it has no calibration, and otherwise a reference.
+    Image average(std::size_t frames, std::size_t sensor = 0);
 
 private:
-    bool calibrate(FramePlace place);
-
     const Progress& m_progress;
-    bool m_normalize;
-    StreamReader m_reader;
+    std::deque<CameraReader> m_cameras;
     Shape m_shape;
-    PixelTerms m_terms{0};
-    std::shared_ptr<const Image> m_mask;
-    std::optional<SensorWatch> m_watch;
-    std::vector<float> m_frame;
-    std::uint64_t m_seen = 0;
-    std::uint64_t m_marked = 0;
+    std::vector<float> m_values;
 };
 
 } // namespace kiloloop

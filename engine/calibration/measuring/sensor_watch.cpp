@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "sensor/light_meter.h"
 
 #include <algorithm>
 #include <numeric>
@@ -17,18 +18,21 @@ constexpr double kMinCameraCounts = 20;
 
 } // namespace
 
-SensorWatch::SensorWatch(const Stream& sensor, const LoopSettings& calibration, std::span<const float> weights)
-    : m_name(sensor.name()), m_weights(weights), m_darkSubtracted(static_cast<bool>(calibration[Role::Dark])),
-      m_normalised(calibration.sensor().flux == Flux::Summed), m_integers(isInteger(sensor.layout().type)),
-      m_upstream(LightReader::find(sensor.folder(), sensor.name())) {
+SensorWatch::SensorWatch(const Stream& sensor, const SensorCalibration& calibration)
+    : m_name(sensor.name()), m_calibration(calibration), m_normalised(calibration.flux != Flux::None),
+      m_integers(isInteger(sensor.layout().type)), m_upstream(LightReader::find(sensor.folder(), sensor.name())) {
     m_light.arm(true, Clock::now());
 }
 
 void SensorWatch::learn(std::span<const float> pixels) {
-    const PixelOptics optics{m_weights, pixels, true, m_darkSubtracted};
+    if (m_calibration.spots) {
+        m_photometer = makeSpotPhotometer(spotOpticsOf(m_calibration));
+        return;
+    }
+    const PixelOptics optics{m_calibration.pixels->weight, pixels, true, m_calibration.darkSubtracted};
     const double mean = std::reduce(pixels.begin(), pixels.end(), 0.0) / static_cast<double>(pixels.size());
     const bool bright = mean > kMinCameraCounts && std::ranges::min(pixels) > -mean;
-    if (m_integers || m_darkSubtracted || m_normalised || bright || showsLitCamera(optics))
+    if (m_integers || optics.darkSubtracted || m_calibration.flux == Flux::Summed || bright || showsLitCamera(optics))
         m_photometer = makePixelPhotometer(optics);
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "loop/settings.h"
+#include "mirror/light_interlock.h"
 #include "sensor/light_stream.h"
 #include "sensor/photometer.h"
+#include "sensor/sensor_calibration.h"
 
 namespace kiloloop {
 
@@ -12,7 +13,12 @@ public:
     /// It needs this many frames before the mirror is moved.
     static constexpr std::size_t kFirstFrames = 4;
 
-    SensorWatch(const Stream& sensor, const LoopSettings& calibration, std::span<const float> weights);
+    SensorWatch(const Stream& sensor, const SensorCalibration& calibration);
+
+    bool seesLight() const { return m_photometer != nullptr; }
+
+    /// Whether the last frame was one of the first, and each of those differed from the one before.
+    bool onlyNoiseChanged() const { return m_noisy && m_frames <= kFirstFrames; }
 
     /// For a frame with its dark and weights applied. False for one to leave out; throws if the measurement is spoilt.
     [[nodiscard]] bool accepts(std::span<const float> pixels);
@@ -24,8 +30,7 @@ private:
     [[nodiscard]] bool acceptsLight(const std::optional<Light>& light);
 
     std::string m_name;
-    std::span<const float> m_weights;
-    bool m_darkSubtracted;
+    const SensorCalibration& m_calibration;
     bool m_normalised;
     bool m_integers;
     std::shared_ptr<LightReader> m_upstream;
