@@ -10,32 +10,19 @@
 namespace kiloloop {
 namespace {
 
-/// `whose` is empty for a stroke that no loop gave.
-void requireWithin(std::span<const double> values, const std::string& stream, Bounds stroke, std::string_view what,
-                   const std::string& whose) {
-    // As a mirror of floats would hold them.
-    if (!std::ranges::all_of(values, [](double value) { return std::isfinite(static_cast<float>(value)); })) {
-        throw SetupError{fmt::format("{} would put NaN or an infinity on mirror \"{}\".", what, stream)};
-    }
-    const auto [lowest, highest] = std::ranges::minmax(values);
-    if (static_cast<float>(lowest) >= stroke.low && static_cast<float>(highest) <= stroke.high) return;
-    throw SetupError{fmt::format("{} would span {:g} to {:g} on mirror \"{}\", beyond its stroke of {:g} to {:g}{}.",
-                                 what, lowest, highest, stream, stroke.low, stroke.high,
-                                 whose.empty() ? "" : fmt::format(" in loop \"{}\"", whose))};
-}
-
-void requireWithinClaims(const StreamFolder& folder, const std::string& stream, std::span<const double> values,
-                         std::string_view what) {
-    for (const ClaimedStroke& claim : claimsOn(folder, stream)) {
-        requireWithin(values, stream, claim.stroke.overall(), what, claim.loop);
-        const std::span<const Bounds> cells = claim.stroke.cells();
-        for (std::size_t cell = 0; cell < cells.size() && cells.size() == values.size(); ++cell) {
-            const auto value = static_cast<float>(values[cell]);
-            if (cells[cell].clip(value) == value) continue;
-            throw SetupError{fmt::format(
-                "{} would put {:g} in element {} of mirror \"{}\", beyond its stroke of {:g} to {:g} in loop \"{}\".",
-                what, value, cell, stream, cells[cell].low, cells[cell].high, claim.loop)};
-        }
+/// The claim has no loop's name for a stroke that no loop gave.
+void requireWithin(std::span<const double> values, std::span<const std::size_t> empty, const std::string& stream,
+                   const ClaimedStroke& claim, std::string_view what) {
+    const bool byCell = claim.stroke.cells().size() == values.size();
+    for (std::size_t cell = 0; cell < values.size(); ++cell) {
+        const auto value = static_cast<float>(values[cell]); // As a mirror of floats would hold it.
+        if (!std::isfinite(value))
+            throw SetupError{fmt::format("{} would put NaN or an infinity on mirror \"{}\".", what, stream)};
+        const Bounds stroke = byCell ? claim.stroke.at(cell) : claim.stroke.overall();
+        if (stroke.clip(value) == value || (value == 0 && std::ranges::binary_search(empty, cell))) continue;
+        throw SetupError{fmt::format(
+            "{} would put {:g} in element {} of mirror \"{}\", beyond its stroke of {:g} to {:g}{}.", what, value, cell,
+            stream, stroke.low, stroke.high, claim.loop.empty() ? "" : fmt::format(" in loop \"{}\"", claim.loop))};
     }
 }
 
@@ -65,12 +52,14 @@ Mirror::Mirror(const StreamFolder& folder, const std::string& name, Bounds strok
 }
 
 void Mirror::requireAllowed(std::span<const double> values, std::string_view what) const {
-    requireWithin(values, stream().name(), m_stroke, what, {});
-    requireWithinClaims(stream().folder(), stream().name(), values, what);
+    requireWithin(values, m_empty, stream().name(), {.stroke = m_stroke}, what);
+    for (const ClaimedStroke& claim : claimsOn(stream().folder(), stream().name()))
+        requireWithin(values, m_empty, stream().name(), claim, what);
 }
 
-void Mirror::write(std::span<const double> shape, std::string_view what) {
+void Mirror::write(std::span<const double> shape, std::string_view what, const std::function<void()>& whenAllowed) {
     requireAllowed(shape, what);
+    if (whenAllowed) whenAllowed();
     m_writer.publish(shape);
 }
 
@@ -84,7 +73,7 @@ void requireUnrounded(const Stream& output, std::string_view what) {
 
 void loadImage(const StreamFolder& folder, const std::string& name, const BasicImage<double>& image,
                Overwrite overwrite) {
-    requireWithinClaims(folder, name, image.values, "The image");
+    for (const ClaimedStroke& claim : claimsOn(folder, name)) requireWithin(image.values, {}, name, claim, "The image");
     for (const ClaimedStroke& mirror : claimsThrough(folder, name)) requirePlausibleChannel(mirror, image.values);
     publishImage(folder, name, image, {}, overwrite);
 }

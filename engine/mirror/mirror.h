@@ -20,11 +20,15 @@ public:
 
     /// Throws unless `write` would take these values. `what` begins a sentence, as in "The pokes".
     void requireAllowed(std::span<const double> values, std::string_view what) const;
-    void write(std::span<const double> shape, std::string_view what);
+    /// The check reads files. `whenAllowed` is called between that and the writing, which can then be timed exactly.
+    void write(std::span<const double> shape, std::string_view what, const std::function<void()>& whenAllowed = {});
+    /// These cells are empty, and may hold 0 whatever the stroke.
+    void leaveOut(std::vector<std::size_t> cells) { m_empty = std::move(cells); }
 
 private:
     StreamWriter m_writer;
     Bounds m_stroke;
+    std::vector<std::size_t> m_empty;
 };
 
 /// Throws unless the stream holds f32 or f64. `what` would be written to it.

@@ -79,6 +79,11 @@ void StreamWriter::release() const noexcept {
     setLock(m_stream, Lock::Driven, F_UNLCK);
 }
 
+bool StreamWriter::drivenByAnother() const noexcept {
+    flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(Lock::Driven), .l_len = 1};
+    return fcntl(m_stream.descriptor(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
 void StreamWriter::prepare() const noexcept {
     const StreamLayout& layout = m_stream.layout();
     prefetch<true>({m_stream.pixels((m_slice + 1) % layout.depth), layout.frameBytes});

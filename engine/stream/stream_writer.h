@@ -36,6 +36,8 @@ public:
     void driveIfStill(WriterWatch& watch);
     /// Lets others publish, as `measure` does while a control loop is open.
     void release() const noexcept;
+    /// Whether another writer holds that right.
+    bool drivenByAnother() const noexcept;
     /// Whether someone else has published since we last did, or took the right to.
     bool intruded() const noexcept { return m_stream.count() != m_count; }
 

@@ -1,50 +1,82 @@
 #include "calibration/measuring/poking_bench.h"
-
-#include "core/text.h"
-#include "stream/stream_images.h"
-
-#include <algorithm>
+#include "core/random.h"
 
 namespace kiloloop {
 
-PokingBench::PokingBench(const StreamFolder& folder, const MeasureRequest& request, const Progress& progress)
-    : SensorReader(folder, request.sensor, request.slicing, request.calibration, progress),
-      m_amplitude(request.amplitude), m_mirror(folder, request.mirror, request.stroke) {
-    const Stream& mirror = m_mirror.stream();
-    if (mirror.inode() == stream().inode()) throw SetupError{"The mirror and the sensor are the same stream."};
-    m_rest = copyNewestFrame(mirror).image.decoded<double>();
-    if (!std::ranges::all_of(m_rest.values, [](double value) { return std::isfinite(value); })) {
-        throw Error{fmt::format("Stream \"{}\" holds NaN or an infinity.", request.mirror), "Zero the mirror first."};
-    }
-    const auto [lowest, highest] = std::ranges::minmax(m_rest.values);
-    try {
-        m_mirror.requireAllowed(std::array{lowest - m_amplitude, highest + m_amplitude},
-                                fmt::format("Pokes of {:g}", m_amplitude));
-    } catch (const SetupError& beyond) {
-        throw SetupError{beyond.what(),
-                         "Lower the amplitude, or first give the mirror a shape further from its stroke."};
-    }
-    watch(request.calibration); // It also finds a dead camera before the mirror is moved.
+float randomSign(std::uint64_t counter) {
+    return randomBits(counter) % 2 == 0 ? 1 : -1;
 }
 
-PokingBench::~PokingBench() {
-    try {
-        if (m_moved) m_mirror.write(m_rest.values, "Its first shape");
-    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): a loop has since forbidden that shape.
-    }
+Signal randomPattern(const PokedMirror& mirror) {
+    Signal pattern(mirror.shape().elements());
+    for (const std::size_t cell : mirror.actuators()) pattern[cell] = randomSign(cell);
+    // The sensor does not see piston, which is all that a few equal signs would be.
+    if (const std::vector<std::size_t>& cells = mirror.actuators(); cells.size() > 1)
+        pattern[cells[1]] = -pattern[cells[0]];
+    return pattern;
 }
 
-void PokingBench::poke(const std::function<float(std::size_t)>& pattern) {
-    if (m_mirror.takenOver()) {
-        m_moved = false; // It is the other writer's now.
-        throw Error{fmt::format("Another program wrote or re-created stream \"{}\" during the measurement.",
-                                m_mirror.stream().name())};
+void addScaled(std::span<float> sums, double factor, std::span<const float> terms) {
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += static_cast<float>(factor) * terms[i];
+}
+
+PokingBench::PokingBench(const StreamFolder& folder, std::span<const CameraSpec> cameras, const PokeLimits& limits,
+                         const Progress& progress)
+    : m_sensor(folder, cameras, progress), m_mirror(folder, limits), m_variance(m_sensor.shape().elements()),
+      m_weights(m_variance.size(), 1) {
+    for (const CameraReader& camera : m_sensor.cameras()) {
+        if (camera.stream().inode() == m_mirror.stream().inode())
+            throw SetupError{"The mirror and the sensor are the same stream."};
     }
-    std::vector<double> command(actuators());
-    for (std::size_t i = 0; i < command.size(); ++i) command[i] = m_rest.values[i] + m_amplitude * pattern(i);
-    m_moved = true;
-    m_mirror.write(command, "A poke");
-    mark();
+    m_sensor.watch();
+    measureNoise();
+}
+
+void PokingBench::measureNoise() {
+    // Enough to catch a dark lenslet that noise lights only now and then, unless the camera is slow.
+    constexpr unsigned kMinFrames = 16;
+    constexpr unsigned kMaxFrames = 128;
+    const std::span<const float> first = m_sensor.read(1);
+    Signal last(first.begin(), first.end());
+    const Instant begun = Clock::now();
+    const unsigned firstAge = m_sensor.cameras().front().age();
+    unsigned frames = 0;
+    for (; frames < kMinFrames || (frames < kMaxFrames && Clock::now() - begun < 1s); ++frames) {
+        const std::span<const float> frame = m_sensor.read(1);
+        for (std::size_t i = 0; i < last.size(); ++i) m_variance[i] += (frame[i] - last[i]) * (frame[i] - last[i]);
+        last.assign(frame.begin(), frame.end());
+    }
+    m_rateHz = (m_sensor.cameras().front().age() - firstAge) / toSeconds(Clock::now() - begun);
+    for (float& variance : m_variance) variance /= 2 * static_cast<float>(frames);
+
+    Signal noisy = m_variance;
+    std::erase(noisy, 0);
+    if (noisy.empty()) return;
+    std::ranges::sort(noisy);
+    const float usual = 3 * noisy[noisy.size() / 2];
+    std::ranges::transform(m_variance, m_weights.begin(),
+                           [&](float variance) { return usual / std::max(variance, usual); });
+}
+
+double PokingBench::dot(std::span<const float> a, std::span<const float> b) const {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t i = 0; i < a.size(); ++i) sum += static_cast<double>(m_weights[i] * a[i]) * b[i];
+    return sum;
+}
+
+Signal PokingBench::pushAndPull(std::span<const float> pattern, Exposure exposure, double share) {
+    Signal response(m_variance.size());
+    // In a random order, so that a drift does not add up from one to the next.
+    const double first = randomSign(randomSequence(1) + m_pokes++);
+    for (const double sign : {first, -first}) {
+        m_mirror.poke(pattern, sign * share);
+        m_sensor.mark();
+        for (unsigned frame = 0; frame < exposure.frames; ++frame)
+            addScaled(response, sign / (2 * share * m_mirror.amplitude() * exposure.frames),
+                      m_sensor.read(exposure.firstFrame));
+    }
+    return response;
 }
 
 } // namespace kiloloop

@@ -1,40 +1,50 @@
 #pragma once
 
+#include "calibration/measuring/poked_mirror.h"
 #include "calibration/measuring/sensor_reader.h"
-#include "mirror/mirror.h"
 
 namespace kiloloop {
 
-struct MeasureRequest {
-    std::string mirror;
-    std::string sensor;
-    double amplitude = 0;
-    /// One actuator at a time, rather than all of them in Hadamard patterns.
-    bool zonal = false;
-    /// Averaged for each push and each pull.
-    unsigned frames = 2;
-    LoopSettings calibration;
-    Bounds stroke;
-    Slicing slicing = Slicing::AsFlagged;
-};
+/// A value for each of the sensors', or for each cell of the mirror.
+using Signal = std::vector<float>;
 
-/// A sensor with a mirror to poke. The mirror is given back as it was found, however the measurement ends.
-class PokingBench : public SensorReader {
+/// Sensors with a mirror to poke.
+class PokingBench {
 public:
-    PokingBench(const StreamFolder& folder, const MeasureRequest& request, const Progress& progress);
-    PokingBench(const PokingBench&) = delete;
-    PokingBench& operator=(const PokingBench&) = delete;
-    ~PokingBench();
+    /// It looks at the sensors' light and noise first, and so finds a dead camera before the mirror is moved.
+    PokingBench(const StreamFolder& folder, std::span<const CameraSpec> cameras, const PokeLimits& limits,
+                const Progress& progress);
 
-    std::size_t actuators() const { return m_rest.values.size(); }
-    /// Moves each actuator from its rest by the amplitude times `pattern(actuator)`, and sets the mark.
-    void poke(const std::function<float(std::size_t)>& pattern);
+    SensorReader& sensor() { return m_sensor; }
+    PokedMirror& mirror() { return m_mirror; }
+    double rateHz() const { return m_rateHz; }
+    /// Of each value from frame to frame, with the mirror at rest.
+    std::span<const float> noiseVariance() const { return m_variance; }
+    /// A product in which values count for less if they are much noisier than most, as those of an unlit lenslet are.
+    double dot(std::span<const float> a, std::span<const float> b) const;
+
+    struct Exposure {
+        /// The age of the first frame after a poke that is used, and how many are.
+        unsigned firstFrame = 1;
+        unsigned frames = 1;
+    };
+    /// Pushes and pulls the pattern by that share of the amplitude, and gives the response to the pattern itself.
+    Signal pushAndPull(std::span<const float> pattern, Exposure exposure, double share = 1);
 
 private:
-    double m_amplitude;
-    Mirror m_mirror;
-    BasicImage<double> m_rest;
-    bool m_moved = false;
+    void measureNoise();
+
+    SensorReader m_sensor;
+    PokedMirror m_mirror;
+    double m_rateHz = 0;
+    Signal m_variance;
+    Signal m_weights;
+    std::uint64_t m_pokes = 0;
 };
+
+/// Plus or minus 1 at random, on every actuator.
+Signal randomPattern(const PokedMirror& mirror);
+float randomSign(std::uint64_t counter);
+void addScaled(std::span<float> sums, double factor, std::span<const float> terms);
 
 } // namespace kiloloop
