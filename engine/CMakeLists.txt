@@ -74,10 +74,10 @@ kiloloop_layer(loop USES realtime
 kiloloop_layer(calibration USES loop LINKS PkgConfig::Lapacke PkgConfig::OpenBlas PkgConfig::KissFft
     SOURCES algebra/cpu_algebra.cpp bases/analytic_modes.cpp bases/basis_maker.cpp bases/karhunen_loeve.cpp
             bases/mirror_surfaces.cpp fourier.cpp inverting/inversion.cpp inverting/masked_response.cpp
-            inverting/slaving.cpp masks.cpp measuring/camera_reader.cpp measuring/camera_spec.cpp
+            inverting/slaving.cpp masks.cpp measuring/camera_reader.cpp measuring/camera_spec.cpp measuring/delay.cpp
             measuring/poke_patterns.cpp measuring/poked_mirror.cpp measuring/poking_bench.cpp
             measuring/response.cpp measuring/saturation.cpp measuring/sensor_reader.cpp measuring/sensor_watch.cpp
-            spectrum.cpp
+            measuring/step_response.cpp spectrum.cpp
     WITH_CUDA algebra/gpu_algebra.cpp
     WITHOUT_CUDA algebra/without_cuda.cpp)
 target_compile_options(kiloloop_calibration PRIVATE -O3 -fopenmp-simd)
