@@ -12,6 +12,15 @@ class CalibrationTest : public QObject {
     Q_OBJECT
 
     static ImageSource source(const Path& file) { return ImageSource::parse(file.string(), {}); }
+    static Response measure(Site& site, const char* mirror, double amplitude, bool zonal = false,
+                            const Progress& progress = {}) {
+        PokingBench bench{site.streams(),
+                          std::array{CameraSpec::ofStream(site.streams(), "sensor", {}, {})},
+                          {mirror, amplitude},
+                          progress};
+        return measureResponse(bench, {zonal}, progress);
+    }
+
     static double simulated(Site& site, const char* figure) {
         return site.ask("status")["simulator"].toObject()[figure].toDouble();
     }
@@ -68,7 +77,7 @@ private slots:
         const double closed = stepSimulator(site).residualRms;
         qInfo("The residual falls %.1f-fold.", open / closed);
         VERIFY_BELOW(closed, open / 5);
-        VERIFY_REFUSED(measureResponse(site.streams(), {"mirror", "sensor", 1}, {}), "closed loop");
+        VERIFY_REFUSED(measure(site, "mirror", 1), "closed loop");
     }
 
     void anyDelayIsFoundAndTheMirrorIsLeftAsItWas() {
@@ -80,14 +89,15 @@ private slots:
                 "[simulator]\nresponse = 'plant.fits'\nturbulence = 0\nrate_hz = 2000\ndelay_frames = {}", delay));
             const Values rest{0.1F, 0.2F, -0.3F, 0, 1};
             StreamWriter{site.streams(), "mirror"}.publish<float>(rest);
-            const Response response = measureResponse(site.streams(), {"mirror", "sensor", 0.5, delay == 4}, {});
-            QVERIFY(response.delayFrames == delay || response.delayFrames == delay + 1);
+            const Response response = measure(site, "mirror", 0.5, delay == 4);
+            VERIFY_BELOW(std::abs(response.step->delay - delay), 0.1);
+            QCOMPARE(response.step->settling, delay);
             VERIFY_BELOW(relativeError(response.stack.values, exact(plant)), 0.01);
             QCOMPARE(site.read("mirror"), rest);
 
             std::atomic<bool> cancelled{false};
             const Progress halfway{[&](double fraction, std::string_view) { cancelled = fraction > 0.3; }, &cancelled};
-            VERIFY_REFUSED(measureResponse(site.streams(), {"mirror", "sensor", 0.5}, halfway), "Cancelled");
+            VERIFY_REFUSED(measure(site, "mirror", 0.5, false, halfway), "Cancelled");
             QCOMPARE(site.read("mirror"), rest);
         }
     }
@@ -97,7 +107,7 @@ private slots:
         site.writeImage("plant.fits", {50, 4}, randomValues(200, 1));
         site.start("[simulator]\nresponse = 'plant.fits'\nrate_hz = 5000\nturbulence = 0");
         site.create("unplugged", {4});
-        VERIFY_REFUSED(measureResponse(site.streams(), {"unplugged", "sensor", 1}, {}), "did not follow");
+        VERIFY_REFUSED(measure(site, "unplugged", 1), "did not follow");
     }
 
     void aSecondSimulatorLeavesTheFirstsMirrorAlone() {
