@@ -82,6 +82,8 @@ void MirrorCommands::close(Instant askedAt, bool forced, bool awaitsHalfOfBasis)
         const LoopStatus status = m_loop.reporter.status();
         throw SetupError{fmt::format("The loop is {}, so it cannot be closed.", nameOf(status.state)), status.detail};
     }
+    if (m_machine.settings().awaitsMatrix())
+        throw SetupError{"The loop has no 'matrix' yet.", "Run 'kiloloop calibrate', or set one."};
     const LoopDirectory::Followed leader = m_loop.context.directory->leaderOf(m_loop.context.folder, loopSwitch);
     if (!leader.name.empty() && !leader.loopSwitch) {
         throw SetupError{fmt::format("It follows loop \"{}\", but the engine has no such control loop.", leader.name),

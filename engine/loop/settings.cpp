@@ -163,7 +163,7 @@ void LoopSettings::requireCoherent() const {
         require(wiring.deviceRequest.devices.size() <= 1, "A slopes loop runs on one device.", "Shorten 'devices'.");
         return;
     }
-    requireKey(static_cast<bool>((*this)[Role::Matrix]), wiring, "matrix", "Name a FITS or .npy file, or stream:NAME.");
+    requireKey((*this)[Role::Matrix] || awaitsMatrix(), wiring, "matrix", "Name a FITS or .npy file, or stream:NAME.");
     requireKey(!wiring.stages().controller || hasStroke(), wiring, "stroke", "Give the most that the mirror may move.");
     require(wiring.deviceRequest.backend != BackendKind::Cublas || precision == Precision::F32,
             "The cublas backend has no half precision.", "Change 'backend' or 'precision'.");
@@ -196,6 +196,12 @@ std::vector<std::string> LoopSettings::loadImages(const StreamFolder& folder) {
         }
     }
     if (!firstAbsent.empty()) throw NotReady{firstAbsent};
+    if (awaitsMatrix() && folder.has(wiring.output))
+        mirrorShape = Stream{folder, wiring.output, Stream::Access::Look}.layout().frameShape();
+    if (awaitsMatrix() && mirrorShape.rank() == 0)
+        throw NotReady{
+            fmt::format("There is no stream \"{}\" yet, and no 'matrix' to give the mirror's shape.", wiring.output),
+            "Start the mirror."};
     return notes;
 }
 

@@ -107,6 +107,8 @@ struct LoopSettings {
     /// What goes before a sensor's key in a message, in settings from `ofSensor`.
     std::string sensorPrefix;
     std::array<ImageSource, kRoleKeys.size() - kSensorRoles> images;
+    /// While it awaits a matrix, that of its output stream. It is read with the images.
+    Shape mirrorShape;
     bool normalizeModes = false;
     Precision precision = Precision::F32;
     /// Each of these three keys is a number here, or else an image.
@@ -147,6 +149,8 @@ struct LoopSettings {
     std::string describe(ImageKey key) const { return (*this)[key].describe(keyName(key)); }
     /// As it is set, or else as the matrix was measured with.
     std::optional<double> delayInForce() const;
+    /// A control loop may run without one, until it has been calibrated.
+    bool awaitsMatrix() const { return wiring.stages().controller && !(*this)[Role::Matrix]; }
     bool hasStroke() const { return stroke || (*this)[Role::Stroke]; }
     bool isFollowed(ImageKey key) const { return (*this)[key].kind == ImageSource::Kind::Stream; }
     bool followsOffset() const { return isFollowed(Role::Offset); }

@@ -175,7 +175,8 @@ void LoopStateMachine::install(const LoadedEdit& loaded) {
         now.undo = undoAfter(edit);
     });
     m_loop.reporter.update([&](LoopStatus& status) {
-        if (loaded.calibration) status.coefficients = loaded.calibration->modeCount();
+        if (loaded.calibration)
+            status.coefficients = edit.settings.awaitsMatrix() ? 0 : loaded.calibration->modeCount();
         status.canUndo = m_now.undo != nullptr;
     });
     tellObservers();

@@ -31,9 +31,10 @@ SensorCalibration calibrateSensor(const LoopSettings& all, std::size_t index, co
         before != nullptr ? std::optional{EarlierSensor{oldSettings, *before->sensors[index]}} : std::nullopt;
     const EarlierSensor* old = earlier ? &*earlier : nullptr;
     if (settings.sensor().lenslets.given()) return calibrateShackHartmann(settings, input, old);
-    return calibratePixelSensor(
-        settings, all.sensors.size() == 1 ? fitPixels(settings, input) : shapeOfOneOfSeveral(settings, input),
-        inputName(settings, input || all.sensors.size() > 1), old);
+    const bool hasWholeMatrix = all.sensors.size() == 1 && !all.awaitsMatrix();
+    return calibratePixelSensor(settings,
+                                hasWholeMatrix ? fitPixels(settings, input) : shapeWithoutMatrix(settings, input),
+                                inputName(settings, input || !hasWholeMatrix), old);
 }
 
 std::vector<float> columnWeightsOf(std::span<const std::shared_ptr<const SensorCalibration>> sensors) {
@@ -95,7 +96,8 @@ std::vector<std::shared_ptr<const Matrix>> splitColumns(const Calibration& calib
 
 std::shared_ptr<const Basis> calibrateBasis(const LoopSettings& settings, const std::shared_ptr<const Matrix>& matrix,
                                             const Shape& mirror, const Calibration* before) {
-    const std::shared_ptr<const Basis> old = before != nullptr ? before->controller->basis : nullptr;
+    const std::shared_ptr<const Basis> old =
+        before != nullptr && !before->settings.awaitsMatrix() ? before->controller->basis : nullptr;
     std::shared_ptr<const ModeShapes> modes;
     if (settings.image(Role::Modes) != nullptr) {
         const bool same = old && sameImages(before->settings, settings, {Role::Modes}) &&
@@ -156,6 +158,16 @@ ControllerCalibration calibrateController(const LoopSettings& settings, std::sha
     return controller;
 }
 
+/// One mode that nothing excites and that moves nothing, so that a loop can read its sensors before it has a matrix.
+LoopSettings withIdleBasis(LoopSettings settings, std::size_t columns) {
+    for (const Role role : {Role::ModalGains, Role::Limit, Role::Setpoint, Role::SetpointShape}) settings[role] = {};
+    settings.activeModes.reset();
+    settings.normalizeModes = false;
+    settings[Role::Matrix] = ImageSource::taken(Image{{columns, 1}});
+    settings[Role::Modes] = ImageSource::taken(Image{settings.mirrorShape.stacked(1)});
+    return settings;
+}
+
 } // namespace
 
 Calibration::Calibration(LoopSettings chosen, InputFormats seen, const Calibration* before)
@@ -176,8 +188,12 @@ Calibration::Calibration(LoopSettings chosen, InputFormats seen, const Calibrati
         return;
     }
 
-    const Shape result = fitMatrix(settings, sensors);
     columnWeights = columnWeightsOf(sensors);
+    if (settings.awaitsMatrix()) {
+        calibrateIdleBasis(before);
+        return;
+    }
+    const Shape result = fitMatrix(settings, sensors);
     matrix = calibrateMatrix(settings, result.elements(), columnWeights, before);
     parts = splitColumns(*this, before);
     const Shape shape = settings.image(Role::Modes) != nullptr ? fitModes(settings, matrix->rows()) : result;
@@ -186,6 +202,18 @@ Calibration::Calibration(LoopSettings chosen, InputFormats seen, const Calibrati
         controller = std::make_shared<const ControllerCalibration>(
             calibrateController(settings, calibrateBasis(settings, matrix, shape, before), output, before));
     }
+}
+
+void Calibration::calibrateIdleBasis(const Calibration* before) {
+    const LoopSettings idle = withIdleBasis(settings, columnWeights.size());
+    output = calibrateOutput(settings, settings.mirrorShape);
+    // A change of tuning keeps the devices' programs, and so must keep the basis too.
+    const bool same = before != nullptr && before->settings.awaitsMatrix() && before->columnWeights == columnWeights &&
+                      before->output.shape == output.shape && before->settings.precision == settings.precision;
+    matrix = same ? before->matrix : calibrateMatrix(idle, 1, columnWeights, nullptr);
+    parts = splitColumns(*this, before);
+    controller = std::make_shared<const ControllerCalibration>(calibrateController(
+        idle, same ? before->controller->basis : calibrateBasis(idle, matrix, output.shape, nullptr), output, nullptr));
 }
 
 std::shared_ptr<const Matrix> Calibration::modes() const {

@@ -35,6 +35,9 @@ struct Calibration {
     /// Only of a mirror with channels.
     std::shared_ptr<const CombinerCalibration> combiner;
     OutputCalibration output;
+
+private:
+    void calibrateIdleBasis(const Calibration* before);
 };
 
 } // namespace kiloloop

@@ -70,7 +70,7 @@ Shape fitPixels(const LoopSettings& settings, const std::optional<InputFormat>& 
     return settings.wiring.stages().expands() || frame.squeezed().rank() > stack.image.rank() ? frame : stack.image;
 }
 
-Shape shapeOfOneOfSeveral(const LoopSettings& settings, const std::optional<InputFormat>& input) {
+Shape shapeWithoutMatrix(const LoopSettings& settings, const std::optional<InputFormat>& input) {
     if (input) return input->shape;
     for (const Role role : kPixelRoles) {
         if (const Image* image = settings.image(role)) return image->shape;
@@ -107,7 +107,7 @@ InputFormat settleSlicing(const InputFormat& input, const LoopSettings& settings
         const bool imagesFit = std::ranges::all_of(kPixelRoles, [&](Role role) {
             return settings.image(role) == nullptr || settings.image(role)->shape.fits(frame);
         });
-        return imagesFit && (!settings.sensorPrefix.empty() || stackFor(settings, frame));
+        return imagesFit && (!settings.sensorPrefix.empty() || settings.awaitsMatrix() || stackFor(settings, frame));
     };
     // Where neither fits, the message is about the likelier.
     if (fits(input.shape) && !fits(*input.slice)) return {input.shape, input.type};

@@ -10,8 +10,9 @@ namespace kiloloop {
 /// loop's images. Throws, with advice, if the matrix is for this sensor alone and does not fit it.
 Shape fitPixels(const LoopSettings& settings, const std::optional<InputFormat>& input);
 
-/// The same for a sensor that has only some of the matrix's columns. Throws NotReady if nothing shows its shape yet.
-Shape shapeOfOneOfSeveral(const LoopSettings& settings, const std::optional<InputFormat>& input);
+/// The same for a sensor that has only some of the matrix's columns, or no matrix yet. Throws NotReady if nothing shows
+/// its shape yet.
+Shape shapeWithoutMatrix(const LoopSettings& settings, const std::optional<InputFormat>& input);
 
 /// The shape of the matrix's result. Throws, with advice, unless its columns are the values of the sensors.
 Shape fitMatrix(const LoopSettings& settings, std::span<const std::shared_ptr<const SensorCalibration>> sensors);

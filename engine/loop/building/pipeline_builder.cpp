@@ -113,7 +113,7 @@ std::shared_ptr<Pipeline> PipelineBuilder::attach(const Calibration& calibration
     }
     openOutput(*ports, calibration);
     if (calibration.combiner) openMirrorStreams(*ports, calibration);
-    if (!m_devices) chooseDevices(calibration, *ports);
+
     return build(calibration, ports, m_kept.get());
 }
 
@@ -168,7 +168,9 @@ void PipelineBuilder::openMirrorStreams(Ports& ports, const Calibration& calibra
 
 void PipelineBuilder::chooseDevices(const Calibration& calibration, const Ports& ports) {
     m_devices = std::make_unique<LoopDevices>(calibration, ports, m_loop.abandoned);
-    if (!m_devices->explanation().empty()) m_loop.reporter.say(Severity::Info, m_devices->explanation());
+    m_chosenWithoutMatrix = calibration.settings.awaitsMatrix();
+    if (!m_devices->explanation().empty() && !m_chosenWithoutMatrix)
+        m_loop.reporter.say(Severity::Info, m_devices->explanation());
     for (const DeviceId& device : m_devices->devices()) {
         const std::optional<int> otherProcess =
             device.gpu ? gpuUse(GpuContext::of(*device.gpu).info()).otherProcess : std::nullopt;
@@ -191,6 +193,10 @@ std::shared_ptr<Pipeline> PipelineBuilder::rebuild(const Calibration& calibratio
 
 std::shared_ptr<Pipeline> PipelineBuilder::build(const Calibration& calibration,
                                                  const std::shared_ptr<const Ports>& ports, const Pipeline* before) {
+    // Devices that were chosen without a matrix were chosen for no work at all. The running pipeline still uses them.
+    if (m_devices && m_chosenWithoutMatrix && !calibration.settings.awaitsMatrix())
+        m_provisionalDevices = std::move(m_devices);
+    if (!m_devices) chooseDevices(calibration, *ports);
     DevicePrograms programs = m_devices->prepare(
         calibration, *ports, before != nullptr && before->ports == ports ? &before->programs : nullptr);
     const Wiring& wiring = calibration.settings.wiring;
@@ -206,6 +212,7 @@ std::shared_ptr<Pipeline> PipelineBuilder::build(const Calibration& calibration,
 void PipelineBuilder::release() {
     m_kept.reset();
     m_devices.reset();
+    m_provisionalDevices.reset();
     m_mirrorHasOwner = false;
     m_createdInode.reset();
 }

@@ -154,8 +154,9 @@ InputFormats ChangeLoader::idleInputs(const Wiring& wiring, const LoopSnapshot& 
 void ChangeLoader::checkWhatIsThere(const LoopSettings& settings, const InputFormats& inputs) const {
     const auto missing = [&](ImageKey key) { return settings[key] && !settings[key].image; };
     // Of several sensors, the shape of one whose camera is missing may be unknown.
-    if (missing(Role::Matrix) || (settings.sensors.size() > 1 &&
-                                  !std::ranges::all_of(inputs, [](const auto& input) { return input.has_value(); })))
+    if (missing(Role::Matrix) || settings.awaitsMatrix() ||
+        (settings.sensors.size() > 1 &&
+         !std::ranges::all_of(inputs, [](const auto& input) { return input.has_value(); })))
         return;
     if (!missing(Role::Modes)) return checkExistingStreams(m_loop.context.folder, {settings, inputs, nullptr});
     LoopSettings withoutOutput = settings;

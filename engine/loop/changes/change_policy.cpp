@@ -273,6 +273,8 @@ void ChangePolicy::requireOpenPath() const {
 GainFactors ChangePolicy::judge(const Calibration& before, const Calibration& after, Authority authority,
                                 const std::optional<GainFactors>& known) const {
     if (authority == Authority::Take) requireOpenPath();
+    if (after.settings.awaitsMatrix())
+        throw SetupError{"A closed loop cannot do without its 'matrix'.", "Open it first."};
     const std::string closed = closedLoop();
 
     const Change change{before, after, authority == Authority::Streams, m_loop.metrics};
@@ -313,9 +315,22 @@ void requireStartable(const Calibration& calibration) {
     if (calibration.combiner && !calibration.settings.followsOffset()) requireReachableOffset(calibration);
 }
 
+std::string doubtOfDark(const Calibration& calibration) {
+    for (std::size_t i = 0; i < calibration.sensors.size(); ++i) {
+        const SensorCalibration& sensor = *calibration.sensors[i];
+        if (sensor.flux != Flux::Summed || sensor.darkSubtracted ||
+            !isInteger(calibration.inputs[i].value_or(InputFormat{}).type))
+            continue;
+        return fmt::format(
+            "The loop divides by the flux of \"{}\" with no 'dark', so the camera's bias counts as light.",
+            calibration.settings.wiring.inputs[i]);
+    }
+    return {};
+}
+
 std::string doubtOnClosing(const Calibration& calibration) {
     const double most = maxGainOf(calibration.settings);
-    if (largestGain(calibration) <= kRounding * most) return {};
+    if (largestGain(calibration) <= kRounding * most) return doubtOfDark(calibration);
     return fmt::format("A gain of {:.3g} is past the 'max_gain' of {:.3g}, so the loop may diverge.",
                        largestGain(calibration), most);
 }

@@ -50,6 +50,8 @@ void requireClosable(const Calibration& calibration);
 
 /// The same for a mirror with channels, which publishes as soon as it starts.
 void requireStartable(const Calibration& calibration);
+/// A sentence on a dark that seems to be missing; empty if none does.
+std::string doubtOfDark(const Calibration& calibration);
 /// What is doubtful in closing on it, though allowed; empty if nothing is.
 std::string doubtOnClosing(const Calibration& calibration);
 

@@ -5,20 +5,22 @@
 
 namespace kiloloop {
 
+void requireReferenceCanBeTaken(const LoopSettings& settings, std::size_t index) {
+    const SensorSettings& sensor = settings.sensors[index];
+    if (sensor.alpha == -sensor.beta) return;
+    throw SetupError{fmt::format("With an 'alpha' of {:g} and a 'beta' of {:g}, the frame that is taken as the "
+                                 "reference would not give zero.",
+                                 sensor.alpha, sensor.beta),
+                     fmt::format("Set '{}' to {:g} first.", settings.sensorKey(index, "beta"), -sensor.alpha)};
+}
+
 ImageTaking::ImageTaking(std::shared_ptr<const Calibration> calibration, Role role, std::size_t frames,
                          const std::string& input)
     : m_calibration(std::move(calibration)), m_role(role), m_frames(frames), m_bySensor(m_calibration->sensors.size()) {
     const Averager::Target target = role == Role::Dark ? Averager::Target::Dark : Averager::Target::Reference;
     for (std::size_t i = 0; i < m_bySensor.size(); ++i) {
         if (!input.empty() && input != m_calibration->settings.wiring.inputs[i]) continue;
-        if (const SensorSettings& sensor = m_calibration->settings.sensors[i];
-            role == Role::Reference && sensor.alpha != -sensor.beta) {
-            throw SetupError{
-                fmt::format("With an 'alpha' of {:g} and a 'beta' of {:g}, the frame that is taken as the reference "
-                            "would not give zero.",
-                            sensor.alpha, sensor.beta),
-                fmt::format("Set '{}' to {:g} first.", m_calibration->settings.sensorKey(i, "beta"), -sensor.alpha)};
-        }
+        if (role == Role::Reference) requireReferenceCanBeTaken(m_calibration->settings, i);
         m_bySensor[i] = &m_averagers.emplace_back(m_calibration->sensors[i], target, frames);
     }
     if (m_averagers.empty())

@@ -7,6 +7,9 @@
 
 namespace kiloloop {
 
+/// Throws if that sensor's factors would keep the mean of its frames from giving zero.
+void requireReferenceCanBeTaken(const LoopSettings& settings, std::size_t index);
+
 /// A dark or a reference on its way from a loop's coming frames to its settings.
 class ImageTaking {
 public:
