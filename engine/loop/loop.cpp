@@ -158,6 +158,34 @@ void Loop::take(Role role, std::size_t frames, const std::string& input) {
     });
 }
 
+void Loop::runJob(Instant askedAt, const std::function<void(const Calibration&, const Progress&)>& job) {
+    requireMirror();
+    // On the owner thread, so that it cannot cross with a `close`.
+    const LoopSnapshot begun = m_owner.call([this] {
+        LoopSnapshot now = m_machine.snapshot();
+        if (!now.running())
+            throw SetupError{fmt::format("The loop is {}, so nothing can be measured through it.", nameOf(now.state)),
+                             status().detail};
+        if (m_shared.loopSwitch->driving()) throw SetupError{"The loop is closed.", "Open it first."};
+        if (m_hasJob.exchange(true))
+            throw SetupError{"The loop is already being measured.", "Wait for that, or cancel it with 'open'."};
+        m_mirror.releaseIdleMirror();
+        return now;
+    });
+    const auto show = [this](std::optional<JobStatus> now) {
+        m_shared.reporter.update([&](LoopStatus& status) { status.job = std::move(now); });
+    };
+    const std::shared_ptr<void> ending{nullptr, [&](void* /*nothing*/) {
+                                           show({});
+                                           m_hasJob = false;
+                                       }};
+    const Progress progress{
+        [&](double fraction, std::string_view doing) { show(JobStatus{std::string{doing}, fraction}); },
+        [&] { return m_shared.loopSwitch->openRequestedSince(askedAt); }};
+    progress.report(0, "Looking at the sensor");
+    job(*begun.calibration, progress);
+}
+
 void Loop::requireMirror() const {
     if (sumsChannels())
         throw SetupError{"A mirror with channels is never opened or closed.",
@@ -182,7 +210,10 @@ void Loop::close(Instant askedAt, bool forced) {
     requireMirror();
     pollUntil([this] { return !m_shared.loopSwitch->returning(); }, kReturnTimeout);
     awaitStillMirror();
-    m_owner.call([&] { m_mirror.close(askedAt, forced, m_supervisor.awaitsHalfOfBasis()); });
+    m_owner.call([&] {
+        if (m_hasJob) throw SetupError{"The loop is being measured.", "Wait for that, or cancel it with 'open'."};
+        m_mirror.close(askedAt, forced, m_supervisor.awaitsHalfOfBasis());
+    });
 }
 
 void Loop::open() {
@@ -190,6 +221,8 @@ void Loop::open() {
     requestOpen(OpenReason::Asked);
     m_shared.context.directory->openFollowers(m_shared.context.folder, *m_shared.loopSwitch);
     m_owner.call([this] { m_mirror.finishOpening(); });
+    // A measurement puts the mirror back as soon as it is cancelled. If it takes longer, it is only computing.
+    pollUntil([this] { return !m_hasJob; }, kReturnTimeout);
 }
 
 void Loop::zero() {

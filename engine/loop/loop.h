@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/progress.h"
 #include "loop/mirror_commands.h"
 #include "loop/supervisor.h"
 
@@ -49,6 +50,9 @@ public:
     void forgetUndo();
     /// Averages the coming frames into the dark or the reference: of the sensor with that `input`, or else of each.
     void take(Role role, std::size_t frames, const std::string& input = {});
+    /// Runs a measurement, on the caller's thread, through the sensors and the mirror of a control loop that is running
+    /// and open. The loop cannot be closed meanwhile, and an `open` or a `stop` since `askedAt` cancels it.
+    void runJob(Instant askedAt, const std::function<void(const Calibration&, const Progress&)>& job);
     void clearTimes();
 
     /// Refused if the loop has been opened or stopped since `askedAt`. `forced` overrides what is only a judgement.
@@ -70,6 +74,7 @@ private:
 
     LoopShared m_shared;
     const Stages m_stages;
+    std::atomic<bool> m_hasJob{false};
     std::atomic<Instant> m_stopAskedAt{Instant::min()};
     /// When the last change that had to be loaded was asked for.
     std::atomic<Instant> m_loadAskedAt{Instant::min()};

@@ -13,6 +13,12 @@ constexpr std::string_view nameOf(LoopState state) {
     return kLoopStateNames[static_cast<std::size_t>(state)];
 }
 
+/// How far a measurement through a loop has come.
+struct JobStatus {
+    std::string doing;
+    double fraction = 0;
+};
+
 struct LoopStatus {
     LoopState state = LoopState::Stopped;
     std::string detail;
@@ -30,6 +36,7 @@ struct LoopStatus {
     /// Empty while the loop is closed or has never been.
     std::string openedBecause;
     bool canUndo = false;
+    std::optional<JobStatus> job;
 };
 
 } // namespace kiloloop

@@ -4,6 +4,9 @@
 #include "service/commands.h"
 #include "service/socket/line_socket.h"
 #include "service/socket/socket_path.h"
+#include "service/status.h"
+
+#include <future>
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -72,6 +75,23 @@ private:
 };
 
 } // namespace
+
+Json askWithProgress(Session& session, const Json& request, const Progress& progress) {
+    std::future<Json> answer = std::async(std::launch::async, [&] { return session.ask(request); });
+    while (answer.wait_for(100ms) != std::future_status::ready) {
+        try {
+            for (const LoopSummary& loop : statusFromJson(session.ask({{"command", "status"}})).loops) {
+                if (request["loop"] != loop.name || !loop.job) continue;
+                if (progress.cancelled()) session.ask({{"command", "open"}, {"loop", loop.name}});
+                progress.report(loop.job->fraction, loop.job->doing);
+            }
+        } catch (const EngineGone&) {
+            if (progress.cancelled()) session.hangUp();
+        } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): the answer says how it ended.
+        }
+    }
+    return answer.get();
+}
 
 std::unique_ptr<Session> localSession(Engine& engine) {
     return std::make_unique<LocalSession>(engine);

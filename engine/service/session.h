@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/json.h"
-#include "core/error.h"
+#include "core/progress.h"
 
 #include <memory>
 
@@ -27,6 +27,9 @@ public:
     /// Any thread. Ends the waits for another process's answers, now and from now on.
     virtual void hangUp() {}
 };
+
+/// For a request that measures through its `loop`: passes on that job's progress, and cancels it when `progress` is.
+Json askWithProgress(Session& session, const Json& request, const Progress& progress);
 
 std::unique_ptr<Session> localSession(Engine& engine);
 /// Connects for each request, so it finds an engine that has been restarted.

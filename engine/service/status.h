@@ -64,6 +64,7 @@ struct LoopSummary {
     std::vector<Percentiles> deviceTimes;
     /// Every key, as a configuration would give it.
     Json settings = Json::object();
+    std::optional<JobStatus> job;
     std::optional<RecordingStatus> recording;
     std::optional<ControlStatus> control;
     std::optional<MirrorStatus> mirror;

@@ -50,6 +50,7 @@ LoopSummary summaryOf(const Engine::Member& member) {
     for (std::size_t i = 0; i < status.devices.size(); ++i)
         summary.deviceTimes.push_back(metrics.devices[i].percentiles());
     for (const auto& [key, value] : loopKeys(settings)) summary.settings[key] = value;
+    summary.job = status.job;
     if (member.recorder) {
         const Recorder::Totals totals = member.recorder->totals();
         summary.recording = {member.recorder->folder().string(), totals.files, totals.lost, totals.failure};

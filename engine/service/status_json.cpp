@@ -32,6 +32,11 @@ void fields(Is<ControlStatus> auto& control, const auto& field) {
     field("saturated", control.saturated);
 }
 
+void fields(Is<JobStatus> auto& job, const auto& field) {
+    field("doing", job.doing);
+    field("fraction", job.fraction);
+}
+
 void fields(Is<MirrorStatus> auto& mirror, const auto& field) {
     field("channels", mirror.channels);
     field("stroke_used", mirror.strokeUsed);
@@ -59,6 +64,7 @@ void fields(Is<LoopSummary> auto& loop, const auto& field) {
     field("stages_us", loop.stageTimes);
     field("devices_us", loop.deviceTimes);
     field("settings", loop.settings);
+    field.ifPresent("job", loop.job);
     field.ifPresent("recording", loop.recording);
     field.merged("closed", loop.control);
     field.merged("channels", loop.mirror);

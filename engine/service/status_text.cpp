@@ -15,6 +15,8 @@ std::string healthOf(const LoopSummary& loop) {
     if (const MirrorStatus mirror = loop.mirror.value_or(MirrorStatus{}); mirror.strokeUsed)
         text += fmt::format(" {:.0f}% of the stroke used, {:.1f}% saturated.", 100 * *mirror.strokeUsed,
                             100 * mirror.saturated.value_or(0));
+    if (loop.control && loop.running() && loop.control->modes == 0) text += " It has no matrix yet.";
+    if (loop.job) text += fmt::format(" {}: {:.0f}%.", loop.job->doing, 100 * loop.job->fraction);
     if (loop.silentSeconds)
         text += fmt::format(" {} has been silent for {:.1f} s.",
                             loop.silentInput.empty() ? "The input" : fmt::format("Input \"{}\"", loop.silentInput),
