@@ -22,37 +22,6 @@ bool holds(const Path& file, const Image& image) {
     }
 }
 
-/// The images beside one configuration. None replaces a file, since an older configuration may use it.
-class ImageCopies {
-public:
-    explicit ImageCopies(const Path& configuration)
-        : m_folder(std::filesystem::absolute(configuration).parent_path()), m_stem(configuration.stem()) {}
-
-    /// Gives the path to write in the configuration.
-    std::string add(const std::string& owner, std::string_view key, const Image& image) {
-        for (int copy = 1;; ++copy) {
-            const std::string name =
-                fmt::format("{}-{}-{}{}.fits", m_stem, owner, key, copy > 1 ? fmt::format("-{}", copy) : "");
-            const Path file = m_folder / name;
-            if (!std::filesystem::exists(std::filesystem::symlink_status(file))) {
-                writeFits(m_staged.emplace_back(file, Overwrite::Refuse).path(), image, Overwrite::Refuse);
-            } else if (!holds(file, image)) {
-                continue;
-            }
-            return "./" + name;
-        }
-    }
-
-    void commit() {
-        for (StagedFile& file : m_staged) file.commit();
-    }
-
-private:
-    Path m_folder;
-    std::string m_stem;
-    std::list<StagedFile> m_staged;
-};
-
 LoopSettings settingsToSave(Loop& loop, bool freeze) {
     LoopSettings settings = loop.settings();
     if (!freeze) return settings;
@@ -68,7 +37,7 @@ LoopSettings settingsToSave(Loop& loop, bool freeze) {
 
 } // namespace
 
-void saveConfiguration(Engine& engine, const Path& file, SaveOptions options) {
+Configuration configurationOf(Engine& engine, bool freeze) {
     const Engine::Snapshot now = engine.snapshot();
     Configuration configuration{.style = now.style};
     if (now.simulator) {
@@ -77,28 +46,64 @@ void saveConfiguration(Engine& engine, const Path& file, SaveOptions options) {
     }
     for (const Engine::Member& member : now.members)
         configuration.loops.push_back(
-            {.settings = settingsToSave(*member.loop, options.freeze), .style = member.loop->style()});
+            {.settings = settingsToSave(*member.loop, freeze), .style = member.loop->style()});
+    return configuration;
+}
 
-    StagedFile staged{file, options.overwrite};
-    ImageCopies copies{file};
-    const auto nameImage = [&](const std::string& owner, std::string_view key, ImageSource source) {
-        if (source.kind == ImageSource::Kind::Stream && !options.freeze) {
-            if (!source.newerFrameRefused) return source.text();
-            engine.events().add(Severity::Warning, owner,
-                                fmt::format("The newest frame of {} is not in force, so {} has a copy of the one that "
-                                            "is, and will not follow that stream.",
-                                            source.describe(key), file.string()));
+void SavedFiles::addImage(const Path& file, const Image& image) {
+    writeFits(m_staged.emplace_back(file, m_options.overwrite).path(), image, Overwrite::Refuse);
+    m_names[&image] = "./" + file.filename().string();
+}
+
+void SavedFiles::addText(const Path& file, std::string_view text) {
+    writeFile(m_staged.emplace_back(file, m_options.overwrite).path(), text, Overwrite::Refuse);
+}
+
+std::string SavedFiles::copyOf(const Path& configuration, const std::string& owner, std::string_view key,
+                               const Image& image) {
+    for (int copy = 1;; ++copy) {
+        const std::string name = fmt::format("{}-{}-{}{}.fits", configuration.stem().string(), owner, key,
+                                             copy > 1 ? fmt::format("-{}", copy) : "");
+        const Path file = std::filesystem::absolute(configuration).parent_path() / name;
+        if (!std::filesystem::exists(std::filesystem::symlink_status(file))) {
+            writeFits(m_staged.emplace_back(file, Overwrite::Refuse).path(), image, Overwrite::Refuse);
+        } else if (!holds(file, image)) {
+            continue;
         }
+        return "./" + name;
+    }
+}
+
+void SavedFiles::addConfiguration(const Path& file, const Configuration& configuration) {
+    requireWritable(file, m_options.overwrite);
+    const auto nameImage = [&](const std::string& owner, std::string_view key, ImageSource source) {
+        if (source.kind == ImageSource::Kind::Stream && !m_options.freeze) {
+            if (!source.newerFrameRefused) return source.text();
+            m_engine.events().add(Severity::Warning, owner,
+                                  fmt::format("The newest frame of {} is not in force, so {} has a copy of the one "
+                                              "that is, and will not follow that stream.",
+                                              source.describe(key), file.string()));
+        }
+        if (const auto known = m_names.find(source.image.get()); known != m_names.end()) return known->second;
+        if (source.image) return m_names[source.image.get()] = copyOf(file, owner, key, *source.image);
         try {
-            if (!source.image) source.load(now.folder);
+            source.load(m_engine.snapshot().folder);
         } catch (const SetupError& absent) {
             throw SetupError{fmt::format("Cannot copy {} of \"{}\". {}", source.describe(key), owner, absent.what())};
         }
-        return copies.add(owner, key, *source.image);
+        return copyOf(file, owner, key, *source.image);
     };
-    writeFile(staged.path(), toToml(configuration, nameImage), Overwrite::Refuse);
-    copies.commit();
-    staged.commit();
+    addText(file, toToml(configuration, nameImage));
+}
+
+void SavedFiles::commit() {
+    for (StagedFile& file : m_staged) file.commit();
+}
+
+void saveConfiguration(Engine& engine, const Path& file, SaveOptions options) {
+    SavedFiles files{engine, options};
+    files.addConfiguration(file, configurationOf(engine, options.freeze));
+    files.commit();
 }
 
 } // namespace kiloloop
