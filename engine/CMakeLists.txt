@@ -77,7 +77,7 @@ kiloloop_layer(calibration USES loop LINKS PkgConfig::Lapacke PkgConfig::OpenBla
             inverting/slaving.cpp masks.cpp measuring/camera_reader.cpp measuring/camera_spec.cpp measuring/delay.cpp
             measuring/poke_patterns.cpp measuring/poked_mirror.cpp measuring/poking_bench.cpp measuring/probe.cpp
             measuring/response.cpp measuring/saturation.cpp measuring/sensor_reader.cpp measuring/sensor_watch.cpp
-            measuring/step_response.cpp spectrum.cpp
+            measuring/step_response.cpp readback.cpp spectrum.cpp
     WITH_CUDA algebra/gpu_algebra.cpp
     WITHOUT_CUDA algebra/without_cuda.cpp)
 target_compile_options(kiloloop_calibration PRIVATE -O3 -fopenmp-simd)
@@ -115,8 +115,8 @@ kiloloop_layer(config USES simulator LINKS tomlplusplus::tomlplusplus
 target_link_libraries(kiloloop_config PUBLIC nlohmann_json::nlohmann_json)
 
 kiloloop_layer(service USES config record LINKS PkgConfig::OpenBlas
-    SOURCES
-            commands.cpp demo.cpp
+    SOURCES calibrating/calibration_folder.cpp calibrating/loop_calibration.cpp
+            calibrating/measuring_fields.cpp commands.cpp demo.cpp
             doctor.cpp engine.cpp loop_recording.cpp recording_notes.cpp saved_configuration.cpp session.cpp
             socket/line_socket.cpp socket/server.cpp socket/socket_path.cpp status_collector.cpp status_json.cpp
             status_text.cpp wiring_check.cpp zero_channels.cpp)

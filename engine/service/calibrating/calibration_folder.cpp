@@ -1,4 +1,4 @@
-#include "service/calibration_folder.h"
+#include "service/calibrating/calibration_folder.h"
 
 #include "image/fits.h"
 
