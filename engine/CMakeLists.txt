@@ -116,7 +116,7 @@ target_link_libraries(kiloloop_config PUBLIC nlohmann_json::nlohmann_json)
 
 kiloloop_layer(service USES config record LINKS PkgConfig::OpenBlas
     SOURCES calibrating/calibration_folder.cpp calibrating/loop_calibration.cpp
-            calibrating/measuring_fields.cpp commands.cpp demo.cpp
+            calibrating/measuring_fields.cpp calibrating/report.cpp calibrating/svg.cpp commands.cpp demo.cpp
             doctor.cpp engine.cpp loop_recording.cpp recording_notes.cpp saved_configuration.cpp session.cpp
             socket/line_socket.cpp socket/server.cpp socket/socket_path.cpp status_collector.cpp status_json.cpp
             status_text.cpp wiring_check.cpp zero_channels.cpp)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "image/shape.h"
+#include <optional>
+#include <span>
+#include <string>
+
+/// Pictures for a page of HTML.
+namespace kiloloop {
+
+std::string escapedHtml(std::string_view text);
+
+/// With y upwards. Signed values are blue and red about white; otherwise they go from black to white. A large image is
+/// binned, and a flat one is folded into a square.
+std::string svgMap(std::span<const float> values, const Shape& shape, bool isSigned);
+
+struct SvgPlot {
+    std::span<const double> values;
+    /// The x of the first value; each next one is 1 further.
+    int firstX = 0;
+    double low = 0;
+    double high = 1;
+    bool logarithmic = false;
+    /// A level to draw a line at.
+    std::optional<double> mark;
+};
+std::string svgPlot(const SvgPlot& plot);
+
+} // namespace kiloloop
