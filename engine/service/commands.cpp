@@ -3,6 +3,7 @@
 #include "config/key_value.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "service/calibrating/calibration_commands.h"
 #include "service/saved_configuration.h"
 #include "service/status_collector.h"
 #include "service/zero_channels.h"
@@ -28,6 +29,7 @@ public:
     }
     Path base() const { return has("cwd") ? Path{textOf(m_fields["cwd"])} : std::filesystem::current_path(); }
     Path path(const char* field) const { return resolvePath((*this)[field].text(), base()); }
+    MeasuringFields measuring() const { return {m_fields, base()}; }
     bool forced() const { return has("force") && (*this)["force"].boolean(); }
     std::string name() const { return (*this)["loop"].text(); }
     std::shared_ptr<Loop> loop() const { return engine.loop(name()); }
@@ -141,7 +143,7 @@ void modalGains(Request& request) {
     request.answer["gains"] = jsonArray(gains.values, jsonNumber);
 }
 
-constexpr std::array<Command, 20> kCommands{{
+constexpr std::array<Command, 22> kCommands{{
     {"status", [](Request& r) { r.answer = toJson(statusOf(r.engine)); }},
     {"events", tellEvents},
     {"histogram", tellHistogram},
@@ -152,6 +154,9 @@ constexpr std::array<Command, 20> kCommands{{
     {"gains", modalGains},
     {"undo", [](Request& r) { r.answer["message"] = r.engine.undo(r.name(), r.forced()); }},
     {"take", take},
+    {"measure",
+     [](Request& r) { r.answer = measureThroughLoop(r.engine, *r.loop(), r.measuring(), r.timing.askedAt); }},
+    {"calibrate", [](Request& r) { r.answer = calibrateLoop(r.engine, *r.loop(), r.measuring(), r.timing.askedAt); }},
     {"close", [](Request& r) { r.loop()->close(r.timing.askedAt, r.forced()); }},
     {"open", openLoop},
     {"zero", zero},
