@@ -1,15 +1,13 @@
 #include "service/demo.h"
 
-#include "calibration/inverting/inversion.h"
-#include "calibration/measuring/response.h"
 #include "core/text.h"
+#include "service/calibrating/loop_calibration.h"
 
 namespace kiloloop {
 namespace {
 
 constexpr double kPokeMicrons = 0.1;
 constexpr float kStrokeMicrons = 4;
-constexpr double kCut = 0.07;
 constexpr std::size_t kLenslets = telescope::kLenslets;
 
 } // namespace
@@ -27,40 +25,36 @@ Configuration demoConfiguration() {
     control.sensor().lenslets = {
         .grid = {kLenslets, kLenslets}, .pitch = telescope::kPitch, .threshold = telescope::kThreshold};
     control[Role::Valid] = ImageSource::taken(telescope::validLenslets());
-    control[Role::Matrix] = ImageSource::taken(Image{{kLenslets, 2 * kLenslets, 1}});
-    control[Role::Modes] = ImageSource::taken(Image{{kLenslets + 1, kLenslets + 1, 1}});
     control.stroke = mirror.stroke;
     control.gain = 0.4;
     return {.simulator = SimulatorSettings{.sensor = "camera", .mirror = "mirror"}, .loops = {{control}, {mirror}}};
 }
 
 void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& control, const std::stop_token& stop) {
-    std::atomic<bool> cancelled{false};
-    const std::stop_callback cancel{stop, [&] { cancelled = true; }};
-    const Progress progress{{}, &cancelled};
+    const Instant begun = Clock::now();
+    const std::stop_callback cancel{stop, [&] { control.requestOpen(OpenReason::Stopped); }};
     const auto say = [&](Severity severity, const std::string& text) { context.events.add(severity, "demo", text); };
     try {
-        say(Severity::Info, "Measuring the mirror's response in calm air.");
-        const Wiring wiring = control.settings().wiring;
-        Response response = measureResponse(
-            context.folder, {wiring.output, ringName(wiring.name, Ring::Slopes), kPokeMicrons, false, 1, {}}, progress);
-        const Inversion inversion{context.folder,
-                                  {ImageSource::taken(std::move(response.stack)),
-                                   {},
-                                   ImageSource::taken(Image{{kLenslets + 1, kLenslets + 1}, 1})},
-                                  {},
-                                  progress};
-        const Inverse inverse = inversion.inverse({kCut});
-        control.change([&](LoopSettings& settings) {
-            settings[Role::Matrix] = ImageSource::taken(inverse.matrix);
-            settings[Role::Modes] = ImageSource::taken(inverse.modes);
-            return fmt::format("Loaded the inverse, with {} modes; the delay is {} frames.", inversion.modesKept(kCut),
-                               response.delayFrames);
+        say(Severity::Info, "Calibrating in calm air.");
+        control.runJob(begun, [&](const Calibration& loop, const Progress& progress) {
+            const LoopCalibration result{
+                context.folder,
+                loop,
+                {.limits = {loop.settings.wiring.output, kPokeMicrons}, .response = {.frames = 1}},
+                progress};
+            control.change([&](LoopSettings& settings) {
+                result.putInto(settings, [](const std::string& /*name*/, const auto& image) {
+                    return ImageSource::taken(*image);
+                });
+                return fmt::format("Loaded a calibration with {} modes; the delay is {} frames.", result.modeCount(),
+                                   settings.delay.value_or(0));
+            });
         });
         control.forgetUndo();
         simulator.changeWeather([](Weather& weather) { weather.turbulence = 1; });
-        control.close();
-    } catch (const Cancelled&) { // NOLINT(bugprone-empty-catch): the demo is ending.
+        control.close(begun);
+    } catch (const Cancelled&) {
+        simulator.changeWeather([](Weather& weather) { weather.turbulence = 1; });
     } catch (const std::exception& error) {
         simulator.changeWeather([](Weather& weather) { weather.turbulence = 1; });
         if (control.status().state == LoopState::Stopped) return;

@@ -8,7 +8,7 @@ namespace kiloloop {
 /// The built-in telescope, a control loop with no calibration yet, and then its mirror.
 Configuration demoConfiguration();
 
-/// What an engineer would do: measures the response in calm air, inverts it, loads it and closes the loop.
+/// What an engineer would do: calibrates the loop in calm air, and closes it.
 void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& control, const std::stop_token& stop);
 
 } // namespace kiloloop
