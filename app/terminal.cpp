@@ -13,10 +13,12 @@ namespace kiloloop {
 namespace {
 
 std::atomic<bool> signalled{false};
+std::atomic<bool> barShown{false};
 
 } // namespace
 
 void tell(std::string_view line) {
+    clearProgressBar();
     // A pipe that can take anything can take this much.
     const std::string whole = printable(line.substr(0, PIPE_BUF - 1)) + '\n';
     if (pollfd error{.fd = STDERR_FILENO, .events = POLLOUT}; poll(&error, 1, 0) == 1)
@@ -28,10 +30,12 @@ void tellEvent(const Event& event) {
 }
 
 void printLine(std::string_view line) {
+    clearProgressBar();
     std::puts(printable(line).c_str());
 }
 
 void printJson(const Json& object) {
+    clearProgressBar();
     std::fputs(indentedJson(object).c_str(), stdout);
 }
 
@@ -57,12 +61,23 @@ const std::atomic<bool>& catchInterrupts() {
 }
 
 Progress terminalProgress() {
-    return {[next = Clock::now() + 500ms](double fraction, std::string_view doing) mutable {
+    const bool terminal = isatty(STDERR_FILENO) != 0;
+    return {[=, next = Clock::now() + 500ms](double fraction, std::string_view doing) mutable {
                 if (Clock::now() < next) return;
-                next = Clock::now() + 1s;
-                tell(fmt::format("{:3.0f}% {}", 100 * fraction, doing));
+                next = Clock::now() + (terminal ? 100ms : 1000ms);
+                constexpr int kWidth = 30;
+                const int done = std::clamp(static_cast<int>(kWidth * fraction), 0, kWidth);
+                const std::string line =
+                    fmt::format("[{:{}}] {:3.0f}% {}", std::string(done, '#'), kWidth, 100 * fraction, doing);
+                if (!terminal) return tell(line);
+                std::fputs(("\r\x1b[K" + line).c_str(), stderr);
+                barShown = true;
             },
             &catchInterrupts()};
+}
+
+void clearProgressBar() {
+    if (barShown.exchange(false)) std::fputs("\r\x1b[K", stderr);
 }
 
 } // namespace kiloloop

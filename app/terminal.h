@@ -21,5 +21,7 @@ const std::atomic<bool>& catchInterrupts();
 
 /// Shows progress now and then, and is cancelled by those signals.
 Progress terminalProgress();
+/// On a terminal, progress is a bar that is drawn over itself. All of the above take it away before they write.
+void clearProgressBar();
 
 } // namespace kiloloop
