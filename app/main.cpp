@@ -12,10 +12,11 @@ enum ExitStatus : std::uint8_t { WorkFailed = 1, WrongUsage = 2 };
 
 Subcommand program() {
     Subcommand program = runSubcommand();
-    program.subcommands = {attachSubcommand(),  ctlSubcommand(),     coeff2mapSubcommand(), devicesSubcommand(),
-                           streamsSubcommand(), doctorSubcommand(),  keysSubcommand(),      loadSubcommand(),
-                           saveSubcommand(),    measureSubcommand(), modesSubcommand(),     invertSubcommand(),
-                           recordSubcommand(),  benchSubcommand(),   axpySubcommand(),      tracksSubcommand()};
+    program.subcommands = {attachSubcommand(),  ctlSubcommand(),       coeff2mapSubcommand(), devicesSubcommand(),
+                           streamsSubcommand(), doctorSubcommand(),    keysSubcommand(),      loadSubcommand(),
+                           saveSubcommand(),    calibrateSubcommand(), latencySubcommand(),   measureSubcommand(),
+                           modesSubcommand(),   invertSubcommand(),    recordSubcommand(),    benchSubcommand(),
+                           axpySubcommand(),    tracksSubcommand()};
     return program;
 }
 
@@ -33,6 +34,7 @@ int main(int argc, char** argv) {
             throw Error{fmt::format("Cannot write the result: {}.", systemMessage(errno))};
         return status;
     } catch (const std::exception& error) {
+        clearProgressBar();
         std::fputs(("kiloloop: " + printable(describe(error)) + '\n').c_str(), stderr);
         return dynamic_cast<const SetupError*>(&error) != nullptr ? WrongUsage : WorkFailed;
     }

@@ -38,6 +38,8 @@ Subcommand keysSubcommand();
 Subcommand loadSubcommand();
 Subcommand saveSubcommand();
 Subcommand benchSubcommand();
+Subcommand calibrateSubcommand();
+Subcommand latencySubcommand();
 Subcommand measureSubcommand();
 Subcommand modesSubcommand();
 Subcommand invertSubcommand();

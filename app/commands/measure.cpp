@@ -1,37 +1,50 @@
 #include "app/commands/calibration_options.h"
+#include "app/commands/measuring.h"
 #include "app/subcommands.h"
 #include "app/terminal.h"
-#include "calibration/measuring/response.h"
-#include "config/configuration.h"
-#include "config/key_value.h"
 #include "core/text.h"
 #include "image/fits.h"
+#include "service/calibrating/measuring_fields.h"
 
 namespace kiloloop {
+
 namespace {
 
+Json measureStreams(const CommandLine& line) {
+    const Json given = measuringFieldsOf(line);
+    const MeasuringFields fields{given, std::filesystem::current_path()};
+    const PokeLimits limits = fields.limits(line.required("mirror"));
+    ResponseOptions options = fields.responseOptions();
+    options.modes = fields.image("modes");
+    requireFitsWritable(fields.out(), fields.overwrite());
+
+    const StreamFolder folder = StreamFolder::standard();
+    const Progress progress = terminalProgress();
+    PokingBench bench{
+        folder,
+        std::array{CameraSpec::ofStream(folder, line.required("sensor"), line.slicing(), calibrationFrom(line))},
+        limits, progress};
+    const Response response = measureResponse(bench, options, progress);
+    writeFits(fields.out(), response.stack, fields.overwrite());
+    for (const std::string& warning : response.warnings) tell("kiloloop: warning: " + warning);
+    return toJson(response);
+}
+
 int measure(const CommandLine& line) {
-    MeasureRequest request{.mirror = line.required("mirror"),
-                           .sensor = line.required("sensor"),
-                           .amplitude = line.number("amplitude", 1e-30, 1e30),
-                           .zonal = line.has("zonal"),
-                           .calibration = calibrationFrom(line),
-                           .slicing = line.slicing()};
-    request.frames = static_cast<unsigned>(line.whole("frames", 1, 100'000).value_or(request.frames));
-    if (line.has("stroke"))
-        request.stroke = KeyValue{"--stroke", parseTypedValue(line.required("stroke")), {}}.bounds();
-
-    const Path out = line.path("out");
-    requireFitsWritable(out, line.overwrite());
-
-    const Response response = measureResponse(StreamFolder::standard(), request, terminalProgress());
-    writeFits(out, response.stack, line.overwrite());
-    if (line.has("json"))
-        printJson({{"delay_frames", response.delayFrames},
-                   {"shape", jsonArray(response.stack.shape.axes(), std::identity{})}});
-    if (!line.has("json")) {
-        printLine(fmt::format("Saved a response of {} to {}. The delay is {} frames.", response.stack.shape.text(),
-                              out.string(), response.delayFrames));
+    if (line.has("zonal") && line.has("modes"))
+        line.refuse("--zonal pokes actuators, and --modes pokes modes. Give one.");
+    for (const CommandLine::Option& option : withCalibrationOptions({{"mirror"}, {"sensor"}, {"ring"}})) {
+        if (line.has("loop") && line.has(option.name))
+            line.refuse(fmt::format("With --loop, the loop's own setting takes the place of --{}.", option.name));
+    }
+    const Json answer = line.has("loop") ? askEngine(line, "measure", line.required("loop")) : measureStreams(line);
+    if (line.has("json")) {
+        printJson(answer);
+    } else {
+        printLine(fmt::format("Saved a response of {} to {}.",
+                              Shape{answer["shape"].get<std::vector<std::size_t>>()}.text(),
+                              line.path("out").string()));
+        printLine(describeResponse(answer));
     }
     return 0;
 }
@@ -43,17 +56,13 @@ Subcommand measureSubcommand() {
             "Measures a response matrix: a sensor frame for each actuator, for unit stroke.\nThe mirror is left as it "
             "was found.",
             {},
-            withCalibrationOptions({{"mirror", "STREAM", "The stream to poke", true},
-                                    {"sensor", "STREAM", "The stream to watch", true},
-                                    {"amplitude", "A", "How far each actuator is pushed and pulled", true},
-                                    {"out", "FILE", "Where to save it", true},
-                                    {"stroke", "S", "Refuse pokes beyond plus or minus that, or [low, high]"},
-
-                                    {"zonal", nullptr, "Poke one actuator at a time, not Hadamard patterns"},
-                                    {"frames", "N", "Frames for each push and pull (default 2)"},
-                                    CommandLine::kRing,
-                                    CommandLine::kJson,
-                                    CommandLine::kForce}),
+            withCalibrationOptions(
+                withResponseOptions({{"mirror", "STREAM", "The stream to poke"},
+                                     {"sensor", "STREAM", "The stream to watch"},
+                                     {"loop", "NAME", "Instead of those, the mirror and the sensors of this open loop"},
+                                     {"out", "FILE", "Where to save it", true},
+                                     {"modes", "F", "Poke these modes instead of the actuators"},
+                                     CommandLine::kRing})),
             measure};
 }
 
