@@ -151,6 +151,21 @@ private slots:
         user.seeNotice("Calibrate", "Open the loop first");
     }
 
+    void oneButtonCalibratesTheSelectedLoop() {
+        Site site;
+        site.writeImage("plant.fits", {20, 4}, randomValues(80, 1));
+        site.start("[simulator]\nresponse = 'plant.fits'\nturbulence = 0\n[[loop]]\nname = 'main'\nkind = "
+                   "'control'\ninput = 'sensor'\noutput = 'mirror'\nstroke = 2");
+        Operator user{site.session()};
+        user.press("Calibrate");
+        user.type("Calibrate/amplitude", "0.5");
+        user.click("Calibrate/Calibrate loop");
+        user.pick(site.file());
+        user.seeNotice("Calibrate", "Loaded 4 modes");
+        user.press("Close loop");
+        user.seeInTable("loops", "closed");
+    }
+
     void openEndsTheConsolesOwnPoking() {
         Site site;
         site.start("[simulator]\nrate_hz = 20");

@@ -31,6 +31,8 @@ public:
     explicit EngineLink(Session& session);
     ~EngineLink() override;
 
+    /// For a job's own thread.
+    Session& session() const { return m_session; }
     bool ownsEngine() const { return m_session.ownsEngine(); }
     /// Empty while the engine answers.
     const QString& trouble() const { return m_trouble; }

@@ -1,6 +1,8 @@
 #include "calibration/measuring/response.h"
 #include "config/key_value.h"
-#include "service/calibration_folder.h"
+#include "core/text.h"
+#include "service/calibrating/calibration_folder.h"
+#include "service/calibrating/measuring_fields.h"
 #include "service/commands.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/dialogs.h"
@@ -28,6 +30,10 @@ public:
             [this] { save(); });
         auto* form = new QFormLayout;
         form->setVerticalSpacing(2);
+        m_calibrate = makeButton("Calibrate loop",
+                                 "Does steps 3 to 5 through the selected loop's own sensors and mirror, with that "
+                                 "amplitude, and checks the result",
+                                 [this] { calibrateLoop(); });
         form->addRow("Sensor, mirror", rowOf({m_sensor, m_mirror}));
         form->addRow("1  Light off",
                      rowOf({makeButton("Take dark", "For a camera; slopes need none", [this] { average(Role::Dark); }),
@@ -39,7 +45,7 @@ public:
                                        makeButton("Measure", "Pokes the mirror, which must be open, and puts it back",
                                                   [this] { measure(); })}));
         form->addRow("4  Cut", rowOf({m_cut, m_kept}));
-        form->addRow("5  Use", rowOf({m_load}));
+        form->addRow("5  Use", rowOf({m_load, new QLabel{"or"}, m_calibrate}));
         Plot::makeLogarithmic(*m_plot->yAxis);
         m_plot->addLine(colour::kSeries[0]);
         m_plot->setToolTip("Click to put the cut there.");
@@ -67,6 +73,7 @@ public:
 private:
     void suggest() {
         const LoopSummary& loop = m_link.selected();
+        m_calibrate->setEnabled(loop.control && loop.running() && !loop.closed());
         if (!loop.control || std::exchange(m_suggested, m_link.selectedName()) == m_link.selectedName() || m_inversion)
             return;
         m_sensor->setCurrentText(qt(textOf(loop.setting("input"))));
@@ -96,35 +103,75 @@ private:
         m_job->run([=, this, round = m_round, folder = m_link.folder(),
                     sensor = m_sensor->currentText().toStdString()](const Progress& progress) -> Delivery {
             LoopSettings after = before;
-            after[role] = ImageSource::taken(
-                SensorReader{folder, sensor, Slicing::AsFlagged, before, progress}.average(kDefaultTakeFrames));
+            const CameraSpec camera = CameraSpec::ofStream(folder, sensor, Slicing::AsFlagged, before);
+            after[role] = ImageSource::taken(SensorReader{folder, {&camera, 1}, progress}.average(kDefaultTakeFrames));
             return [=, this] {
                 if (round == m_round) startOver(after);
             };
         });
     }
 
+    /// Nothing, after saying so, if none has been given.
+    std::optional<double> amplitude() const {
+        const std::optional<double> typed = parseNumber(m_amplitude->text().toStdString());
+        if (typed > 0) return typed;
+        m_job->notice().complain("Give the amplitude of the pokes, in the mirror's units.");
+        return {};
+    }
+
+    void calibrateLoop() {
+        const std::optional<double> size = amplitude();
+        if (!size) return;
+        pickPath(this, Pick::Folder, "Where to keep the calibration", {},
+                 [=, this, loop = m_link.selected().name](const Path& parent) {
+                     const Json request{{"command", "calibrate"},
+                                        {"loop", loop},
+                                        {"amplitude", *size},
+                                        {"out", newFolderIn(parent).string()}};
+                     m_job->run([this, request, &session = m_link.session()](const Progress& progress) -> Delivery {
+                         const Json answer = askWithProgress(session, request, progress);
+                         QString text = QString{"Loaded %1 modes, with a report in %2. %3 Now close the loop."}
+                                            .arg(answer["modes"].get<int>())
+                                            .arg(qt(textOf(answer["folder"])), qt(describeResponse(answer)));
+                         for (const Json& warning : fieldOf(answer, "warnings")) text += ' ' + qt(textOf(warning));
+                         return [=, this] {
+                             answer.contains("warnings") ? m_job->notice().complain(text) : m_job->notice().tell(text);
+                         };
+                     });
+                 });
+    }
+
+    static Path newFolderIn(const Path& parent) {
+        return parent / QDateTime::currentDateTime().toString("'calibration-'yyyyMMdd-HHmmss").toStdString();
+    }
+
     void measure() {
-        const double amplitude = m_amplitude->text().toDouble();
-        if (!(amplitude > 0) || std::isinf(amplitude))
-            return m_job->notice().complain("Give the amplitude of the pokes, in the mirror's units.");
-        MeasureRequest request{m_mirror->currentText().toStdString(), m_sensor->currentText().toStdString(), amplitude};
-        request.calibration = withOnlyDark();
+        const std::optional<double> size = amplitude();
+        if (!size) return;
+        PokeLimits limits{m_mirror->currentText().toStdString(), *size};
+        if (const LoopSummary loop = mirrorsLoop();
+            !loop.setting("grid").is_null() || (loop.control && loop.inputs.size() > 1))
+            return m_job->notice().complain(
+                "That mirror's loop finds centroids, or has several sensors. Use Calibrate loop.");
         if (m_stroke->text().isEmpty())
             return m_job->notice().complain("Give the stroke: the most that the mirror may move.");
-        m_job->run([this, request, strokeTyped = stroke(), round = m_round,
+        m_job->run([this, limits, sensor = m_sensor->currentText().toStdString(), images = withOnlyDark(),
+                    strokeTyped = stroke(), round = m_round,
                     folder = m_link.folder()](const Progress& progress) mutable -> Delivery {
-            request.stroke = KeyValue{"stroke", strokeTyped, {}}.bounds();
-            Response response = measureResponse(folder, request, progress);
+            limits.stroke = KeyValue{"stroke", strokeTyped, {}}.bounds();
+            PokingBench bench{folder, std::array{CameraSpec::ofStream(folder, sensor, Slicing::AsFlagged, images)},
+                              limits, progress};
+            Response response = measureResponse(bench, {}, progress);
+            const QString quality = qt(describeResponse(toJson(response)));
             const ImageSource stack = ImageSource::taken(std::move(response.stack));
-            const Image everyActuator{Stream{folder, request.mirror, Stream::Access::Look}.layout().frameShape(), 1};
-            const auto inversion = std::make_shared<const Inversion>(
-                folder, InversionInputs{stack, {}, ImageSource::taken(everyActuator)}, Inversion::Options{}, progress);
-            return [=, this, delay = response.delayFrames] {
+
+            const auto inversion =
+                std::make_shared<const Inversion>(folder, InversionInputs{stack}, Inversion::Options{}, progress);
+            return [=, this] {
                 if (round != m_round) return;
                 m_response = stack.image;
                 m_inversion = inversion;
-                m_job->notice().tell(QString{"Measured, with a delay of %1 frames. Now choose the cut."}.arg(delay));
+                m_job->notice().tell(quality + " Now choose the cut.");
                 present();
             };
         });
@@ -158,8 +205,7 @@ private:
 
     void save() {
         pickPath(this, Pick::Folder, "Where to keep the calibration", {}, [this](const Path& parent) {
-            const Path folder =
-                parent / QDateTime::currentDateTime().toString("'calibration-'yyyyMMdd-HHmmss").toStdString();
+            const Path folder = newFolderIn(parent);
             if (!m_inversion) return;
             m_job->run([=, this, inversion = m_inversion, response = m_response, images = m_images,
                         cut = m_cut->value(), round = m_round](const Progress&) -> Delivery {
@@ -223,6 +269,7 @@ private:
     QLabel* m_kept = new QLabel;
     QLineEdit* m_stroke = named("stroke", new QLineEdit, "The most that the mirror may move, in its units");
     QPushButton* m_load = nullptr;
+    QPushButton* m_calibrate = nullptr;
     Plot* m_plot = new Plot{"mode", "singular value"};
     QString m_suggested;
     int m_round = 0;
