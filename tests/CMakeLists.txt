@@ -1,8 +1,9 @@
 set(CMAKE_AUTOMOC ON)
 
-add_library(test_support STATIC support/numbers.cpp support/optical_bench.cpp support/site.cpp support/spots.cpp support/suite.cpp)
+add_library(test_support STATIC support/numbers.cpp support/optical_bench.cpp support/site.cpp
+    support/spots.cpp support/suite.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC kiloloop_service Qt6::Test)
+target_link_libraries(test_support PUBLIC kiloloop_service Qt6::Test PRIVATE PkgConfig::OpenBlas)
 if(KILOLOOP_SANITIZE)
     target_compile_definitions(test_support PUBLIC KILOLOOP_SANITIZED)
 endif()
@@ -49,7 +50,9 @@ kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
     loop/peers_test.cpp loop/recovery_test.cpp loop/safety_test.cpp loop/sensors_test.cpp loop/setpoint_test.cpp loop/shack_hartmann_test.cpp
     loop/slopes_test.cpp loop/swap_test.cpp mirror/channel_link_test.cpp mirror/channels_test.cpp
     mirror/interlock_test.cpp mirror/light_test.cpp
-    mirror/other_writers_test.cpp mirror/random_bench_test.cpp mvm/backend_test.cpp calibration/calibration_test.cpp
+    mirror/other_writers_test.cpp mirror/random_bench_test.cpp mvm/backend_test.cpp 
+    calibration/bases_test.cpp calibration/calibration_test.cpp
+    calibration/inversion_test.cpp
     parallel/parallel_test.cpp record/recorder_test.cpp record/writers_test.cpp stream/stream_test.cpp
     tracks/tracks_test.cpp)
 target_link_libraries(engine_tests PRIVATE test_kernels kiloloop_jobs kiloloop_tracks)

@@ -45,6 +45,24 @@ double relativeError(std::span<const float> got, const Exact& wanted) {
     return std::isnan(error) ? HUGE_VAL : error;
 }
 
+Image roundMask(std::size_t side) {
+    Image mask{{side, side}};
+    const auto fromMiddle = [&](std::size_t at) { return static_cast<double>(at) - static_cast<double>(side - 1) / 2; };
+    for (std::size_t i = 0; i < mask.values.size(); ++i)
+        mask.values[i] =
+            2 * std::hypot(fromMiddle(i % side), fromMiddle(i / side)) <= static_cast<double>(side) ? 1 : 0;
+    return mask;
+}
+
+Values tipOn(const Image& mask) {
+    Values tip;
+    for (std::size_t i = 0; i < mask.values.size(); ++i)
+        tip.push_back(mask.values[i] * static_cast<float>(i % mask.shape[0]));
+    const float mean = std::reduce(tip.begin(), tip.end()) / std::reduce(mask.values.begin(), mask.values.end());
+    for (std::size_t i = 0; i < tip.size(); ++i) tip[i] -= mask.values[i] * mean;
+    return tip;
+}
+
 double correlation(std::span<const float> a, std::span<const float> b) {
     return extracted(a, exact(b))[0] / std::sqrt(extracted(a, exact(a))[0] * extracted(b, exact(b))[0]);
 }

@@ -22,6 +22,10 @@ Exact expanded(std::span<const float> stack, const Exact& coefficients);
 
 /// In the 2-norm; infinite where the sizes differ or a value is NaN.
 double relativeError(std::span<const float> got, const Exact& wanted);
+/// A round mirror's actuators, on a square of that side.
+Image roundMask(std::size_t side);
+/// A ramp in x on the cells that are not 0 in the mask, without piston.
+Values tipOn(const Image& mask);
 double correlation(std::span<const float> a, std::span<const float> b);
 
 } // namespace kiloloop::test
