@@ -27,6 +27,12 @@ int runSuites(QStringList arguments);
 
 bool onGpu();
 
+#ifdef KILOLOOP_SANITIZED
+inline constexpr bool kSanitized = true;
+#else
+inline constexpr bool kSanitized = false;
+#endif
+
 /// A file of the outside data in $KILOLOOP_SAMPLES; empty where it is absent.
 Path sample(std::string_view relative);
 
