@@ -11,39 +11,95 @@ class ExamplesTest : public QObject {
 
     static std::string example(const char* name) { return readFile(Path{"resources/examples"} / name, 1 << 20); }
 
+    /// Runs the commands of a section of the manual, as they stand there.
+    static void follow(Site& site, const QString& heading, const char* configuration, int leastCommands) {
+        const QString section =
+            qt(readFile("docs/calibration.md", 1 << 20)).section("## " + heading, 1).section("\n## ", 0, 0);
+        int commands = 0;
+        for (const QString& line : section.split('\n')) {
+            if (!line.startsWith("kiloloop ")) continue;
+            ++commands;
+            if (line.startsWith(QString{"kiloloop --no-gui %1 &"}.arg(configuration))) {
+                site.launch(example(configuration));
+                continue;
+            }
+            const Outcome outcome = site.run(QProcess::splitCommand(line.section('#', 0, 0)).mid(1));
+            if (outcome.status != 0) throw Error{(line + ": " + outcome.errors).toStdString()};
+        }
+        QVERIFY(commands >= leastCommands);
+    }
+
+    static void quit(Site& site) {
+        site.ask("quit");
+        Site::finish(site.process());
+    }
+
 private slots:
-    void theWalkThroughEndsInAClosedLoop() {
+    void theTutorialEndsInASharpStarThatItsFolderRestores() {
+        Site site;
+        follow(site, "Calibrate in one command", "tutorial.toml", 9);
+        QVERIFY(site.status("ao")["closed"].toBool());
+        quit(site);
+
+        site.start("");
+        site.ask("add", {{"file", "calibration/engine.toml"}});
+        site.ask("set", {{"loop", "simulator"}, {"values", QJsonObject{{"turbulence", 0.7}}}});
+        SteppedSimulator simulator{site.engine()};
+        simulator.run(20);
+        site.ask("close", {{"loop", "ao"}});
+        for (const auto& [modes, least] : {std::pair<QJsonValue, double>{20, 0.65}, {"all", 0.88}}) {
+            site.ask("set", {{"loop", "ao"}, {"values", QJsonObject{{"active_modes", modes}, {"stale_seconds", 100}}}});
+            simulator.run(100);
+            const double strehl = simulator.run(kSanitized ? 1000 : 4000).strehl.value_or(0);
+            qInfo("The Strehl ratio is %.3f.", strehl);
+            VERIFY_BELOW(least, strehl);
+        }
+    }
+
+    void theStepsOneByOneEndInAClosedLoop() {
         Site site;
         site.writeText("mirror.toml", example("mirror.toml"));
-        site.launch(example("bench.toml"));
-        // The commands of docs/operating.md, as they stand there.
-        const QString page = qt(readFile("docs/operating.md", 1 << 20))
-                                 .section("## From bench to closed loop", 1)
-                                 .section("\n## ", 0, 0);
-        int commands = 0;
-        for (const QString& line : page.split('\n')) {
-            if (!line.startsWith("kiloloop ") || line.contains("--no-gui")) continue;
-            const Outcome outcome = site.run(QProcess::splitCommand(line.section('#', 0, 0)).mid(1));
-            QVERIFY2(outcome.status == 0, qPrintable(line + ": " + outcome.errors));
-            ++commands;
-        }
-        QVERIFY(commands >= 8);
-        site.ask("close", {{"loop", "ao"}});
-#ifndef KILOLOOP_SANITIZED
-        await([&] { return site.ask("status")["simulator"].toObject()["strehl"].toDouble() > 0.5; }, "a sharp star");
-#endif
+        follow(site, "Step by step", "bench.toml", 6);
+        if (!kSanitized)
+            await([&] { return site.ask("status")["simulator"].toObject()["strehl"].toDouble() > 0.7; },
+                  "a sharp star");
+    }
+
+    void theWeatherChangesWhileTheSimulatorRuns() {
+        Site site;
+        site.start("[simulator]\nturbulence = 0\nnoise = 0");
+        SteppedSimulator simulator{site.engine()};
+        const auto set = [&](const QJsonObject& values) {
+            site.ask("set", {{"loop", "simulator"}, {"values", values}});
+        };
+        const auto frameAfter = [&](int frames) {
+            simulator.run(frames);
+            return site.read("sensor");
+        };
+        const float peak = std::ranges::max(frameAfter(1)) - 100;
+        set({{"light", 3}});
+        VERIFY_BELOW(std::abs(std::ranges::max(frameAfter(1)) - 100 - 3 * peak), 3);
+        set({{"vibration", QJsonArray{QJsonArray{250, 0.2}, QJsonArray{125, 0}}}});
+        const Values shaken = frameAfter(1);
+        QVERIFY(frameAfter(1) != shaken);
+        QCOMPARE(frameAfter(3), shaken);
+        set({{"vibration", "none"}, {"turbulence", 1}});
+        QVERIFY(frameAfter(1) != frameAfter(50));
+        set({{"wind", 0}});
+        QCOMPARE(frameAfter(1), frameAfter(50));
+        VERIFY_REFUSED(set({{"light", 0}, {"rate_hz", 5}}), "cannot change while it runs");
+        QCOMPARE(site.ask("status")["simulator"].toObject()["settings"].toObject()["light"], 3);
     }
 
     void offloadsRelieveTheMainMirror() {
         Site site;
-        site.launch(QString{qt(example("bench.toml"))}.replace("turbulence = 0.7", "turbulence = 0").toStdString());
-        QCOMPARE(
-            site.run({"measure", "--mirror", "mirror", "--sensor", "slopes", "--amplitude", "0.1", "--out", "r.fits"})
-                .status,
-            0);
-        QCOMPARE(site.run({"invert", "r.fits", "--out", "calibration", "--cut", "0.07"}).status, 0);
-        site.ask("quit");
-        Site::finish(site.process());
+        site.launch(QString{qt(example("tutorial.toml"))}
+                        .replace("turbulence = 0.7", "turbulence = 0")
+                        .replace("threshold = 9 ", "threshold = 109 ")
+                        .toStdString());
+        QCOMPARE(site.run({"calibrate", "ao", "--amplitude", "0.2", "--frames", "2", "--out", "calibration"}).status,
+                 0);
+        quit(site);
 
         // The mean square of the main mirror's command, and the mean Strehl ratio, after five steps of the focus.
         const auto observe = [&](bool offloaded) {
