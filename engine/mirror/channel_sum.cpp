@@ -1,5 +1,6 @@
 #include "mirror/channel_sum.h"
 #include "core/prefetch.h"
+#include "mvm/cpu/frame_kernels.h"
 
 #include <algorithm>
 #include <numeric>
@@ -20,6 +21,11 @@ ChannelSum::ChannelSum(std::shared_ptr<const CombinerCalibration> calibration)
     const std::vector<std::uint8_t>& real = m_calibration->real;
     const auto count = static_cast<float>(std::ranges::count(real, 1));
     std::ranges::transform(real, m_meanWeights.begin(), [&](float isReal) { return isReal / count; });
+    const auto isConstant = [](const std::vector<float>& values) {
+        return std::ranges::min(values) == std::ranges::max(values);
+    };
+    if (isConstant(m_calibration->low) && isConstant(m_calibration->high) && !m_calibration->removePiston)
+        m_commonRange = {m_calibration->low[0], m_calibration->high[0]};
 }
 
 std::span<const double> ChannelSum::volts() noexcept {
@@ -53,16 +59,22 @@ void ChannelSum::addUp(std::span<const std::shared_ptr<Channel>> channels, const
 }
 
 void ChannelSum::prefetch() const noexcept {
-    for (const std::span<const float> values :
-         std::array<std::span<const float>, 3>{m_base, calibration().low, calibration().high})
-        kiloloop::prefetch<false>(std::as_bytes(values));
+    for (const std::vector<float>* ends : {&calibration().low, &calibration().high}) {
+        if (!m_commonRange) kiloloop::prefetch<false>(std::as_bytes(std::span{*ends}));
+    }
+    kiloloop::prefetch<false>(std::as_bytes(std::span{m_base}));
     kiloloop::prefetch<true>(std::as_bytes(std::span{m_target}));
 }
 
 float ChannelSum::step(std::span<const float> own) noexcept {
     if (own.empty()) own = m_zeros;
     m_ownPiston = calibration().removePiston ? weightedSum(own, m_meanWeights.data()) : 0;
-    addWithin(m_base.data(), own.data(), m_ownPiston, calibration().low.data(), calibration().high.data(), m_target);
+    if (m_commonRange) {
+        gate(own.data(), m_base.data(), *m_commonRange, m_target);
+    } else {
+        addWithin(m_base.data(), own.data(), m_ownPiston, calibration().low.data(), calibration().high.data(),
+                  m_target);
+    }
     limitNeighbours();
 
     const float share = std::isinf(calibration().maxStep) ? 1 : ramp();

@@ -57,6 +57,8 @@ private:
     std::vector<double> m_volts;
     AlignedVector<float> m_base;
     AlignedVector<float> m_zeros;
+    /// Where it is the same for every cell, which spares reading two arrays.
+    std::optional<Bounds> m_commonRange;
     float m_ownPiston = 0;
     AlignedVector<float> m_target;
     AlignedVector<float> m_shape;

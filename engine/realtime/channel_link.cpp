@@ -9,6 +9,7 @@ Combiner* ChannelLink::take(Duration timeout) noexcept {
 }
 
 void ChannelLink::prepare() noexcept {
+    if (m_mirror == nullptr) return m_channel.prepare();
     if (Combiner* combiner = take(0ns)) {
         combiner->catchUp();
         if (combiner->expect(m_channel.stream().inode())) combiner->prepareOutputs();

@@ -7,7 +7,7 @@
 namespace kiloloop {
 
 /// A control loop's way through a mirror of its own engine: it makes the sum on the loop's thread, so that no other has
-/// to wake. Every method is for that thread, and does nothing if there is no such mirror.
+/// to wake. Every method is for that thread. Without such a mirror, the channel is the output.
 class ChannelLink {
 public:
     explicit ChannelLink(StreamWriter& channel) : m_channel(channel) {}
@@ -16,7 +16,7 @@ public:
     void connect(CombinerAccess* mirror) noexcept { m_mirror = mirror; }
     bool mirrorStopped() const noexcept { return m_mirror != nullptr && !m_mirror->running(); }
 
-    /// While the device works: adds up the other channels.
+    /// While the device works: adds up the other channels, and makes ready whichever stream is written first.
     void prepare() noexcept;
     /// Publishes the mirror's sum with this command in it. If that is false, the command must go on the channel, as any
     /// other writer's would. Otherwise `finish` must follow at once, since the mirror is ours until then.

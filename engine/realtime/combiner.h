@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/prefetch.h"
 #include "core/spin_lock.h"
 #include "realtime/frame_path.h"
 
@@ -58,14 +59,14 @@ private:
     LoopMetrics& m_metrics;
 
     /// Under the lock.
-    Pipeline* m_pipeline = nullptr;
+    alignas(kCacheLineBytes) Pipeline* m_pipeline = nullptr;
     /// The channel that is left out of the prepared sum; null for none.
     Channel* m_expected = nullptr;
     Instant m_begun;
     Instant m_published;
 
     /// Written under the lock, and read without it by the mirror's own thread.
-    std::atomic<Instant> m_nextRampStep{Instant::max()};
+    alignas(kCacheLineBytes) std::atomic<Instant> m_nextRampStep{Instant::max()};
     std::atomic<Instant> m_lastMeasured;
     /// The channel that another program wrote last, and when.
     std::atomic<std::size_t> m_busiest{0};

@@ -79,8 +79,8 @@ void MirrorOutput::noteGivenFlux(std::size_t sensor, double flux, bool onlyMeasu
 
 void MirrorOutput::prepare(Pipeline& pipeline) noexcept {
     if (!m_switch.closed()) return;
-    m_link.prepare();
     m_drive.prepare(pipeline.offset.values(), static_cast<float>(pipeline.controller->leak()));
+    m_link.prepare();
 }
 
 std::optional<FrameError> MirrorOutput::publish(Pipeline& pipeline, const FrameOrigin& origin) noexcept {

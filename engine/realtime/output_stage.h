@@ -18,7 +18,7 @@ public:
 
     /// The three parts of a frame: while the device works, once its result is there, and after publishing. `publish`
     /// says why if it rejects the frame, which then has no third part.
-    virtual void prepare(Pipeline& /*pipeline*/) noexcept {}
+    virtual void prepare(Pipeline& pipeline) noexcept = 0;
     [[nodiscard]] virtual std::optional<FrameError> publish(Pipeline& pipeline, const FrameOrigin& origin) noexcept = 0;
     virtual void finishFrame(Pipeline& pipeline, const FrameOrigin& origin) noexcept = 0;
 

@@ -47,7 +47,6 @@ void SensorPath::prepareOutput(Pipeline& pipeline, Instant arrived) noexcept {
     if (!pipeline.offset.refresh()) m_metrics[FrameError::BadOffset].add();
     m_metrics.cadence.noteArrival(arrived);
     m_output.prepare(pipeline);
-    m_ports.output->prepare();
 }
 
 void SensorPath::deliver(Pipeline& pipeline, const FrameOrigin& origin, Milestones& times,

@@ -10,6 +10,7 @@ public:
     explicit StreamOutput(const Pipeline& first)
         : m_output(*first.ports->output), m_values(first.output.shape.elements()) {}
 
+    void prepare(Pipeline& /*pipeline*/) noexcept override { m_output.prepare(); }
     std::optional<FrameError> publish(Pipeline& pipeline, const FrameOrigin& origin) noexcept override;
     void finishFrame(Pipeline& pipeline, const FrameOrigin& origin) noexcept override;
     bool hasLostOutput() const noexcept override { return m_output.intruded(); }
