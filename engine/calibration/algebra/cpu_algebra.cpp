@@ -4,6 +4,8 @@
 #include <cblas.h>
 #include <lapacke.h>
 
+#include <utility>
+
 namespace kiloloop {
 
 namespace {
@@ -14,7 +16,7 @@ constexpr std::size_t kBlockColumns = 2048;
 template <typename T>
 class CpuAlgebra final : public LinearAlgebra {
 public:
-    Dense<double> gram(const Dense<float>& rows) override {
+    Dense<double> gram(const RowsView& rows) override {
         const auto n = static_cast<int>(rows.rows);
         Dense<T> sums{rows.rows, rows.rows};
         forEachBlock(rows, [&](const T* block, std::size_t /*first*/, int width, int stride) {
@@ -29,7 +31,7 @@ public:
 
     Eigensystem eigen(Dense<double> symmetric) override {
         const auto n = static_cast<int>(symmetric.rows);
-        Dense<T> vectors = convert<T>(std::move(symmetric));
+        Dense<T> vectors = convert<T>(std::exchange(symmetric, {}));
         std::vector<T> values(vectors.rows);
         if (const int status = pick(LAPACKE_ssyevd, LAPACKE_dsyevd)(LAPACK_COL_MAJOR, 'V', 'L', n,
                                                                     vectors.values.data(), n, values.data()))
@@ -45,7 +47,7 @@ public:
         }
     }
 
-    Dense<float> combine(const Dense<double>& weights, const Dense<float>& rows) override {
+    Dense<float> combine(const Dense<double>& weights, const RowsView& rows) override {
         const Dense<T> left = convert<T>(weights);
         if constexpr (std::is_same_v<T, float>) {
             return product(left, rows, Second::AsItIs);
@@ -69,9 +71,9 @@ private:
     }
 
     template <typename To, typename From>
-    static Dense<To> convert(Dense<From> matrix) {
-        if constexpr (std::is_same_v<To, From>) {
-            return matrix;
+    static Dense<To> convert(From&& matrix) {
+        if constexpr (std::is_same_v<std::decay_t<From>, Dense<To>>) {
+            return std::forward<From>(matrix);
         } else {
             Dense<To> converted{matrix.rows, matrix.columns};
             std::ranges::copy(matrix.values, converted.values.begin());
@@ -79,7 +81,7 @@ private:
         }
     }
 
-    static Dense<T> product(const Dense<T>& first, const Dense<T>& second, Second how) {
+    static Dense<T> product(const Dense<T>& first, const auto& second, Second how) {
         const bool transposed = how == Second::Transposed;
         Dense<T> result{first.rows, transposed ? second.rows : second.columns};
         const auto inner = static_cast<int>(first.columns);
@@ -92,7 +94,7 @@ private:
         return result;
     }
 
-    static void forEachBlock(const Dense<float>& rows, const auto& work) {
+    static void forEachBlock(const RowsView& rows, const auto& work) {
         if constexpr (std::is_same_v<T, float>) {
             work(rows.values.data(), 0, static_cast<int>(rows.columns), static_cast<int>(rows.columns));
         } else {

@@ -36,4 +36,13 @@ struct Dense {
     AlignedVector<T> values;
 };
 
+/// Long rows of floats that something else holds.
+struct RowsView {
+    std::span<const float> operator[](std::size_t row) const { return values.subspan(row * columns, columns); }
+
+    std::size_t rows = 0;
+    std::size_t columns = 0;
+    std::span<const float> values;
+};
+
 } // namespace kiloloop

@@ -27,7 +27,7 @@ public:
         });
     }
 
-    Dense<double> gram(const Dense<float>& rows) override {
+    Dense<double> gram(const RowsView& rows) override {
         const OnGpu there = upload(rows);
         return download<double>(product(there, there, Second::Transposed));
     }
@@ -63,7 +63,7 @@ public:
         return download<double>(product(upload(first), upload(second), how));
     }
 
-    Dense<float> combine(const Dense<double>& weights, const Dense<float>& rows) override {
+    Dense<float> combine(const Dense<double>& weights, const RowsView& rows) override {
         return download<float>(product(upload(weights), upload(rows), Second::AsItIs));
     }
 
@@ -81,8 +81,7 @@ private:
         return {rows, columns, m_gpu.allocate<double>(rows * columns, kWhat)};
     }
 
-    template <typename T>
-    OnGpu upload(const Dense<T>& matrix) {
+    OnGpu upload(const auto& matrix) {
         OnGpu there = allocate(matrix.rows, matrix.columns);
         for (std::size_t first = 0; first < matrix.values.size(); first += kStagedValues) {
             const std::size_t count = std::min(kStagedValues, matrix.values.size() - first);

@@ -23,11 +23,11 @@ public:
     virtual ~LinearAlgebra() = default;
 
     /// Each row times each other.
-    virtual Dense<double> gram(const Dense<float>& rows) = 0;
+    virtual Dense<double> gram(const RowsView& rows) = 0;
     virtual Eigensystem eigen(Dense<double> symmetric) = 0;
     virtual Dense<double> multiply(const Dense<double>& first, const Dense<double>& second, Second how) = 0;
     /// `weights` times `rows`, for rows that are too long to keep in double precision.
-    virtual Dense<float> combine(const Dense<double>& weights, const Dense<float>& rows) = 0;
+    virtual Dense<float> combine(const Dense<double>& weights, const RowsView& rows) = 0;
 };
 
 /// It works in T, which is float or double.

@@ -5,7 +5,7 @@
 #include "image/fits.h"
 #include "image/image_file.h"
 #include "image/stack.h"
-#include "mvm/matrix.h"
+#include "mirror/shape_kernels.h"
 #include <future>
 #include <numeric>
 
@@ -68,11 +68,11 @@ Inversion::Inversion(const StreamFolder& folder, InversionInputs inputs, const O
     inputs.response.image.reset();
 
     progress.report(0.2, "Multiplying");
-    const Dense<float>& rows = m_response->rows;
-    const double squares = sumOfSquares(rows.values);
-    if (squares == 0) throw SetupError{fmt::format("{} is all zeros within the masks.", inputs.response.text())};
+    const RowsView& rows = m_response->rows;
+    const float largest = largestMagnitude(rows.values);
+    if (largest == 0) throw SetupError{fmt::format("{} is all zeros within the masks.", inputs.response.text())};
     const bool single = rows.rows > kManyImages && options.smallestCut >= kMinCutInSingle && !m_response->modes &&
-                        std::abs(std::log10(squares)) < 20;
+                        std::abs(std::log10(largest)) < 12;
     if (single && !m_device.gpu) m_algebra = makeCpuAlgebra<float>();
     Dense<double> gram = m_algebra->gram(rows);
     progress.report(0.5, "Decomposing");
@@ -157,6 +157,7 @@ Inverse Inversion::inverse(const Damping& damping, Order order, const Progress& 
         inverse.modes = scattered(vectors, response.actuators, response.mirror);
         response.slaving.apply(inverse.modes.values);
     }
+    vectors = {};
     progress.report(0.5, "Making the matrix");
     Dense<float> matrix = m_algebra->combine(weights, response.rows);
     if (response.pixels.size() == response.sensor.elements()) {

@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "image/stack.h"
+#include "mirror/shape_kernels.h"
 #include "mvm/matrix.h"
 #include <cmath>
 #include <numeric>
@@ -151,8 +152,15 @@ MaskedResponse::MaskedResponse(const InversionInputs& inputs, LinearAlgebra& alg
         throw SetupError{"The response was measured on the modes as they are, so they cannot be slaved.",
                          "Measure it on the actuators."};
     actuators = supportOf(*inputs.modes.image, mirror.elements());
-    rows = {stack.count, pixels.size()};
-    for (std::size_t mode = 0; mode < rows.rows; ++mode) addImage(inputs.response, mode, pixels, 1, rows[mode]);
+    Dense<float> gathered{stack.count, pixels.size()};
+    for (std::size_t mode = 0; mode < gathered.rows; ++mode) addImage(inputs.response, mode, pixels, 1, gathered[mode]);
+    keep(std::move(gathered));
+}
+
+void MaskedResponse::keep(Dense<float> gathered) {
+    const auto kept = std::make_shared<const Dense<float>>(std::move(gathered));
+    rows = {kept->rows, kept->columns, kept->values};
+    m_storage = kept;
 }
 
 void MaskedResponse::chooseActuators(const InversionInputs& inputs) {
@@ -182,12 +190,21 @@ void MaskedResponse::chooseActuators(const InversionInputs& inputs) {
 }
 
 void MaskedResponse::gatherActuators(const InversionInputs& inputs) {
-    rows = {actuators.size(), pixels.size()};
-    for (std::size_t row = 0; row < rows.rows; ++row) addImage(inputs.response, actuators[row], pixels, 1, rows[row]);
+    const std::span<const float> whole = inputs.response.image->values;
+    if (actuators.size() * pixels.size() == whole.size() && std::isfinite(largestMagnitude(whole))) {
+        rows = {actuators.size(), pixels.size(), whole};
+        m_storage = inputs.response.image;
+        return;
+    }
+    Dense<float> gathered{actuators.size(), pixels.size()};
+    for (std::size_t row = 0; row < gathered.rows; ++row)
+        addImage(inputs.response, actuators[row], pixels, 1, gathered[row]);
     for (const Slaving::Slave& slave : slaving.slaves()) {
         for (const std::size_t master : slave.masters)
-            addImage(inputs.response, slave.cell, pixels, 1 / static_cast<float>(slave.masters.size()), rows[master]);
+            addImage(inputs.response, slave.cell, pixels, 1 / static_cast<float>(slave.masters.size()),
+                     gathered[master]);
     }
+    keep(std::move(gathered));
 }
 
 void MaskedResponse::projectOnModes(LinearAlgebra& algebra) {
@@ -196,7 +213,7 @@ void MaskedResponse::projectOnModes(LinearAlgebra& algebra) {
     for (std::size_t mode = 0; mode < commands.rows; ++mode)
         std::ranges::transform(actuators, commands[mode].begin(),
                                [&](std::size_t cell) { return basis.values[mode * mirror.elements() + cell]; });
-    rows = algebra.combine(commands, rows);
+    keep(algebra.combine(commands, rows));
     basis = scattered(commands, actuators, mirror);
     slaving.apply(basis.values);
 }

@@ -40,13 +40,17 @@ struct MaskedResponse {
     Slaving slaving;
     /// As they will be applied, masked and slaved.
     std::optional<Image> modes;
-    Dense<float> rows;
+    RowsView rows;
 
 private:
     /// For a response that was measured on the actuators.
     void chooseActuators(const InversionInputs& inputs);
     void gatherActuators(const InversionInputs& inputs);
     void projectOnModes(LinearAlgebra& algebra);
+    void keep(Dense<float> gathered);
+
+    /// What `rows` lie in: the response itself, if all of it is in use.
+    std::shared_ptr<const void> m_storage;
 };
 
 } // namespace kiloloop
