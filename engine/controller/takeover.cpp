@@ -3,7 +3,7 @@
 
 namespace kiloloop {
 
-void Takeover::project(const Integrator& controller) {
+void Takeover::project(const Controller& controller) {
     const Basis& basis = controller.basis();
     coefficients.resize(basis.modeCount() + kVectorOverread);
     const std::span<float> modes = std::span{coefficients}.first(basis.modeCount());

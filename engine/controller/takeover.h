@@ -1,6 +1,6 @@
 #pragma once
 
-#include "controller/integrator.h"
+#include "controller/controller.h"
 
 namespace kiloloop {
 
@@ -9,7 +9,7 @@ namespace kiloloop {
 struct Takeover {
     explicit Takeover(std::size_t actuators) : shape(actuators), kept(actuators), modalShape(actuators) {}
 
-    void project(const Integrator& controller);
+    void project(const Controller& controller);
 
     /// Without the offset.
     std::vector<float> shape;

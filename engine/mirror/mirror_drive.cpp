@@ -41,13 +41,13 @@ void MirrorDrive::capture(Takeover& takeover) const noexcept {
     takeover.foreign = !m_ownPosition;
 }
 
-void MirrorDrive::takeOver(const Takeover& takeover, Integrator& integrator) noexcept {
+void MirrorDrive::takeOver(const Takeover& takeover, Controller& controller) noexcept {
     std::ranges::copy(takeover.kept, m_kept.begin());
     for (std::size_t i = 0; i < m_kept.size(); ++i)
         m_leftover[i] = m_position[i] - m_positionOffset[i] - m_kept[i] - takeover.modalShape[i];
     std::ranges::fill(m_toUnwind, 0);
-    integrator.clear();
-    integrator.advance(takeover.coefficients);
+    controller.clear();
+    controller.advance(takeover.coefficients);
 }
 
 void MirrorDrive::prepare(const float* offset, float leak) noexcept {
@@ -103,8 +103,8 @@ float MirrorDrive::stepSize() const noexcept {
 }
 
 double MirrorDrive::settle(std::span<const float> shape, std::span<const float> coefficients, float share,
-                           const Stroke& stroke, Integrator& integrator) noexcept {
-    const std::span<const std::uint8_t> movable = integrator.basis().movable();
+                           const Stroke& stroke, Controller& controller) noexcept {
+    const std::span<const std::uint8_t> movable = controller.basis().movable();
     unsigned actuators = 0;
     unsigned clipped = 0;
     for (std::size_t i = 0; i < shape.size(); ++i) {
@@ -123,26 +123,26 @@ double MirrorDrive::settle(std::span<const float> shape, std::span<const float> 
     for (float& value : m_leftover) value = std::abs(value) > kLeakedAway ? remaining * value : 0;
     std::copy_n(m_offset, m_position.size(), m_positionOffset.begin());
     notePublished();
-    integrator.advance(coefficients, share);
+    controller.advance(coefficients, share);
     if (!cut && !m_unwinding) return 0;
     for (std::size_t i = 0; i < shape.size(); ++i)
         m_toUnwind[i] = movable[i] != 0 ? remaining * m_toUnwind[i] + m_excess[i] : 0;
-    unwind(integrator);
+    unwind(controller);
     return static_cast<double>(clipped) / std::max(actuators, 1U);
 }
 
-void MirrorDrive::unwind(Integrator& integrator) noexcept {
-    const Basis& basis = integrator.basis();
+void MirrorDrive::unwind(Controller& controller) noexcept {
+    const Basis& basis = controller.basis();
     std::size_t affordable = basis.modes() ? divideUp(kUnwindProducts, basis.modeCount()) : m_toUnwind.size();
     for (std::size_t seen = 0; seen < m_toUnwind.size() && affordable > 0; ++seen) {
         const std::size_t actuator = std::exchange(m_nextToUnwind, (m_nextToUnwind + 1) % m_toUnwind.size());
         if (m_toUnwind[actuator] == 0) continue;
         m_excess[actuator] = std::exchange(m_toUnwind[actuator], 0);
-        integrator.unwind(actuator, m_excess[actuator], m_command[actuator] - m_base[actuator]);
+        controller.unwind(actuator, m_excess[actuator], m_command[actuator] - m_base[actuator]);
         --affordable;
     }
     m_unwinding = affordable == 0;
-    integrator.applyLimits();
+    controller.applyLimits();
 }
 
 void MirrorDrive::notePublished() noexcept {

@@ -45,7 +45,7 @@ public:
     void followStream(const float* offset) noexcept;
     /// The two ends of a takeover. Whatever the mirror has done in between, or the modes cannot make, leaks away.
     void capture(Takeover& takeover) const noexcept;
-    void takeOver(const Takeover& takeover, Integrator& integrator) noexcept;
+    void takeOver(const Takeover& takeover, Controller& controller) noexcept;
 
     /// The three parts of a frame: while the device works, once its result is there, and after the interlocks agree.
     void prepare(const float* offset, float leak) noexcept;
@@ -56,10 +56,10 @@ public:
     void giveUp(std::span<const float> shape, float share, const Acceptance& mirror, const Stroke& stroke) noexcept;
     /// The largest move of an actuator in the command in hand.
     float stepSize() const noexcept;
-    /// After publishing: gives the integrator what the mirror really took. Returns the share of the basis's actuators
+    /// After publishing: gives the controller what the mirror really took. Returns the share of the basis's actuators
     /// that the stroke held back.
     double settle(std::span<const float> shape, std::span<const float> coefficients, float share, const Stroke& stroke,
-                  Integrator& integrator) noexcept;
+                  Controller& controller) noexcept;
 
     /// Publishes the offset alone.
     void zero(const float* offset, const Stroke& stroke) noexcept;
@@ -70,7 +70,7 @@ private:
     Step scaleDown(std::span<const float> shape, const DriveLimits& limits) noexcept;
     float wanted(std::span<const float> shape, float share, std::size_t cell) const noexcept;
     void notePublished() noexcept;
-    void unwind(Integrator& integrator) noexcept;
+    void unwind(Controller& controller) noexcept;
 
     StreamWriter& m_output;
     AlignedVector<float> m_command;
@@ -83,7 +83,7 @@ private:
     /// Outside the modes: what others gave the mirror, which stays, and what our own earlier modes left, which leaks.
     AlignedVector<float> m_kept;
     AlignedVector<float> m_leftover;
-    /// What the stroke has cut off and the integrator has yet to take back. It is taken off each command meanwhile, so
+    /// What the stroke has cut off and the controller has yet to take back. It is taken off each command meanwhile, so
     /// that nothing winds up. Unwinding goes round the actuators, as many in a frame as there is time for.
     AlignedVector<float> m_toUnwind;
     std::size_t m_nextToUnwind = 0;

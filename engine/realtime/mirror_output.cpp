@@ -135,15 +135,15 @@ void MirrorOutput::finishFrame(Pipeline& pipeline, const FrameOrigin& origin) no
 void MirrorOutput::finishStep(Pipeline& pipeline, std::span<const float> average, float share,
                               const FrameOrigin& origin) noexcept {
     const FrameResult& result = pipeline.reconstructor().result();
-    Integrator& integrator = *pipeline.controller;
+    Controller& controller = *pipeline.controller;
     share = m_link.finish(m_drive, result.values, share, pipeline.output.limits.stroke, origin);
     pipeline.telemetry.append(Ring::Out, m_drive.command(), origin);
     const bool scaled = share < 1;
     if (scaled) m_metrics[FrameError::LargeStep].add();
     const float step = m_drive.stepSize();
-    m_clipped = m_drive.settle(result.values, result.applied, share, pipeline.output.limits.stroke, integrator);
+    m_clipped = m_drive.settle(result.values, result.applied, share, pipeline.output.limits.stroke, controller);
     const ControlActivity activity =
-        pipeline.modeMonitor->observeClosed(average, integrator.lastTerms(), integrator.coefficients());
+        pipeline.modeMonitor->observeClosed(average, controller.lastTerms(), controller.coefficients());
     pipeline.passOnTerms();
     const bool violent = scaled && step >= pipeline.output.limits.defaultMaxStep() / 4;
     m_interlocks.noteCommand(result.residual, {activity, m_clipped, violent}, m_drive.command(), step);

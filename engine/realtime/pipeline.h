@@ -1,7 +1,7 @@
 #pragma once
 
+#include "controller/controller.h"
 #include "controller/error_signal.h"
-#include "controller/integrator.h"
 #include "mirror/channel_sum.h"
 #include "mirror/live_offset.h"
 #include "realtime/ports.h"
@@ -50,7 +50,7 @@ struct Pipeline {
 
     /// All three are null where the reconstructor's result goes straight to the output.
     std::unique_ptr<ErrorSignal> error;
-    std::unique_ptr<Integrator> controller;
+    std::unique_ptr<Controller> controller;
     std::shared_ptr<ModeMonitor> modeMonitor;
 
     /// A mirror with channels has these two, and none of the stages above.

@@ -89,7 +89,7 @@ std::shared_ptr<Pipeline> assemble(const Calibration& calibration, const std::sh
         .error = controller != nullptr ? std::make_unique<ErrorSignal>(
                                              folder, *controller, before != nullptr ? before->error.get() : nullptr)
                                        : nullptr,
-        .controller = controller != nullptr ? std::make_unique<Integrator>(*controller) : nullptr,
+        .controller = controller != nullptr ? std::make_unique<Controller>(*controller) : nullptr,
         .modeMonitor = controller != nullptr ? monitorFor(*controller->basis, before) : nullptr,
         .channels = std::move(channels),
         .sum = calibration.combiner ? std::make_unique<ChannelSum>(calibration.combiner) : nullptr,

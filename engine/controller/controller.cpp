@@ -1,4 +1,4 @@
-#include "controller/integrator.h"
+#include "controller/controller.h"
 
 #include "mvm/cpu/frame_kernels.h"
 
@@ -7,7 +7,7 @@
 
 namespace kiloloop {
 
-Integrator::Integrator(const ControllerCalibration& calibration)
+Controller::Controller(const ControllerCalibration& calibration)
     : m_basis(calibration.basis), m_leak(calibration.leak), m_terms(calibration.terms),
       m_coefficients(m_terms.size() + kVectorOverread) {
     if (std::ranges::all_of(m_terms, [](const ModeTerms& mode) { return mode.limit == Bounds{}; })) return;
@@ -15,14 +15,14 @@ Integrator::Integrator(const ControllerCalibration& calibration)
         m_stepPerResidual.push_back(m_terms[mode].gain * m_basis->peak(mode));
 }
 
-std::span<const ModeTerms> Integrator::terms() noexcept {
+std::span<const ModeTerms> Controller::terms() noexcept {
     const double kept = 1 - m_leak;
     for (std::size_t mode = 0; mode < m_terms.size(); ++mode)
         m_terms[mode].held = static_cast<float>(kept * m_coefficients[mode]);
     return m_terms;
 }
 
-bool Integrator::limitHidesStep(std::span<const float> residual, float step) const noexcept {
+bool Controller::limitHidesStep(std::span<const float> residual, float step) const noexcept {
     unsigned beyond = 0;
 #pragma omp simd reduction(| : beyond)
     for (std::size_t mode = 0; mode < m_stepPerResidual.size(); ++mode)
@@ -30,22 +30,22 @@ bool Integrator::limitHidesStep(std::span<const float> residual, float step) con
     return beyond != 0;
 }
 
-void Integrator::advance(std::span<const float> next, float share) noexcept {
+void Controller::advance(std::span<const float> next, float share) noexcept {
 #pragma omp simd
     for (std::size_t mode = 0; mode < next.size(); ++mode)
         m_coefficients[mode] = (1 - share) * m_coefficients[mode] + share * next[mode];
 }
 
-void Integrator::clear() noexcept {
+void Controller::clear() noexcept {
     std::ranges::fill(m_coefficients, 0);
 }
 
-void Integrator::clip(std::span<float> coefficients) const noexcept {
+void Controller::clip(std::span<float> coefficients) const noexcept {
     for (std::size_t mode = 0; mode < m_terms.size(); ++mode)
         coefficients[mode] = m_terms[mode].limit.clip(coefficients[mode]);
 }
 
-void Integrator::unwind(std::size_t actuator, float excess, float own) noexcept {
+void Controller::unwind(std::size_t actuator, float excess, float own) noexcept {
     if (m_basis->modes()) return m_basis->modes()->addActuator(actuator, -excess, state());
     // Set rather than corrected where it can be: a huge value less a huge excess would leave only rounding.
     m_coefficients[actuator] = own;

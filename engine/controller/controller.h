@@ -6,9 +6,9 @@ namespace kiloloop {
 
 /// A control loop's coefficients. The host keeps them, so a frame that is not used leaves them exactly as they were,
 /// on every backend. All but the constructor are for the frame path.
-class Integrator {
+class Controller {
 public:
-    explicit Integrator(const ControllerCalibration& calibration);
+    explicit Controller(const ControllerCalibration& calibration);
 
     const Basis& basis() const noexcept { return *m_basis; }
     double leak() const noexcept { return m_leak; }
