@@ -49,7 +49,8 @@ kiloloop_layer(sensor USES mvm stream
     PORTABLE centroider.cu)
 
 kiloloop_layer(controller USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
-    SOURCES basis.cpp basis_comparison.cpp controller.cpp error_signal.cpp mode_shapes.cpp setpoint.cpp takeover.cpp)
+    SOURCES basis.cpp basis_comparison.cpp controller.cpp error_signal.cpp filter.cpp filter_bank.cpp mode_shapes.cpp
+            setpoint.cpp takeover.cpp)
 target_compile_options(kiloloop_controller PRIVATE -fopenmp-simd)
 
 kiloloop_layer(mirror USES controller sensor LINKS hwy::hwy

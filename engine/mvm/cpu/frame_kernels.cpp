@@ -47,6 +47,14 @@ void addTo(std::span<float> sums, const float* terms) {
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += terms[i];
 }
 
+void subtractProducts(std::span<float> sums, const float* a, const float* x, const float* b, const float* y) {
+#pragma omp simd
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+        const float sum = sums[i] - (a[i] * x[i] + b[i] * y[i]);
+        sums[i] = std::abs(sum) < 1e-30F ? 0 : sum;
+    }
+}
+
 /// Whole vectors from `first`, while they end before `end`. Returns where they ended.
 template <typename Tag>
 std::size_t addPixels(Tag tag, const float* light, const float* selection, float ceiling, std::size_t first,
@@ -128,6 +136,7 @@ HWY_EXPORT(gatherLight);
 HWY_EXPORT(scaleLight);
 HWY_EXPORT(multiplyEach);
 HWY_EXPORT(addTo);
+HWY_EXPORT(subtractProducts);
 HWY_EXPORT(sumPixels);
 HWY_EXPORT(gate);
 HWY_EXPORT(gateStep);
@@ -147,6 +156,10 @@ void multiplyEach(const float* left, const float* right, std::span<float> result
 
 void addTo(std::span<float> sums, const float* terms) noexcept {
     HWY_DYNAMIC_DISPATCH(addTo)(sums, terms);
+}
+
+void subtractProducts(std::span<float> sums, const float* a, const float* x, const float* b, const float* y) noexcept {
+    HWY_DYNAMIC_DISPATCH(subtractProducts)(sums, a, x, b, y);
 }
 
 PixelSums sumPixels(std::span<const float> light, const float* selection, float ceiling) noexcept {

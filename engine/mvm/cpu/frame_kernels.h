@@ -17,6 +17,9 @@ void scaleLight(const float* light, PixelScale scale, const float* reference, st
 void multiplyEach(const float* left, const float* right, std::span<float> result) noexcept;
 void addTo(std::span<float> sums, const float* terms) noexcept;
 
+/// `sums -= a x + b y`. A result that is so small that it would soon be subnormal, and slow, becomes 0.
+void subtractProducts(std::span<float> sums, const float* a, const float* x, const float* b, const float* y) noexcept;
+
 struct PixelSums {
     double sum = 0;
     double squares = 0;

@@ -1,0 +1,33 @@
+#include "controller/filter.h"
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace kiloloop {
+
+bool Filter::isStableOn(const PlantModel& plant) const {
+    const FractionalDelay delay{plant.delay};
+    std::vector<double> characteristic = denominator;
+    characteristic.resize(std::max(denominator.size(), numerator.size() + delay.whole + 1));
+    for (std::size_t tap = 0; tap < numerator.size(); ++tap) {
+        characteristic[tap + delay.whole] += plant.opticalGain * (1 - delay.part) * numerator[tap];
+        characteristic[tap + delay.whole + 1] += plant.opticalGain * delay.part * numerator[tap];
+    }
+    // A pole on the circle itself, as of an integrator with no gain and no leak, does no harm.
+    double shrink = 1;
+    for (double& coefficient : characteristic) coefficient *= std::exchange(shrink, shrink * (1 - 1e-6));
+
+    // The test of Schur and Cohn: every reflection coefficient must be under 1.
+    for (std::size_t order = characteristic.size() - 1; order > 0; --order) {
+        const double reflection = characteristic[order] / characteristic[0];
+        if (!(std::abs(reflection) < 1)) return false;
+        for (std::size_t low = 0, high = order; low <= high; ++low, --high) {
+            const double first = characteristic[low];
+            characteristic[low] -= reflection * characteristic[high];
+            if (low != high) characteristic[high] -= reflection * first;
+        }
+    }
+    return true;
+}
+
+} // namespace kiloloop

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace kiloloop {
+
+/// A delay of any number of frames, as the weights of the two whole ones around it.
+struct FractionalDelay {
+    explicit FractionalDelay(double frames)
+        : whole(static_cast<std::size_t>(frames)), part(static_cast<float>(frames - static_cast<double>(whole))) {}
+
+    /// Of the values `whole` and `whole + 1` frames ago.
+    float mix(float newer, float older) const noexcept { return newer + part * (older - newer); }
+
+    std::size_t whole;
+    float part;
+};
+
+/// What a controller's commands do to its measurements.
+struct PlantModel {
+    double opticalGain = 1;
+    double delay = 2;
+};
+
+/// One mode's controller: c = -lfilter(numerator, denominator, m), with a denominator that begins with 1.
+struct Filter {
+    static constexpr std::size_t kMaxTaps = 128;
+
+    static Filter integrator(double gain, double leak) { return {{gain}, {1, leak - 1}}; }
+
+    /// Whether the loop that it closes on that plant has no pole outside the unit circle.
+    [[nodiscard]] bool isStableOn(const PlantModel& plant) const;
+    bool operator==(const Filter&) const = default;
+
+    std::vector<double> numerator;
+    std::vector<double> denominator;
+};
+
+} // namespace kiloloop
