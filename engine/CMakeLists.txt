@@ -49,9 +49,9 @@ kiloloop_layer(sensor USES mvm stream
     PORTABLE centroider.cu)
 
 kiloloop_layer(controller USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
-    SOURCES basis.cpp basis_comparison.cpp controller.cpp error_signal.cpp filter.cpp filter_bank.cpp mode_shapes.cpp
-            setpoint.cpp takeover.cpp)
-target_compile_options(kiloloop_controller PRIVATE -fopenmp-simd)
+    SOURCES basis.cpp basis_comparison.cpp control_law.cpp controller.cpp error_signal.cpp filter.cpp filter_bank.cpp
+            learned_control.cpp learning_link.cpp mode_shapes.cpp setpoint.cpp takeover.cpp)
+target_compile_options(kiloloop_controller PRIVATE -O3 -fopenmp-simd -fno-trapping-math)
 
 kiloloop_layer(mirror USES controller sensor LINKS hwy::hwy
     SOURCES channel.cpp channel_sum.cpp divergence_interlock.cpp interlocks.cpp light_interlock.cpp live_offset.cpp
