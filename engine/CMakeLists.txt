@@ -65,12 +65,12 @@ kiloloop_layer(realtime USES mirror
             sensor_path.cpp sensor_set_path.cpp stream_output.cpp telemetry.cpp)
 
 kiloloop_layer(loop USES realtime
-    SOURCES attachment.cpp building/calibrate_combiner.cpp building/calibrate_output.cpp building/calibrate_sensor.cpp
-            building/calibration.cpp building/claims.cpp building/header_checks.cpp building/image_checks.cpp
-            building/loop_devices.cpp building/matrix_fit.cpp building/pipeline_builder.cpp building/preview.cpp
-            changes/change_loader.cpp changes/change_policy.cpp changes/followed_streams.cpp changes/image_taking.cpp
-            changes/image_watcher.cpp loop.cpp loop_directory.cpp loop_reporter.cpp mirror_commands.cpp settings.cpp
-            state_machine.cpp supervisor.cpp)
+    SOURCES attachment.cpp building/calibrate_combiner.cpp building/calibrate_law.cpp building/calibrate_output.cpp
+            building/calibrate_sensor.cpp building/calibration.cpp building/claims.cpp building/header_checks.cpp
+            building/image_checks.cpp building/loop_devices.cpp building/matrix_fit.cpp building/pipeline_builder.cpp
+            building/preview.cpp changes/change_loader.cpp changes/change_policy.cpp changes/followed_streams.cpp
+            changes/image_taking.cpp changes/image_watcher.cpp loop.cpp loop_directory.cpp loop_reporter.cpp
+            mirror_commands.cpp settings.cpp state_machine.cpp supervisor.cpp)
 
 kiloloop_layer(calibration USES loop LINKS PkgConfig::Lapacke PkgConfig::OpenBlas PkgConfig::KissFft
     SOURCES algebra/cpu_algebra.cpp bases/analytic_modes.cpp bases/basis_maker.cpp bases/karhunen_loeve.cpp

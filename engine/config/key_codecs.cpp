@@ -174,6 +174,36 @@ KeyCodec boundsOrImage(Role role, std::optional<Bounds> LoopSettings::* bounds) 
             .takesImage = true};
 }
 
+KeyCodec taps(Role role, std::vector<double> LoopSettings::* list) {
+    return {.read =
+                [=](LoopSettings& s, const KeyValue& value) {
+                    const bool isImage = value.json().is_string() || value.json().is_null();
+                    s[role] = isImage ? imageRatherThanNumber(value) : ImageSource{};
+                    (s.*list).clear();
+                    if (isImage) return;
+                    for (const KeyValue& tap : value.list(Filter::kMaxTaps))
+                        (s.*list).push_back(tap.number(-kMaxFactor, kMaxFactor));
+                    if ((s.*list).empty()) value.refuse("a list of numbers, an image or \"none\"");
+                },
+            .write =
+                [=](const LoopSettings& s) {
+                    return (s.*list).empty() ? writeImage(s[role]) : jsonArray(s.*list, jsonNumber);
+                },
+            .takesImage = true};
+}
+
+KeyCodec leak() {
+    return {
+        .read =
+            [](LoopSettings& s, const KeyValue& value) {
+                const bool isImage = value.json().is_string() || value.json().is_null();
+                s[Role::Leak] = isImage ? imageRatherThanNumber(value) : ImageSource{};
+                s.leak = isImage ? LoopSettings{}.leak : value.number(0, 1);
+            },
+        .write = [](const LoopSettings& s) { return s[Role::Leak] ? writeImage(s[Role::Leak]) : jsonNumber(s.leak); },
+        .takesImage = true};
+}
+
 KeyCodec offset() {
     return {
         .read =

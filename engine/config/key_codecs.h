@@ -54,6 +54,8 @@ KeyCodec stream(auto field) {
 KeyCodec image(Role role);
 KeyCodec boundsOrImage(Role role, std::optional<Bounds> LoopSettings::* bounds);
 
+KeyCodec taps(Role role, std::vector<double> LoopSettings::* list);
+
 // Each of these is for the key of its name.
 KeyCodec name();
 KeyCodec kind();
@@ -65,6 +67,7 @@ KeyCodec grid();
 KeyCodec pitch();
 KeyCodec origin();
 KeyCodec offset();
+KeyCodec leak();
 KeyCodec maxStep();
 KeyCodec normalize();
 KeyCodec follows();

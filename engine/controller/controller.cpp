@@ -7,18 +7,27 @@
 
 namespace kiloloop {
 
-Controller::Controller(const ControllerCalibration& calibration)
-    : m_basis(calibration.basis), m_leak(calibration.leak), m_terms(calibration.terms),
-      m_coefficients(m_terms.size() + kVectorOverread) {
+namespace {
+
+const ControlLaw* lawOfSameModes(const Basis& basis, const Controller* before) {
+    const bool same = before != nullptr && before->basis().modes() == basis.modes() &&
+                      before->basis().modeCount() == basis.modeCount();
+    return same ? &before->law() : nullptr;
+}
+
+} // namespace
+
+Controller::Controller(const ControllerCalibration& calibration, const Controller* before)
+    : m_basis(calibration.basis), m_leak(calibration.leak),
+      m_law(calibration.law, lawOfSameModes(*m_basis, before), before != nullptr && before->m_basis == m_basis),
+      m_terms(calibration.terms), m_coefficients(m_terms.size() + kVectorOverread) {
     if (std::ranges::all_of(m_terms, [](const ModeTerms& mode) { return mode.limit == Bounds{}; })) return;
     for (std::size_t mode = 0; mode < m_terms.size(); ++mode)
         m_stepPerResidual.push_back(m_terms[mode].gain * m_basis->peak(mode));
 }
 
 std::span<const ModeTerms> Controller::terms() noexcept {
-    const double kept = 1 - m_leak;
-    for (std::size_t mode = 0; mode < m_terms.size(); ++mode)
-        m_terms[mode].held = static_cast<float>(kept * m_coefficients[mode]);
+    m_law.fill(coefficients(), m_terms);
     return m_terms;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "controller/control_law.h"
 #include "controller/controller_calibration.h"
 
 namespace kiloloop {
@@ -8,7 +9,11 @@ namespace kiloloop {
 /// on every backend. All but the constructor are for the frame path.
 class Controller {
 public:
-    explicit Controller(const ControllerCalibration& calibration);
+    /// What is still right in `before`, which may be null, is shared with it.
+    Controller(const ControllerCalibration& calibration, const Controller* before);
+
+    ControlLaw& law() noexcept { return m_law; }
+    const ControlLaw& law() const noexcept { return m_law; }
 
     const Basis& basis() const noexcept { return *m_basis; }
     double leak() const noexcept { return m_leak; }
@@ -37,6 +42,7 @@ private:
 
     std::shared_ptr<const Basis> m_basis;
     double m_leak;
+    ControlLaw m_law;
     std::vector<ModeTerms> m_terms;
     /// Longer than the modes are many, for vector code to read.
     AlignedVector<float> m_coefficients;

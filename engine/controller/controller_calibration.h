@@ -1,5 +1,6 @@
 #pragma once
 
+#include "controller/law_calibration.h"
 #include "controller/setpoint.h"
 #include "math/controller.h"
 
@@ -11,8 +12,10 @@ struct ControllerCalibration {
     bool hasNegativeGain(std::size_t mode) const { return negativeGains[std::min(mode, negativeGains.size() - 1)]; }
 
     std::shared_ptr<const Basis> basis;
-    /// Each mode's gain and limit.
+    /// Each mode's limit, and the gain on its newest error.
     std::vector<ModeTerms> terms;
+    LawCalibration law;
+    /// The mean of the modes'.
     double leak = 0;
     /// The frames that are averaged for each step.
     unsigned every = 1;

@@ -109,14 +109,14 @@ bool LoopSettings::takeTuning(const LoopSettings& base, const LoopSettings& chan
         take(key, [=](auto& s) -> auto& { return s.*member; });
     };
     takeMember("gain", &LoopSettings::gain);
-    takeMember("leak", &LoopSettings::leak);
+
     takeMember("every", &LoopSettings::every);
     takeMember("active_modes", &LoopSettings::activeModes);
     takeMember("max_step", &LoopSettings::maxStep);
     takeMember("max_difference", &LoopSettings::maxDifference);
     takeMember("remove_piston", &LoopSettings::removePiston);
     takeMember("max_gain", &LoopSettings::maxGain);
-    takeMember("delay", &LoopSettings::delay);
+
     takeMember("follows", &LoopSettings::follows);
     take("stale_seconds", [](auto& s) -> auto& { return s.interlocks.staleSeconds; });
     take("saturated_fraction", [](auto& s) -> auto& { return s.interlocks.saturatedFraction; });
@@ -135,6 +135,8 @@ bool LoopSettings::takeTuning(const LoopSettings& base, const LoopSettings& chan
         take(keyOf(role), [=](auto& s) { return std::tie(s[role], s.*number...); });
     };
     takeImage(Role::ModalGains);
+    takeImage(Role::Leak, &LoopSettings::leak);
+
     takeImage(Role::Limit, &LoopSettings::limit);
     takeImage(Role::Stroke, &LoopSettings::stroke);
     takeImage(Role::Offset, &LoopSettings::offset);
@@ -210,6 +212,8 @@ std::vector<Ring> LoopSettings::rings() const {
     if (followsOffset()) all.push_back(Ring::Offset);
     if (isFollowed(Role::Setpoint) || isFollowed(Role::SetpointShape)) all.push_back(Ring::Setpoint);
     if (wiring.stages().controller) all.insert(all.end(), {Ring::Residual, Ring::Applied, Ring::Closed});
+    if (wiring.stages().controller && delayInForce()) all.push_back(Ring::Open);
+    if (tuning != Tuning::Off && !awaitsMatrix()) all.push_back(Ring::Filter);
     const auto findsCentroids = [](const SensorSettings& each) { return each.lenslets.given(); };
     if (wiring.stages().multiplies() && std::ranges::any_of(sensors, findsCentroids)) all.push_back(Ring::Slopes);
     if (sensors.size() > 1) all.push_back(Ring::Inputs);

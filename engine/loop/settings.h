@@ -1,5 +1,6 @@
 #pragma once
 
+#include "controller/law_calibration.h"
 #include "loop/preset.h"
 #include "mirror/interlocks.h"
 #include "mirror/volts.h"
@@ -30,11 +31,15 @@ enum class Role : std::uint8_t {
     Stroke,
     Setpoint,
     SetpointShape,
-    Actuators
+    Actuators,
+    Leak,
+    Numerator,
+    Denominator
 };
-inline constexpr std::array<std::string_view, 14> kRoleKeys{
-    "dark",  "pixel_gain",  "mask",  "reference", "valid",    "matrix",         "offset",
-    "modes", "modal_gains", "limit", "stroke",    "setpoint", "setpoint_shape", "actuators"};
+inline constexpr std::array<std::string_view, 17> kRoleKeys{
+    "dark",           "pixel_gain", "mask",        "reference", "valid",      "matrix",
+    "offset",         "modes",      "modal_gains", "limit",     "stroke",     "setpoint",
+    "setpoint_shape", "actuators",  "leak",        "numerator", "denominator"};
 
 inline constexpr std::size_t kSensorRoles = 5;
 
@@ -122,7 +127,11 @@ struct LoopSettings {
     bool removePiston = false;
     std::optional<unsigned> activeModes;
     double gain = 0.3;
+    /// Each of these three is an image instead, where that is set. An empty list is that of the integrator.
     double leak = 0.01;
+    std::vector<double> numerator;
+    std::vector<double> denominator;
+    Tuning tuning = Tuning::Off;
     unsigned every = 1;
     std::optional<double> maxGain;
     /// In frames. Nothing for that of the matrix.

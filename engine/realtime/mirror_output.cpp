@@ -21,6 +21,7 @@ void MirrorOutput::capture(Pipeline& pipeline, Takeover& takeover) noexcept {
 void MirrorOutput::takeOver(Pipeline& pipeline, const Takeover& takeover) noexcept {
     if (!m_switch.closed()) m_drive.followStream(pipeline.offset.values());
     m_drive.takeOver(takeover, *pipeline.controller);
+    pipeline.controller->law().restart(pipeline.controller->coefficients());
     pipeline.modeMonitor->restart(pipeline.controller->coefficients());
 }
 
@@ -44,6 +45,7 @@ MirrorOutput::CloseResult MirrorOutput::close(Pipeline& pipeline, const CloseReq
 void MirrorOutput::zero(Pipeline& pipeline) noexcept {
     m_switch.endReturn();
     pipeline.controller->clear();
+    pipeline.controller->law().forgetSteps(pipeline.controller->coefficients());
     pipeline.error->restart();
     pipeline.passOnTerms();
     pipeline.offset.refresh();
@@ -65,6 +67,7 @@ void MirrorOutput::carryOver(const Pipeline& last, Pipeline& next, const Takeove
         m_interlocks.forgetNoise();
     if (takeover != nullptr) return takeOver(next, *takeover);
     next.controller->advance(last.controller->coefficients());
+    next.controller->law().follow(last.controller->law(), next.controller->coefficients());
 }
 
 void MirrorOutput::noteLight(std::size_t sensor, const Light& light) noexcept {
@@ -103,6 +106,8 @@ std::optional<FrameError> MirrorOutput::publish(Pipeline& pipeline, const FrameO
     if (step.verdict == MirrorDrive::Verdict::Wild ||
         pipeline.controller->limitHidesStep(pipeline.error->of(result.residual),
                                             DriveLimits::kWildSteps * limits.maxStep)) {
+        pipeline.controller->law().noteWildStep();
+        pipeline.passOnTerms();
         return FrameError::WildStep;
     }
     if (!pipeline.error->stepIsDue()) return {};
@@ -115,14 +120,23 @@ void MirrorOutput::finishFrame(Pipeline& pipeline, const FrameOrigin& origin) no
     const std::span<const float> residual = pipeline.reconstructor().result().residual;
     const std::span<const float> error = pipeline.error->of(residual);
     const std::span<const float> average = pipeline.error->average(error);
+    bool saturated = false;
     if (m_shareOfStep) {
-        finishStep(pipeline, average, *m_shareOfStep, origin);
+        saturated = finishStep(pipeline, average, *m_shareOfStep, origin);
     } else if (m_closedFrame) {
         m_interlocks.noteAveragedFrame();
-        pipeline.passOnTerms();
     } else if (!average.empty()) {
         m_interlocks.noteOpenFrame(residual,
                                    pipeline.modeMonitor->observeOpen(average, pipeline.controller->lastTerms()));
+    }
+    ControlLaw& law = pipeline.controller->law();
+    law.noteFrame({error, pipeline.controller->coefficients(), m_closedFrame, saturated, gapBefore(pipeline, origin)});
+    if (m_closedFrame) pipeline.passOnTerms();
+
+    if (pipeline.telemetry.has(Ring::Open)) {
+        StreamWriter& ring = pipeline.telemetry.writer(Ring::Open);
+        law.estimateOpenLoop(residual, {reinterpret_cast<float*>(ring.begin()), residual.size()});
+        ring.commit(origin);
     }
     pipeline.telemetry.append(Ring::Residual, residual, origin);
     pipeline.telemetry.append(Ring::Applied, pipeline.controller->coefficients(), origin);
@@ -132,7 +146,14 @@ void MirrorOutput::finishFrame(Pipeline& pipeline, const FrameOrigin& origin) no
     measureHealth(pipeline, error);
 }
 
-void MirrorOutput::finishStep(Pipeline& pipeline, std::span<const float> average, float share,
+std::uint64_t MirrorOutput::gapBefore(const Pipeline& pipeline, const FrameOrigin& origin) noexcept {
+    const std::optional<std::uint64_t> last = std::exchange(m_lastInput, origin.inputNumber);
+    const std::uint64_t frames =
+        last && origin.inputNumber > *last ? (origin.inputNumber - *last) / pipeline.sensors[0].calibration().bands : 0;
+    return std::max<std::uint64_t>(frames, 1) - 1;
+}
+
+bool MirrorOutput::finishStep(Pipeline& pipeline, std::span<const float> average, float share,
                               const FrameOrigin& origin) noexcept {
     const FrameResult& result = pipeline.reconstructor().result();
     Controller& controller = *pipeline.controller;
@@ -144,9 +165,12 @@ void MirrorOutput::finishStep(Pipeline& pipeline, std::span<const float> average
     m_clipped = m_drive.settle(result.values, result.applied, share, pipeline.output.limits.stroke, controller);
     const ControlActivity activity =
         pipeline.modeMonitor->observeClosed(average, controller.lastTerms(), controller.coefficients());
-    pipeline.passOnTerms();
+    controller.law().noteStep(average, controller.coefficients());
     const bool violent = scaled && step >= pipeline.output.limits.defaultMaxStep() / 4;
     m_interlocks.noteCommand(result.residual, {activity, m_clipped, violent}, m_drive.command(), step);
+    // A few actuators at their stroke leave the modes nearly linear.
+    constexpr double kFew = 0.1;
+    return scaled || m_clipped > kFew || activity.atLimit > kFew;
 }
 
 void MirrorOutput::takeLimits(const Pipeline& pipeline) noexcept {

@@ -60,8 +60,10 @@ public:
 private:
     void takeLimits(const Pipeline& pipeline) noexcept;
     void measureHealth(const Pipeline& pipeline, std::span<const float> error) noexcept;
-    /// After a frame that made a step from this average error.
-    void finishStep(Pipeline& pipeline, std::span<const float> average, float share,
+    /// Frames since the last one that were missed or rejected.
+    std::uint64_t gapBefore(const Pipeline& pipeline, const FrameOrigin& origin) noexcept;
+    /// After a frame that made a step from this average error. Says whether the limits held back much of it.
+    bool finishStep(Pipeline& pipeline, std::span<const float> average, float share,
                     const FrameOrigin& origin) noexcept;
     /// One step towards the last good command, if the mirror is on its way there.
     void stepBack(Pipeline& pipeline, const FrameOrigin& origin) noexcept;
@@ -78,6 +80,7 @@ private:
     double m_clipped = 0;
     /// Whether the loop was closed for that frame.
     bool m_closedFrame = false;
+    std::optional<std::uint64_t> m_lastInput;
     std::atomic<bool> m_returned{false};
 };
 

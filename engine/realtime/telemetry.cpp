@@ -8,13 +8,14 @@ namespace kiloloop {
 namespace {
 
 constexpr std::size_t kDefaultFrames = 4096;
+constexpr std::size_t kFiltersKept = 32;
 constexpr std::size_t kMaxDefaultRing = std::size_t{256} << 20;
 
 } // namespace
 
 std::string ringName(const std::string& loop, Ring ring) {
-    constexpr std::array<std::string_view, kRings> kSuffixes{"timing", "out",    "residual", "applied", "closed",
-                                                             "offset", "slopes", "inputs",   "setpoint"};
+    constexpr std::array<std::string_view, kRings> kSuffixes{
+        "timing", "out", "residual", "applied", "closed", "offset", "slopes", "inputs", "setpoint", "open", "filter"};
     return fmt::format("{}_{}", loop, kSuffixes[static_cast<std::size_t>(ring)]);
 }
 
@@ -37,6 +38,7 @@ Telemetry::Telemetry(const StreamFolder& folder, const std::string& loop, const 
         plan.keywordSlots = 1;
         const std::size_t affordable = kMaxDefaultRing / (plan.frame.elements() * sizeOf(plan.type));
         plan.ringDepth = frames ? *frames : std::clamp<std::size_t>(affordable, 2, kDefaultFrames);
+        if (ring == Ring::Filter) plan.ringDepth = kFiltersKept;
         const std::string name = ringName(loop, ring);
         const std::shared_ptr<StreamWriter> old = before != nullptr ? before->m_rings[index] : nullptr;
         if (old && fitsPlan(old->stream(), plan)) {

@@ -5,8 +5,20 @@
 
 namespace kiloloop {
 
-enum class Ring : std::uint8_t { Timing, Out, Residual, Applied, Closed, Offset, Slopes, Inputs, Setpoint };
-inline constexpr std::size_t kRings = 9;
+enum class Ring : std::uint8_t {
+    Timing,
+    Out,
+    Residual,
+    Applied,
+    Closed,
+    Offset,
+    Slopes,
+    Inputs,
+    Setpoint,
+    Open,
+    Filter
+};
+inline constexpr std::size_t kRings = 11;
 
 std::string ringName(const std::string& loop, Ring ring);
 

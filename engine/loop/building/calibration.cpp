@@ -2,11 +2,14 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "loop/building/calibrate_combiner.h"
+#include "loop/building/calibrate_law.h"
 #include "loop/building/calibrate_output.h"
 #include "loop/building/calibrate_sensor.h"
 #include "loop/building/header_checks.h"
 #include "loop/building/image_checks.h"
 #include "loop/building/matrix_fit.h"
+
+#include <numeric>
 
 namespace kiloloop {
 namespace {
@@ -145,7 +148,7 @@ ControllerCalibration calibrateController(const LoopSettings& settings, std::sha
             fmt::format("{} is {} for mode {}.", settings.describe(Role::Limit), *negative, negative - limits.begin()),
             "Each value is plus or minus that much, so none may be negative."};
     }
-    ControllerCalibration controller{.basis = std::move(basis), .leak = settings.leak, .every = settings.every};
+    ControllerCalibration controller{.basis = std::move(basis), .every = settings.every};
     controller.setpoint = calibrateSetpoint(settings, *controller.basis, output, before);
     for (std::size_t mode = 0; mode < count; ++mode) {
         const double signedGain = gains.empty() ? settings.gain : settings.gain * gains[mode];
@@ -155,12 +158,21 @@ ControllerCalibration calibrateController(const LoopSettings& settings, std::sha
             {.gain = static_cast<float>(mode < settings.activeModes.value_or(count) ? signedGain : 0),
              .limit = limits.empty() ? settings.limit.value_or(Bounds{}) : Bounds{-limits[mode], limits[mode]}});
     }
+    std::vector<float> integratorGains;
+    for (const ModeTerms& mode : controller.terms) integratorGains.push_back(mode.gain);
+    const LawCalibration& law = controller.law = calibrateLaw(settings, std::move(integratorGains), gains);
+    controller.leak = std::reduce(law.leaks.begin(), law.leaks.end()) / static_cast<double>(count);
+    for (std::size_t mode = 0; mode < count && law.fixedFilters() != nullptr; ++mode)
+        controller.terms[mode].gain = law.filters->gains()[mode];
     return controller;
 }
 
 /// One mode that nothing excites and that moves nothing, so that a loop can read its sensors before it has a matrix.
 LoopSettings withIdleBasis(LoopSettings settings, std::size_t columns) {
-    for (const Role role : {Role::ModalGains, Role::Limit, Role::Setpoint, Role::SetpointShape}) settings[role] = {};
+    for (const Role role : {Role::ModalGains, Role::Limit, Role::Setpoint, Role::SetpointShape, Role::Leak,
+                            Role::Numerator, Role::Denominator})
+        settings[role] = {};
+    settings.tuning = Tuning::Off;
     settings.activeModes.reset();
     settings.normalizeModes = false;
     settings[Role::Matrix] = ImageSource::taken(Image{{columns, 1}});

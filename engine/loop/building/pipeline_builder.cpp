@@ -41,6 +41,7 @@ Shape shapeOf(Ring ring, const Calibration& calibration, std::size_t devices) {
     if (ring == Ring::Timing) return {timing_record::kDevices + timing_record::kPerDevice * devices};
     if (ring == Ring::Out || ring == Ring::Offset) return calibration.output.shape;
     if (ring == Ring::Closed) return {1};
+    if (ring == Ring::Filter) return {2 * calibration.controller->law.learnedTaps(), calibration.modeCount()};
     if (ring == Ring::Inputs) return {calibration.sensors.size()};
     if (ring != Ring::Slopes) return {calibration.modeCount()};
     std::vector<Shape> maps;
@@ -89,7 +90,9 @@ std::shared_ptr<Pipeline> assemble(const Calibration& calibration, const std::sh
         .error = controller != nullptr ? std::make_unique<ErrorSignal>(
                                              folder, *controller, before != nullptr ? before->error.get() : nullptr)
                                        : nullptr,
-        .controller = controller != nullptr ? std::make_unique<Controller>(*controller) : nullptr,
+        .controller = controller != nullptr ? std::make_unique<Controller>(
+                                                  *controller, before != nullptr ? before->controller.get() : nullptr)
+                                            : nullptr,
         .modeMonitor = controller != nullptr ? monitorFor(*controller->basis, before) : nullptr,
         .channels = std::move(channels),
         .sum = calibration.combiner ? std::make_unique<ChannelSum>(calibration.combiner) : nullptr,

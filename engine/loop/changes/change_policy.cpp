@@ -25,9 +25,13 @@ struct Change {
 constexpr double kRounding = 1.001;
 
 /// An integrator with a delay of D frames is stable below 2 sin(pi / (4 D - 2)).
+double stabilityLimit(double delay) {
+    return 2 * std::sin(std::numbers::pi / (4 * delay - 2));
+}
+
 double maxGainOf(const LoopSettings& settings) {
     const std::optional<double> delay = settings.delayInForce();
-    return settings.maxGain.value_or(delay ? 2 * std::sin(std::numbers::pi / (4 * *delay - 2)) : 1);
+    return settings.maxGain.value_or(delay ? stabilityLimit(*delay) : 1);
 }
 
 double largestGain(const Calibration& calibration) {
@@ -114,7 +118,34 @@ GainFactors requireWholeBasis(const Change& change) {
     return std::vector<double>(after.modeCount(), commands.correlation > 0.5 ? commands.factor : 1);
 }
 
+/// With no delay, the one for which an integrator is stable up to the default 'max_gain'.
+double delayOf(const Calibration& calibration) {
+    return calibration.controller->law.delay.value_or(2);
+}
+
+/// A 'max_gain' above the integrator's limit says that the optical gain is that much lower.
+std::optional<std::size_t> unstableMode(const Calibration& calibration, const ControllerCalibration& signs,
+                                        std::span<const double> factors) {
+    const LawCalibration& law = calibration.controller->law;
+    const double opticalGain = std::min(stabilityLimit(delayOf(calibration)) / maxGainOf(calibration.settings), 1.0);
+    for (std::size_t mode = 0; mode < law.modes(); ++mode) {
+        const double gain =
+            opticalGain * (signs.hasNegativeGain(mode) ? -1 : 1) * (factors.empty() ? 1 : factors[mode]);
+        if (!(*law.fixedFilters())[mode].isStableOn({gain, delayOf(calibration)})) return mode;
+    }
+    return {};
+}
+
+void requireStableFilters(const Change& change, std::span<const double> factors) {
+    const bool sameSize = std::ranges::all_of(factors, [](double factor) { return factor <= kRounding; });
+    if (sameSize && change.before.controller->law == change.after.controller->law) return;
+    if (const std::optional<std::size_t> mode = unstableMode(change.after, *change.before.controller, factors))
+        throw UnsafeChange{fmt::format("With a delay of {:g} frames, that filter would make mode {} unstable.",
+                                       delayOf(change.after), *mode)};
+}
+
 void requireSafeGains(const Change& change, std::span<const double> factors) {
+    if (change.after.controller->law.fixedFilters() != nullptr) return requireStableFilters(change, factors);
     const Calibration& before = change.before;
     const Calibration& after = change.after;
     const bool sameCount = before.controller->terms.size() == after.controller->terms.size();
@@ -124,8 +155,9 @@ void requireSafeGains(const Change& change, std::span<const double> factors) {
         if (after.controller->negativeGains[mode] != before.controller->hasNegativeGain(mode))
             throw UnsafeChange{fmt::format("The gain of mode {} would change its sign.", mode)};
         const double gain = std::abs(after.controller->terms[mode].gain * factors[mode]);
-        if (gain <=
-            kRounding * std::max(most, sameCount ? std::abs(before.controller->terms[mode].gain) : largestBefore))
+        if (gain <= kRounding * std::max(most, before.controller->law.fixedFilters() != nullptr ? 0
+                                               : sameCount ? std::abs(before.controller->terms[mode].gain)
+                                                           : largestBefore))
             continue;
         throw UnsafeChange{fmt::format("The gain of mode {} would rise to {:.3g}{}, past the 'max_gain' of {:.3g}.",
                                        mode, gain, factors[mode] > kRounding ? " with that larger matrix" : "", most)};
@@ -329,6 +361,13 @@ std::string doubtOfDark(const Calibration& calibration) {
 }
 
 std::string doubtOnClosing(const Calibration& calibration) {
+    if (calibration.controller->law.fixedFilters() != nullptr) {
+        const std::optional<std::size_t> mode = unstableMode(calibration, *calibration.controller, {});
+        return mode ? fmt::format(
+                          "With a delay of {:g} frames, the filter makes mode {} unstable, so the loop may diverge.",
+                          delayOf(calibration), *mode)
+                    : doubtOfDark(calibration);
+    }
     const double most = maxGainOf(calibration.settings);
     if (largestGain(calibration) <= kRounding * most) return doubtOfDark(calibration);
     return fmt::format("A gain of {:.3g} is past the 'max_gain' of {:.3g}, so the loop may diverge.",
