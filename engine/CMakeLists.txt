@@ -53,6 +53,10 @@ kiloloop_layer(controller USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::Op
             learned_control.cpp learning_link.cpp mode_shapes.cpp setpoint.cpp takeover.cpp)
 target_compile_options(kiloloop_controller PRIVATE -O3 -fopenmp-simd -fno-trapping-math)
 
+kiloloop_layer(tuning USES controller LINKS PkgConfig::Lapacke
+    SOURCES frame_window.cpp plant_estimator.cpp)
+target_compile_options(kiloloop_tuning PRIVATE -O3 -fopenmp-simd)
+
 kiloloop_layer(mirror USES controller sensor LINKS hwy::hwy
     SOURCES channel.cpp channel_sum.cpp divergence_interlock.cpp interlocks.cpp light_interlock.cpp live_offset.cpp
             loop_switch.cpp mirror.cpp mirror_drive.cpp mode_monitor.cpp neighbour_limit.cpp shape_kernels.cpp
@@ -64,7 +68,7 @@ kiloloop_layer(realtime USES mirror
     SOURCES camera_path.cpp channel_link.cpp combiner.cpp frame_thread.cpp loop_metrics.cpp mirror_output.cpp
             sensor_path.cpp sensor_set_path.cpp stream_output.cpp telemetry.cpp)
 
-kiloloop_layer(loop USES realtime
+kiloloop_layer(loop USES realtime tuning
     SOURCES attachment.cpp building/calibrate_combiner.cpp building/calibrate_law.cpp building/calibrate_output.cpp
             building/calibrate_sensor.cpp building/calibration.cpp building/claims.cpp building/header_checks.cpp
             building/image_checks.cpp building/loop_devices.cpp building/matrix_fit.cpp building/pipeline_builder.cpp
