@@ -54,7 +54,7 @@ kiloloop_layer(controller USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::Op
 target_compile_options(kiloloop_controller PRIVATE -O3 -fopenmp-simd -fno-trapping-math)
 
 kiloloop_layer(tuning USES controller LINKS PkgConfig::Lapacke
-    SOURCES filter_design.cpp frame_window.cpp plant_estimator.cpp)
+    SOURCES filter_design.cpp frame_window.cpp offline_loop.cpp plant_estimator.cpp tuner.cpp)
 target_compile_options(kiloloop_tuning PRIVATE -O3 -fopenmp-simd)
 
 kiloloop_layer(mirror USES controller sensor LINKS hwy::hwy
