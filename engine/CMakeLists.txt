@@ -74,7 +74,7 @@ kiloloop_layer(loop USES realtime tuning
             building/image_checks.cpp building/loop_devices.cpp building/matrix_fit.cpp building/pipeline_builder.cpp
             building/preview.cpp changes/change_loader.cpp changes/change_policy.cpp changes/followed_streams.cpp
             changes/image_taking.cpp changes/image_watcher.cpp loop.cpp loop_directory.cpp loop_reporter.cpp
-            mirror_commands.cpp settings.cpp state_machine.cpp supervisor.cpp)
+            mirror_commands.cpp settings.cpp state_machine.cpp supervisor.cpp tuning_thread.cpp)
 
 kiloloop_layer(calibration USES loop LINKS PkgConfig::Lapacke PkgConfig::OpenBlas PkgConfig::KissFft
     SOURCES algebra/cpu_algebra.cpp bases/analytic_modes.cpp bases/basis_maker.cpp bases/karhunen_loeve.cpp

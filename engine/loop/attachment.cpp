@@ -7,7 +7,7 @@
 namespace kiloloop {
 
 Attachment::Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wiring, LoopShared& loop)
-    : m_ports(first->ports),
+    : m_reporter(loop.reporter), m_ports(first->ports),
       m_mirror(first->controller ? std::make_unique<MirrorOutput>(*first, loop.metrics, *loop.loopSwitch) : nullptr),
       m_plain(first->controller || first->sum ? nullptr : std::make_unique<StreamOutput>(*first)) {
     ThreadTuning tuning{"kl-" + wiring.name, wiring.cores, wiring.priority};
@@ -27,6 +27,13 @@ Attachment::Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wir
         m_ports->letGo();
         throw;
     }
+    followTuning();
+}
+
+void Attachment::followTuning() {
+    const bool tunes = pipeline().controller && pipeline().controller->law().link();
+    if (m_tuning && !(tunes && m_tuning->serves(pipeline()))) m_tuning.reset();
+    if (tunes && !m_tuning) m_tuning.emplace(pipeline(), m_reporter);
 }
 
 Attachment::~Attachment() {
@@ -86,6 +93,7 @@ void Attachment::swapPipeline(std::shared_ptr<Pipeline> next) {
     m_thread->swapPipeline(std::move(next), [&](const Pipeline& last, Pipeline& successor) {
         if (m_mirror) m_mirror->carryOver(last, successor, takeover ? &*takeover : nullptr);
     });
+    followTuning();
 }
 
 Takeover Attachment::projectMirror(Pipeline& next) {

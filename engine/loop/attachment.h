@@ -2,6 +2,7 @@
 
 #include "loop/loop_context.h"
 #include "loop/settings.h"
+#include "loop/tuning_thread.h"
 #include "realtime/frame_thread.h"
 #include "realtime/mirror_output.h"
 
@@ -31,6 +32,8 @@ public:
     void maintain();
     /// As they now stand.
     LiveFrames liveFrames();
+    /// Null unless tuning has put some into force.
+    std::shared_ptr<const FilterBank> learnedFilters() const { return m_tuning ? m_tuning->filtersInForce() : nullptr; }
 
     void swapPipeline(std::shared_ptr<Pipeline> next);
     /// As `FramePath::average`, until they are withdrawn with none. Throws if others have the frames.
@@ -46,6 +49,9 @@ public:
 private:
     /// For the controller of that pipeline, which need not be in force yet.
     Takeover projectMirror(Pipeline& next);
+    void followTuning();
+
+    LoopReporter& m_reporter;
 
     std::shared_ptr<const Ports> m_ports;
     std::shared_ptr<CombinerAccess> m_combiner;
@@ -54,6 +60,7 @@ private:
     std::unique_ptr<OutputStage> m_plain;
     std::unique_ptr<FramePath> m_path;
     std::unique_ptr<FrameThread> m_thread;
+    std::optional<TuningThread> m_tuning;
     bool m_averaging = false;
 };
 

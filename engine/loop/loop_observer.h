@@ -14,6 +14,8 @@ struct CalibrationInForce {
     /// The number, in the loop's timing ring, of the first frame that it was or will be used for.
     std::uint64_t firstFrame = 0;
     double unixSeconds = 0;
+    /// Null unless tuning has put some into force.
+    std::shared_ptr<const FilterBank> learned;
 };
 
 /// Hears of every change to a running loop, however briefly it lasts. Called on the thread that makes the change, which

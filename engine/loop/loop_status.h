@@ -19,6 +19,15 @@ struct JobStatus {
     double fraction = 0;
 };
 
+/// The figures are absent until something has been learned since the loop closed, or went back to the integrator.
+struct TuningStatus {
+    /// The rms residual of the plain integrator over that of what is in force.
+    std::optional<double> improvement;
+    std::optional<double> opticalGain;
+    std::optional<double> delay;
+    std::uint64_t fallbacks = 0;
+};
+
 struct LoopStatus {
     LoopState state = LoopState::Stopped;
     std::string detail;
@@ -37,6 +46,7 @@ struct LoopStatus {
     std::string openedBecause;
     bool canUndo = false;
     std::optional<JobStatus> job;
+    std::optional<TuningStatus> tuning;
 };
 
 } // namespace kiloloop

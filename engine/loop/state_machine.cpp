@@ -247,7 +247,7 @@ void LoopStateMachine::registerLoop(const LoopSettings& settings, const Calibrat
 std::optional<CalibrationInForce> LoopStateMachine::inForce() const {
     if (!m_attachment) return {};
     return CalibrationInForce{m_now.calibration, m_attachment->liveFrames(), m_now.pipeline->firstFrame,
-                              m_now.pipeline->inForceSince};
+                              m_now.pipeline->inForceSince, m_attachment->learnedFilters()};
 }
 
 void LoopStateMachine::tellObservers() const {

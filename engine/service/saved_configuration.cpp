@@ -22,8 +22,26 @@ bool holds(const Path& file, const Image& image) {
     }
 }
 
+/// The modal gains are applied to a numerator that is loaded, and so must not be in one that is saved.
+void keepLearnedFilters(LoopSettings& settings, const FilterBank& learned) {
+    Image numerators = learned.numerators();
+    Image denominators = learned.denominators();
+    const Image* factors = settings.image(Role::ModalGains);
+    for (std::size_t i = 0; factors != nullptr && i < numerators.values.size(); ++i) {
+        if (const float factor = factors->values[i / learned.taps()]; factor != 0) numerators.values[i] /= factor;
+    }
+    numerators.header.basisId = denominators.header.basisId = settings.image(Role::Matrix)->header.basisId;
+    settings[Role::Numerator] = ImageSource::taken(std::move(numerators));
+    settings[Role::Denominator] = ImageSource::taken(std::move(denominators));
+    settings.numerator = settings.denominator = {};
+}
+
 LoopSettings settingsToSave(Loop& loop, bool freeze) {
     LoopSettings settings = loop.settings();
+    if (settings.tuning != Tuning::Off) {
+        const std::optional<CalibrationInForce> now = loop.inForce();
+        if (now && now->learned) keepLearnedFilters(settings = now->calibration->settings, *now->learned);
+    }
     if (!freeze) return settings;
     // These are read with each frame, not into the settings.
     for (const ImageKey key : settings.followed()) {

@@ -65,6 +65,7 @@ struct LoopSummary {
     /// Every key, as a configuration would give it.
     Json settings = Json::object();
     std::optional<JobStatus> job;
+    std::optional<TuningStatus> tuning;
     std::optional<RecordingStatus> recording;
     std::optional<ControlStatus> control;
     std::optional<MirrorStatus> mirror;
@@ -93,6 +94,8 @@ Json toJson(const Event& event);
 EngineStatus statusFromJson(const Json& object);
 Event eventFromJson(const Json& object);
 
+/// A sentence on what tuning gains; empty for a loop that has none, or is open.
+std::string describeTuning(const LoopSummary& loop);
 /// A line for each loop, and one for the simulator.
 std::vector<std::string> statusLines(const EngineStatus& status);
 

@@ -51,6 +51,7 @@ LoopSummary summaryOf(const Engine::Member& member) {
         summary.deviceTimes.push_back(metrics.devices[i].percentiles());
     for (const auto& [key, value] : loopKeys(settings)) summary.settings[key] = value;
     summary.job = status.job;
+    summary.tuning = status.tuning;
     if (member.recorder) {
         const Recorder::Totals totals = member.recorder->totals();
         summary.recording = {member.recorder->folder().string(), totals.files, totals.lost, totals.failure};

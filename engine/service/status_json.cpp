@@ -37,6 +37,13 @@ void fields(Is<JobStatus> auto& job, const auto& field) {
     field("fraction", job.fraction);
 }
 
+void fields(Is<TuningStatus> auto& tuning, const auto& field) {
+    field("improvement", tuning.improvement);
+    field("optical_gain", tuning.opticalGain);
+    field("delay_frames", tuning.delay);
+    field("fallbacks", tuning.fallbacks);
+}
+
 void fields(Is<MirrorStatus> auto& mirror, const auto& field) {
     field("channels", mirror.channels);
     field("stroke_used", mirror.strokeUsed);
@@ -65,6 +72,7 @@ void fields(Is<LoopSummary> auto& loop, const auto& field) {
     field("devices_us", loop.deviceTimes);
     field("settings", loop.settings);
     field.ifPresent("job", loop.job);
+    field.ifPresent("tuning", loop.tuning);
     field.ifPresent("recording", loop.recording);
     field.merged("closed", loop.control);
     field.merged("channels", loop.mirror);

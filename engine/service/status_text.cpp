@@ -16,6 +16,7 @@ std::string healthOf(const LoopSummary& loop) {
         text += fmt::format(" {:.0f}% of the stroke used, {:.1f}% saturated.", 100 * *mirror.strokeUsed,
                             100 * mirror.saturated.value_or(0));
     if (loop.control && loop.running() && loop.control->modes == 0) text += " It has no matrix yet.";
+    if (const std::string tuning = describeTuning(loop); !tuning.empty()) text += ' ' + tuning;
     if (loop.job) text += fmt::format(" {}: {:.0f}%.", loop.job->doing, 100 * loop.job->fraction);
     if (loop.silentSeconds)
         text += fmt::format(" {} has been silent for {:.1f} s.",
@@ -43,6 +44,13 @@ std::string loopLine(const LoopSummary& loop) {
 }
 
 } // namespace
+
+std::string describeTuning(const LoopSummary& loop) {
+    if (!loop.tuning || !loop.closed()) return {};
+    if (!loop.tuning->improvement) return "Tuning is learning.";
+    return fmt::format("Tuning leaves {:.0f}% of the plain integrator's residual, at an optical gain of {:.2f}.",
+                       100 / *loop.tuning->improvement, loop.tuning->opticalGain.value_or(0));
+}
 
 std::vector<std::string> statusLines(const EngineStatus& status) {
     std::vector<std::string> lines;
