@@ -98,7 +98,9 @@ private slots:
         const std::vector<std::pair<LiveBench::Optics, const char*>> cases{
             {{.saturation = 0.4F}, "Lower the amplitude"},
             {{.type = PixelType::U16, .light = light, .noise = 5, .fullWell = 4095}, "Dim the source"},
-            {{.light = light, .noise = 5, .fullWell = 3900}, "Dim the source"}};
+            {{.light = light, .noise = 5, .fullWell = 3900}, "Dim the source"},
+            {{.response = randomValues(144UL * 16, 1, 300), .light = Values(144, 3800), .noise = 5, .fullWell = 3900},
+             "Dim the source"}};
         for (const auto& [optics, words] : cases) {
             Site site;
             const LiveBench bench{site, optics};
@@ -108,6 +110,13 @@ private slots:
             QVERIFY(!std::filesystem::exists(site.file("r.fits")));
             QCOMPARE(site.read("out"), Values(16));
         }
+    }
+
+    void aGivenDelayThatIsTooShortFails() {
+        Site site;
+        const LiveBench bench{site, {.impulse = {0, 0.3, 0.2, 0.2, 0.1, 0.1, 0.1}}};
+        VERIFY_CONTAINS(run(site, "measure", "--amplitude 0.3 --out r.fits --delay 2").errors, "--settling");
+        QCOMPARE(run(site, "measure", "--amplitude 0.3 --out r.fits --delay 3.8 --settling 7").status, 0);
     }
 
     void aDriftingSensorFails() {

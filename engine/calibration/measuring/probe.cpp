@@ -75,7 +75,20 @@ Probe::Probe(PokingBench& bench, Signal pattern, PokingBench::Exposure exposure,
     throw Error{
         fmt::format("The sensor saturates: its response to pokes of {:g} is only {:.0f}% of what smaller ones give.",
                     bench.mirror().amplitude(), 100 * linearity.mean),
-        fmt::format("Lower the amplitude, to {:.2g} or less.", bench.mirror().amplitude() / 3)};
+        fmt::format(
+            "Lower the amplitude, to {:.2g} or less. A mirror's 'max_difference' that clips the pokes looks the same.",
+            bench.mirror().amplitude() / 3)};
+}
+
+void Probe::requireSettled() {
+    std::vector<Signal> late;
+    while (late.size() < m_first.size())
+        late.push_back(m_bench.pushAndPull(m_pattern, {2 * m_exposure.firstFrame + 10, m_exposure.frames}));
+    const Estimate share = CrossProducts{m_bench, m_first, late}.over({m_bench, late, late});
+    if (!(share.mean + 3 * share.error < 0.9)) return;
+    throw Error{fmt::format("After {} frames, the sensor shows only {:.0f}% of what it does later.",
+                            m_exposure.firstFrame - 1, 100 * share.mean),
+                "Leave --delay out, so that it is measured, or give a slow mirror's --settling too."};
 }
 
 double Probe::measureRepeatability() {
@@ -96,7 +109,8 @@ double Probe::measureRepeatability() {
     const double drift = std::sqrt(std::max(square.mean - square.error, 0.0));
     if (!(square.mean - 3 * square.error > kMaxDrift * kMaxDrift)) return 1 - std::min(drift, 1.0);
     throw Error{fmt::format("The sensor drifted: its response changed by {:.0f}% during the measurement.", 100 * drift),
-                "Let the source and the alignment settle. If only the light changes, measure with normalisation."};
+                "Let the source and the alignment settle. If the light changes, measure with normalisation; if the "
+                "bias does, take a new dark."};
 }
 
 } // namespace kiloloop

@@ -19,6 +19,9 @@ public:
     /// The response at the whole amplitude, as a share of that to small pokes. Nothing where noise hides it.
     std::optional<double> linearity() const { return m_linearity; }
 
+    /// For a delay that was given and not measured: throws if the sensor shows more of the pattern when it is given
+    /// longer.
+    void requireSettled();
     /// Measures it again. Gives 1 less the relative change of its response beyond noise, and throws if that is large.
     double measureRepeatability();
 

@@ -22,7 +22,7 @@ void findDelay(PokingBench& bench, const PokePatterns& patterns, const ResponseO
     if (options.delay || options.settling) {
         wait = std::max(static_cast<unsigned>(std::ceil(options.delay.value_or(1))), options.settling.value_or(1));
         header.delay = options.delay;
-        header.settling = wait;
+        header.settling = options.settling;
     } else {
         const StepResponse& step = response.step.emplace(measureDelay(bench, patterns.forDelay(), progress));
         wait = step.fullSettling;
@@ -81,6 +81,7 @@ Response measureResponse(PokingBench& bench, ResponseOptions options, const Prog
     response.stack.header = Provenance::of("response");
     findDelay(bench, patterns, options, response, progress.part(0, 0.15));
     Probe probe{bench, patterns.forProbe(), response.exposure, progress.part(0.15, 0.2)};
+    if (!response.step) probe.requireSettled();
     response.linearity = probe.linearity();
     const double noiseToSignal = probe.noisePower() / probe.signalPower() * patterns.probeAdvantage();
     if (!options.frames) {

@@ -48,10 +48,11 @@ std::string describeResponse(const Json& answer) {
     const auto percent = [&](const char* name) {
         return answer[name].is_null() ? "hidden by noise" : fmt::format("{:.0f}%", 100 * answer[name].get<double>());
     };
-    std::string text = answer["delay_frames"].is_null()
-                           ? ""
-                           : fmt::format("The delay is {} frames, and the sensor has settled after {}. ",
-                                         answer["delay_frames"].get<double>(), answer["settling_frames"].get<double>());
+    std::string text;
+    if (const Json& delay = answer["delay_frames"]; !delay.is_null())
+        text += fmt::format("The delay is {} frames. ", delay.get<double>());
+    if (const Json& settling = answer["settling_frames"]; !settling.is_null())
+        text += fmt::format("The sensor has settled after {} frames. ", settling.get<double>());
     text += fmt::format("The signal to noise is {:.3g}, the linearity {} and the repeatability {}.",
                         answer["signal_to_noise"].get<double>(), percent("linearity"), percent("repeatability"));
     if (answer["noisy_values"] != 0)
