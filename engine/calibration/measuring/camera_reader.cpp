@@ -62,8 +62,7 @@ bool CameraReader::finishFrame() {
     const double light = std::reduce(m_pixels.begin(), m_pixels.end(), 0.0);
     if (!std::isfinite(light) || (m_watch && !m_watch->accepts(m_pixels))) return false;
     if (checksSaturation())
-        m_saturation.requireUnsaturated(m_raw, calibration().pixels->weight, m_watch->onlyNoiseChanged(),
-                                        stream().name());
+        m_saturation.requireUnsaturated(m_raw, calibration().pixels->weight, m_watch->noisy(), stream().name());
     if (m_centroider) {
         if (!m_centroider->complete()) return false;
         std::ranges::copy(m_centroider->result().values, m_values.begin());

@@ -31,7 +31,7 @@ void SaturationCheck::requireUnsaturated(std::span<const float> raw, std::span<c
     for (std::size_t i = 0; i < raw.size(); ++i) {
         if (weights[i] == 0) continue;
         full += raw[i] == highest ? 1 : 0;
-        nearlyFull += raw[i] < highest && raw[i] > 0.98F * highest ? 1 : 0;
+        nearlyFull += raw[i] < highest && raw[i] > 0.997F * highest ? 1 : 0;
         light += raw[i] - lowest;
     }
     const bool stuck = std::exchange(m_lastHighest, highest) == highest && noisy && highest >= 100 && full > nearlyFull;

@@ -17,8 +17,8 @@ public:
 
     bool seesLight() const { return m_photometer != nullptr; }
 
-    /// Whether the last frame was one of the first, and each of those differed from the one before.
-    bool onlyNoiseChanged() const { return m_noisy && m_frames <= kFirstFrames; }
+    /// Whether each of the first frames differed from the one before.
+    bool noisy() const { return m_noisy; }
 
     /// For a frame with its dark and weights applied. False for one to leave out; throws if the measurement is spoilt.
     [[nodiscard]] bool accepts(std::span<const float> pixels);
@@ -26,6 +26,7 @@ public:
     void noteSilence();
 
 private:
+    void requireUsableLight(std::span<const float> pixels) const;
     void learn(std::span<const float> pixels);
     [[nodiscard]] bool acceptsLight(const std::optional<Light>& light);
 
@@ -38,7 +39,6 @@ private:
     LightInterlock m_light;
     std::size_t m_frames = 0;
     std::vector<float> m_last;
-    /// Whether each of the first frames differed from the one before.
     bool m_noisy = true;
     unsigned m_repeats = 0;
 };
