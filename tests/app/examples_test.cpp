@@ -65,6 +65,17 @@ private slots:
                   "a sharp star");
     }
 
+    void aDarkThatIsMissingOrLitIsCaughtBeforeAnyPoke() {
+        Site site;
+        site.start(example("tutorial.toml"));
+        const QJsonObject request{{"loop", "ao"}, {"amplitude", 0.2}, {"out", "c"}};
+        VERIFY_REFUSED(site.ask("calibrate", request), "Take a dark first");
+        site.ask("set", {{"loop", "simulator"}, {"values", QJsonObject{{"turbulence", 0}}}});
+        site.ask("take", {{"loop", "ao"}, {"what", "dark"}});
+        VERIFY_REFUSED(site.ask("calibrate", request), "take the dark again");
+        QCOMPARE(site.count("dm_loop"), 0U);
+    }
+
     void theWeatherChangesWhileTheSimulatorRuns() {
         Site site;
         site.start("[simulator]\nturbulence = 0\nnoise = 0");

@@ -132,7 +132,10 @@ MaskedResponse::MaskedResponse(const InversionInputs& inputs, LinearAlgebra& alg
                           (static_cast<double>(pixels.size()) + 4.0 * static_cast<double>(stack.count)),
                       "The inversion");
 
-    const Stack basis = inputs.modes.image ? Stack::guess(inputs.modes.image->shape) : Stack{{stack.count}, 0};
+    Stack basis{{stack.count}, 0};
+    if (const Image* given = inputs.modes.image.get())
+        basis = !modal && given->shape.elements() == stack.count ? Stack{given->shape.squeezed(), 1}
+                                                                 : Stack::guess(given->shape);
     if ((modal ? basis.count : basis.image.elements()) != stack.count) {
         throw SetupError{fmt::format("{} has {} images, but {} is {} modes of {}.", inputs.response.text(), stack.count,
                                      inputs.modes.text(), basis.count, basis.image.text()),

@@ -42,7 +42,8 @@ PokedMirror::PokedMirror(const StreamFolder& folder, PokeLimits limits)
             m_mirror.requireAllowed(furthest.values, fmt::format("Pokes of {:g}", m_amplitude));
         }
     } catch (const SetupError& beyond) {
-        throw SetupError{beyond.what(), kLowerAmplitude};
+        throw SetupError{beyond.what(),
+                         std::string{kLowerAmplitude} + " If that cell is empty, leave it out with --actuators."};
     }
     for (const ClaimedStroke& sum : sums) {
         requireRoom(sum);

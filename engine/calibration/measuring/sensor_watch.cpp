@@ -24,7 +24,34 @@ SensorWatch::SensorWatch(const Stream& sensor, const SensorCalibration& calibrat
     m_light.arm(true, Clock::now());
 }
 
+// Slopes and normalised frames have the same size whatever the light, so these mistakes would not show later.
+void SensorWatch::requireUsableLight(std::span<const float> pixels) const {
+    const SpotCalibration* spots = m_calibration.spots.get();
+    std::vector<float> used;
+    for (std::size_t i = 0; i < pixels.size(); ++i) {
+        if (m_calibration.pixels->weight[i] != 0) used.push_back(pixels[i]);
+    }
+    constexpr std::size_t kEnoughToJudge = 64;
+    if (used.size() < kEnoughToJudge || m_calibration.light.lowFlux == 0 || (spots == nullptr && !m_normalised)) return;
+    std::ranges::sort(used);
+    // Noise about a subtracted dark is as often negative as positive, and as far.
+    const std::size_t tail = used.size() / 50;
+    if (m_calibration.darkSubtracted && used[used.size() - 1 - tail] < -2 * used[tail] &&
+        std::reduce(used.begin(), used.end(), 0.0) < -0.2 * used[tail] * static_cast<double>(used.size())) {
+        throw Error{fmt::format("Sensor \"{}\" looks dark: low flux.", m_name),
+                    "Open the shutter, or take the dark again with it shut."};
+    }
+    if (spots == nullptr || m_calibration.darkSubtracted || spots->lenslets.window() < 4 ||
+        used[tail] <= spots->lenslets.threshold + 10)
+        return;
+    throw Error{fmt::format("The background of sensor \"{}\", about {:.0f} counts, is above its 'threshold', and would "
+                            "count in every centroid.",
+                            m_name, used[used.size() / 4]),
+                "Take a dark first, or raise 'threshold'."};
+}
+
 void SensorWatch::learn(std::span<const float> pixels) {
+    requireUsableLight(pixels);
     if (m_calibration.spots) {
         m_photometer = makeSpotPhotometer(spotOpticsOf(m_calibration));
         return;
