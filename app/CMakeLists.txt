@@ -5,7 +5,7 @@ else()
     set(console_source without_console.cpp)
 endif()
 
-set(commands attach axpy bench calibrate coeff2map ctl devices doctor invert keys latency load measure
+set(commands attach axpy bench calibrate coeff2map ctl devices disturb doctor invert keys latency load measure
     measuring modes record run save streams tracks)
 list(TRANSFORM commands REPLACE .+ commands/\\0.cpp)
 kiloloop_layer(app FOLDER ${CMAKE_CURRENT_SOURCE_DIR} USES service jobs tracks ${console_layer} LINKS CLI11::CLI11

@@ -15,8 +15,8 @@ Subcommand program() {
     program.subcommands = {attachSubcommand(),  ctlSubcommand(),       coeff2mapSubcommand(), devicesSubcommand(),
                            streamsSubcommand(), doctorSubcommand(),    keysSubcommand(),      loadSubcommand(),
                            saveSubcommand(),    calibrateSubcommand(), latencySubcommand(),   measureSubcommand(),
-                           modesSubcommand(),   invertSubcommand(),    recordSubcommand(),    benchSubcommand(),
-                           axpySubcommand(),    tracksSubcommand()};
+                           modesSubcommand(),   invertSubcommand(),    disturbSubcommand(),   recordSubcommand(),
+                           benchSubcommand(),   axpySubcommand(),      tracksSubcommand()};
     return program;
 }
 

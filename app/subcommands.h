@@ -43,6 +43,7 @@ Subcommand latencySubcommand();
 Subcommand measureSubcommand();
 Subcommand modesSubcommand();
 Subcommand invertSubcommand();
+Subcommand disturbSubcommand();
 Subcommand recordSubcommand();
 Subcommand axpySubcommand();
 Subcommand tracksSubcommand();

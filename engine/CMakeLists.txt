@@ -91,7 +91,7 @@ if(KILOLOOP_HAS_CUDA)
 endif()
 
 kiloloop_layer(simulator USES calibration LINKS PkgConfig::KissFft
-    SOURCES linear_plant.cpp simulator.cpp telescope.cpp turbulence.cpp)
+    SOURCES disturbance.cpp linear_plant.cpp simulator.cpp telescope.cpp turbulence.cpp)
 # The simulator makes a thousand frames a second, and never asks why a square root failed.
 target_compile_options(kiloloop_simulator PRIVATE -O3 -fno-math-errno)
 

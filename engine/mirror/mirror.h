@@ -22,6 +22,8 @@ public:
     void requireAllowed(std::span<const double> values, std::string_view what) const;
     /// The check reads files. `whenAllowed` is called between that and the writing, which can then be timed exactly.
     void write(std::span<const double> shape, std::string_view what, const std::function<void()>& whenAllowed = {});
+    /// For a shape that lies between two that `requireAllowed` has taken.
+    void writeAllowed(std::span<const double> shape) { m_writer.publish(shape); }
     /// These cells are empty, and may hold 0 whatever the stroke.
     void leaveOut(std::vector<std::size_t> cells) { m_empty = std::move(cells); }
 

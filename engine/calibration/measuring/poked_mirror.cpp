@@ -46,17 +46,19 @@ PokedMirror::PokedMirror(const StreamFolder& folder, PokeLimits limits)
                          std::string{kLowerAmplitude} + " If that cell is empty, leave it out with --actuators."};
     }
     for (const ClaimedStroke& sum : sums) {
-        requireRoom(sum);
+        requireRoom(sum, limits.mayBeClipped);
         noteClosedLoops(sum);
     }
 }
 
-void PokedMirror::requireRoom(const ClaimedStroke& sum) const {
+void PokedMirror::requireRoom(const ClaimedStroke& sum, bool mayBeClipped) const {
     const Image held = copyNewestFrame({stream().folder(), sum.stream, Stream::Access::Look}).image.decoded();
     if (held.values.size() != m_rest.values.size() || sum.stroke.cells().size() != held.values.size()) return;
     for (const std::size_t cell : m_actuators) {
         const Bounds stroke = sum.stroke.at(cell);
-        const double room = std::min(held.values[cell] - stroke.low, stroke.high - held.values[cell]);
+        const double room = mayBeClipped
+                                ? stroke.range()
+                                : std::min<double>(held.values[cell] - stroke.low, stroke.high - held.values[cell]);
         if (room >= m_amplitude * (1 - 1e-6)) continue;
         throw SetupError{fmt::format("Pokes of {:g} would take element {} of mirror \"{}\", which holds {:g}, beyond "
                                      "its stroke of {:g} to {:g}.",
@@ -88,15 +90,23 @@ void PokedMirror::rest() {
     if (std::exchange(m_moved, false)) m_mirror.write(m_rest.values, "Its first shape");
 }
 
-void PokedMirror::poke(std::span<const float> pattern, double factor, const std::function<void()>& justBefore) {
+BasicImage<double> PokedMirror::commandFor(std::span<const float> pattern, double factor) {
     if (m_mirror.takenOver()) {
         m_moved = false; // It is the other writer's now.
-        throw Error{
-            fmt::format("Another program wrote or re-created stream \"{}\" during the measurement.", stream().name())};
+        throw Error{fmt::format("Another program wrote or re-created stream \"{}\" meanwhile.", stream().name())};
     }
     BasicImage<double> command = m_rest;
     for (const std::size_t cell : m_actuators) command.values[cell] += factor * m_amplitude * pattern[cell];
-    m_mirror.write(command.values, "A poke", justBefore);
+    return command;
+}
+
+void PokedMirror::poke(std::span<const float> pattern, double factor, const std::function<void()>& justBefore) {
+    m_mirror.write(commandFor(pattern, factor).values, "A poke", justBefore);
+    m_moved = true;
+}
+
+void PokedMirror::pokeQuickly(std::span<const float> pattern) {
+    m_mirror.writeAllowed(commandFor(pattern, 1).values);
     m_moved = true;
 }
 

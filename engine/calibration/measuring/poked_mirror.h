@@ -14,6 +14,8 @@ struct PokeLimits {
     Bounds stroke;
     /// Cells that are 0 in this are never moved, nor are those to which such a loop gives no range.
     ImageSource actuators;
+    /// On a channel, whether it does no harm if the mirror clips the sum.
+    bool mayBeClipped = false;
 };
 
 /// A mirror, or one channel of it, for a measurement to move. It is given back as it was found, however that ends.
@@ -36,10 +38,13 @@ public:
     /// Moves each actuator from its rest by `factor` times the amplitude times its value in the pattern, none of which
     /// is beyond 1. `justBefore` may wait for the right instant.
     void poke(std::span<const float> pattern, double factor, const std::function<void()>& justBefore = {});
+    /// The same for a thousand a second: it keeps to the strokes as they were at first.
+    void pokeQuickly(std::span<const float> pattern);
     void rest();
 
 private:
-    void requireRoom(const ClaimedStroke& sum) const;
+    BasicImage<double> commandFor(std::span<const float> pattern, double factor);
+    void requireRoom(const ClaimedStroke& sum, bool mayBeClipped) const;
     void noteClosedLoops(const ClaimedStroke& sum);
 
     double m_amplitude;
