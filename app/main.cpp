@@ -16,7 +16,7 @@ Subcommand program() {
                            streamsSubcommand(), doctorSubcommand(),    keysSubcommand(),      loadSubcommand(),
                            saveSubcommand(),    calibrateSubcommand(), latencySubcommand(),   measureSubcommand(),
                            modesSubcommand(),   invertSubcommand(),    disturbSubcommand(),   recordSubcommand(),
-                           benchSubcommand(),   axpySubcommand(),      tracksSubcommand()};
+                           replaySubcommand(),  benchSubcommand(),     axpySubcommand(),      tracksSubcommand()};
     return program;
 }
 

@@ -45,6 +45,7 @@ Subcommand modesSubcommand();
 Subcommand invertSubcommand();
 Subcommand disturbSubcommand();
 Subcommand recordSubcommand();
+Subcommand replaySubcommand();
 Subcommand axpySubcommand();
 Subcommand tracksSubcommand();
 

@@ -54,7 +54,7 @@ kiloloop_layer(controller USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::Op
 target_compile_options(kiloloop_controller PRIVATE -O3 -fopenmp-simd -fno-trapping-math)
 
 kiloloop_layer(tuning USES controller LINKS PkgConfig::Lapacke
-    SOURCES filter_design.cpp frame_window.cpp offline_loop.cpp plant_estimator.cpp tuner.cpp)
+    SOURCES filter_design.cpp frame_window.cpp offline_loop.cpp plant_estimator.cpp replay.cpp tuner.cpp)
 target_compile_options(kiloloop_tuning PRIVATE -O3 -fopenmp-simd)
 
 kiloloop_layer(mirror USES controller sensor LINKS hwy::hwy
@@ -121,7 +121,7 @@ target_link_libraries(kiloloop_config PUBLIC nlohmann_json::nlohmann_json)
 
 kiloloop_layer(service USES config record LINKS PkgConfig::OpenBlas
     SOURCES calibrating/calibration_commands.cpp calibrating/calibration_folder.cpp calibrating/loop_calibration.cpp
-            calibrating/measuring_fields.cpp calibrating/report.cpp calibrating/svg.cpp commands.cpp demo.cpp
-            doctor.cpp engine.cpp loop_recording.cpp recording_notes.cpp saved_configuration.cpp session.cpp
+            calibrating/measuring_fields.cpp calibrating/report.cpp commands.cpp demo.cpp doctor.cpp engine.cpp
+            loop_recording.cpp recorded_night.cpp recording_notes.cpp saved_configuration.cpp session.cpp
             socket/line_socket.cpp socket/server.cpp socket/socket_path.cpp status_collector.cpp status_json.cpp
-            status_text.cpp wiring_check.cpp zero_channels.cpp)
+            status_text.cpp svg.cpp wiring_check.cpp zero_channels.cpp)

@@ -1,7 +1,7 @@
 #include "service/calibrating/report.h"
 #include "core/text.h"
 #include "service/calibrating/measuring_fields.h"
-#include "service/calibrating/svg.h"
+#include "service/svg.h"
 
 namespace kiloloop {
 
@@ -24,13 +24,13 @@ std::string plots(const LoopCalibration& calibration) {
     if (const std::optional<StepResponse>& step = calibration.response.step) {
         std::vector<double> curve = step->curve;
         curve.insert(curve.begin(), 0);
-        html += figure(svgPlot({.values = curve, .low = -0.2, .high = 1.2, .mark = 1}),
+        html += figure(svgPlot({.lines = {{curve}}, .low = -0.2, .high = 1.2, .mark = 1}),
                        "How much of a step the sensor shows, against frames");
     }
     std::vector<double> shares;
     for (const float value : calibration.singularValues) shares.push_back(value / calibration.singularValues[0]);
     const double damping = std::max(calibration.damping.cut, calibration.damping.regularization);
-    return html + figure(svgPlot({.values = shares, .low = 1e-3, .logarithmic = true, .mark = damping}),
+    return html + figure(svgPlot({.lines = {{shares}}, .low = 1e-3, .logarithmic = true, .mark = damping}),
                          "The singular values, over the largest, and where they are cut or damped");
 }
 

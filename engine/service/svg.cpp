@@ -1,4 +1,4 @@
-#include "service/calibrating/svg.h"
+#include "service/svg.h"
 #include "core/text.h"
 #include "mirror/shape_kernels.h"
 #include <algorithm>
@@ -47,19 +47,27 @@ std::string svgPlot(const SvgPlot& plot) {
         return 130 -
                120 * std::clamp((scaled(value) - scaled(plot.low)) / (scaled(plot.high) - scaled(plot.low)), 0.0, 1.0);
     };
-    const auto last = static_cast<double>(std::max<std::size_t>(plot.values.size(), 2) - 1);
+    const auto last = static_cast<double>(std::max<std::size_t>(plot.lines[0].values.size(), 2) - 1);
     std::string svg =
-        R"(<svg class="plot" viewBox="0 0 300 150" font-size="10"><path d="M40 10V130H290" fill="none" stroke="#888"/>)";
+        R"(<svg xmlns="http://www.w3.org/2000/svg" class="plot" viewBox="0 0 370 150" font-family="sans-serif" font-size="10"><path d="M0 0H370V150H0" fill="#fff"/><path d="M40 10V130H290" fill="none" stroke="#888"/>)";
     for (const double level : {plot.low, plot.mark.value_or(plot.low), plot.high})
         svg += fmt::format(R"(<text x="36" y="{:.1f}" text-anchor="end">{:.3g}</text>)", y(level) + 3, level);
     if (plot.mark)
         svg += fmt::format(R"(<path d="M40 {:.1f}H290" stroke="#d55e00" stroke-dasharray="4"/>)", y(*plot.mark));
     svg += fmt::format(R"(<text x="40" y="144">{}</text><text x="290" y="144" text-anchor="end">{}</text>)",
                        plot.firstX, plot.firstX + last);
-    svg += R"(<polyline fill="none" stroke="#0072b2" stroke-width="1.5" points=")";
-    for (std::size_t i = 0; i < plot.values.size(); ++i)
-        svg += fmt::format("{:.1f},{:.1f} ", 40 + 250 * static_cast<double>(i) / last, y(plot.values[i]));
-    return svg + R"("/></svg>)";
+    constexpr std::array kColours{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#000000"};
+    for (std::size_t index = 0; index < plot.lines.size(); ++index) {
+        const auto& [values, name] = plot.lines[index];
+        const char* colour = kColours[index % kColours.size()];
+        svg += fmt::format(
+            R"(<text x="298" y="{}" fill="{}">{}</text><polyline fill="none" stroke="{}" stroke-width="1.5" points=")",
+            20 + 14 * index, colour, escapedHtml(name), colour);
+        for (std::size_t i = 0; i < values.size(); ++i)
+            svg += fmt::format("{:.1f},{:.1f} ", 40 + 250 * static_cast<double>(i) / last, y(values[i]));
+        svg += R"("/>)";
+    }
+    return svg + "</svg>";
 }
 
 } // namespace kiloloop

@@ -15,7 +15,13 @@ std::string escapedHtml(std::string_view text);
 std::string svgMap(std::span<const float> values, const Shape& shape, bool isSigned);
 
 struct SvgPlot {
-    std::span<const double> values;
+    struct Line {
+        std::span<const double> values;
+        /// For a legend; may be empty.
+        std::string name;
+    };
+
+    std::vector<Line> lines;
     /// The x of the first value; each next one is 1 further.
     int firstX = 0;
     double low = 0;
