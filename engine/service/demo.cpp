@@ -6,6 +6,8 @@
 namespace kiloloop {
 namespace {
 
+/// A fast wind and a shaking telescope, on which prediction shows what it gains.
+const Weather kNight{.turbulence = 0.8, .wind = 3, .vibrations = {{47, 0.08}}};
 constexpr double kPokeMicrons = 0.1;
 constexpr float kStrokeMicrons = 4;
 constexpr std::size_t kLenslets = telescope::kLenslets;
@@ -27,7 +29,9 @@ Configuration demoConfiguration() {
     control[Role::Valid] = ImageSource::taken(telescope::validLenslets());
     control.stroke = mirror.stroke;
     control.gain = 0.4;
-    return {.simulator = SimulatorSettings{.sensor = "camera", .mirror = "mirror"}, .loops = {{control}, {mirror}}};
+    control.tuning = Tuning::Predict;
+    return {.simulator = SimulatorSettings{.sensor = "camera", .mirror = "mirror", .weather = {.turbulence = 0}},
+            .loops = {{control}, {mirror}}};
 }
 
 void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& control, const std::stop_token& stop) {
@@ -51,12 +55,12 @@ void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& contr
             });
         });
         control.forgetUndo();
-        simulator.changeWeather([](Weather& weather) { weather.turbulence = 1; });
+        simulator.changeWeather([](Weather& weather) { weather = kNight; });
         control.close(begun);
     } catch (const Cancelled&) {
-        simulator.changeWeather([](Weather& weather) { weather.turbulence = 1; });
+        simulator.changeWeather([](Weather& weather) { weather = kNight; });
     } catch (const std::exception& error) {
-        simulator.changeWeather([](Weather& weather) { weather.turbulence = 1; });
+        simulator.changeWeather([](Weather& weather) { weather = kNight; });
         if (control.status().state == LoopState::Stopped) return;
         say(Severity::Fault, "The demo could not calibrate itself. " + describe(error));
     }

@@ -5,10 +5,10 @@
 
 namespace kiloloop {
 
-/// The built-in telescope, a control loop with no calibration yet, and then its mirror.
+/// The built-in telescope in calm air, a control loop with no calibration yet, and then its mirror.
 Configuration demoConfiguration();
 
-/// What an engineer would do: calibrates the loop in calm air, and closes it.
+/// What an engineer would do: calibrates the loop in calm air, and closes it on a windy night.
 void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& control, const std::stop_token& stop);
 
 } // namespace kiloloop

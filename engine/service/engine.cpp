@@ -252,7 +252,7 @@ void Engine::startDemo() {
     }
     addLocked(demoConfiguration());
     const Snapshot demo = snapshot();
-    demo.simulator->changeWeather([](Weather& weather) { weather.turbulence = 0; });
+
     m_demo = std::jthread{[this, demo](const std::stop_token& stop) {
         calibrateDemo({demo.folder, demo.style, m_events}, *demo.simulator, *demo.members.front().loop, stop);
     }};

@@ -121,9 +121,10 @@ private:
     void present(const LoopSummary& loop, const ModeHistory::View& view) {
         if (!m_refusal.isEmpty()) m_notice->complain(m_refusal);
         if (m_refusal.isEmpty())
-            m_notice->tell(!loop.control       ? "Select a control loop."
-                           : view.open.empty() ? "Open the loop for a moment to compare."
-                                               : "");
+            m_notice->tell(!loop.control                  ? "Select a control loop."
+                           : loop.tuning && loop.closed() ? qt(describeTuning(loop))
+                           : view.open.empty()            ? "Open the loop for a moment to compare."
+                                                          : "");
         m_mode->setMaximum(loop.control ? std::max(static_cast<int>(loop.control->modes) - 1, 0) : 0);
         m_bars->setData(indices(view.rms.size()), view.rms, true);
         m_rms->xAxis->setRange(-1, static_cast<double>(view.rms.size()));
@@ -136,7 +137,12 @@ private:
         const bool active = loop.setting("active_modes").is_null() || loop.setting("active_modes") > mode;
         const double modalGain = mode < std::ssize(m_gains) ? m_gains[mode] : 1;
         const ServoModel model{active ? loop.settings.value("gain", 0.0) * modalGain : 0,
-                               loop.settings.value("leak", 0.0), m_delay->value()};
+                               loop.setting("leak").is_number() ? loop.settings.value("leak", 0.0) : 0,
+                               m_delay->value()};
+        // The model is of the integrator alone.
+        const bool modelled =
+            !loop.tuning && loop.setting("numerator").is_null() && loop.setting("denominator").is_null();
+        m_spectrum->graph(2)->setVisible(modelled);
         const double rate = std::max(loop.rateHz, 1.0);
         for (int curve = 0; curve < 3; ++curve) {
             const QList<double>& power = curve == 1 ? view.closed : view.open;
