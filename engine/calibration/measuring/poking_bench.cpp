@@ -22,8 +22,8 @@ void addScaled(std::span<float> sums, double factor, std::span<const float> term
 
 PokingBench::PokingBench(const StreamFolder& folder, std::span<const CameraSpec> cameras, const PokeLimits& limits,
                          const Progress& progress)
-    : m_sensor(folder, cameras, progress), m_mirror(folder, limits), m_variance(m_sensor.shape().elements()),
-      m_weights(m_variance.size(), 1) {
+    : m_sensor(folder, cameras, progress), m_mirror(folder, limits), m_squaredChanges(m_sensor.shape().elements()),
+      m_weights(m_squaredChanges.size(), 1) {
     for (const CameraReader& camera : m_sensor.cameras()) {
         if (camera.stream().inode() == m_mirror.stream().inode())
             throw SetupError{"The mirror and the sensor are the same stream."};
@@ -32,29 +32,37 @@ PokingBench::PokingBench(const StreamFolder& folder, std::span<const CameraSpec>
     measureNoise();
 }
 
+void PokingBench::noteNoise(std::span<const float> frame, bool first) {
+    for (std::size_t i = 0; i < frame.size() && !first; ++i)
+        m_squaredChanges[i] += (frame[i] - m_lastFrame[i]) * (frame[i] - m_lastFrame[i]);
+    m_changes += first ? 0 : 1;
+    m_lastFrame.assign(frame.begin(), frame.end());
+}
+
+Signal PokingBench::noiseVariance() const {
+    Signal variance;
+    for (const double sum : m_squaredChanges)
+        variance.push_back(static_cast<float>(sum / (2 * static_cast<double>(m_changes))));
+    return variance;
+}
+
 void PokingBench::measureNoise() {
     // Enough to catch a dark lenslet that noise lights only now and then, unless the camera is slow.
     constexpr unsigned kMinFrames = 16;
     constexpr unsigned kMaxFrames = 128;
-    const std::span<const float> first = m_sensor.read(1);
-    Signal last(first.begin(), first.end());
+    noteNoise(m_sensor.read(1), true);
     const Instant begun = Clock::now();
     const unsigned firstAge = m_sensor.cameras().front().age();
-    unsigned frames = 0;
-    for (; frames < kMinFrames || (frames < kMaxFrames && Clock::now() - begun < 1s); ++frames) {
-        const std::span<const float> frame = m_sensor.read(1);
-        for (std::size_t i = 0; i < last.size(); ++i) m_variance[i] += (frame[i] - last[i]) * (frame[i] - last[i]);
-        last.assign(frame.begin(), frame.end());
-    }
+    while (m_changes < kMinFrames || (m_changes < kMaxFrames && Clock::now() - begun < 1s))
+        noteNoise(m_sensor.read(1), false);
     m_rateHz = (m_sensor.cameras().front().age() - firstAge) / toSeconds(Clock::now() - begun);
-    for (float& variance : m_variance) variance /= 2 * static_cast<float>(frames);
 
-    Signal noisy = m_variance;
+    Signal noisy = noiseVariance();
     std::erase(noisy, 0);
     if (noisy.empty()) return;
     std::ranges::sort(noisy);
     const float usual = 3 * noisy[noisy.size() / 2];
-    std::ranges::transform(m_variance, m_weights.begin(),
+    std::ranges::transform(noiseVariance(), m_weights.begin(),
                            [&](float variance) { return usual / std::max(variance, usual); });
 }
 
@@ -66,15 +74,17 @@ double PokingBench::dot(std::span<const float> a, std::span<const float> b) cons
 }
 
 Signal PokingBench::pushAndPull(std::span<const float> pattern, Exposure exposure, double share) {
-    Signal response(m_variance.size());
+    Signal response(m_weights.size());
     // In a random order, so that a drift does not add up from one to the next.
     const double first = randomSign(randomSequence(1) + m_pokes++);
     for (const double sign : {first, -first}) {
         m_mirror.poke(pattern, sign * share);
         m_sensor.mark();
-        for (unsigned frame = 0; frame < exposure.frames; ++frame)
-            addScaled(response, sign / (2 * share * m_mirror.amplitude() * exposure.frames),
-                      m_sensor.read(exposure.firstFrame));
+        for (unsigned index = 0; index < exposure.frames; ++index) {
+            const std::span<const float> frame = m_sensor.read(exposure.firstFrame);
+            addScaled(response, sign / (2 * share * m_mirror.amplitude() * exposure.frames), frame);
+            noteNoise(frame, index == 0);
+        }
     }
     return response;
 }

@@ -18,8 +18,8 @@ public:
     SensorReader& sensor() { return m_sensor; }
     PokedMirror& mirror() { return m_mirror; }
     double rateHz() const { return m_rateHz; }
-    /// Of each value from frame to frame, with the mirror at rest.
-    std::span<const float> noiseVariance() const { return m_variance; }
+    /// Of each value from frame to frame, whenever the mirror has stood still so far.
+    Signal noiseVariance() const;
     /// A product in which values count for less if they are much noisier than most, as those of an unlit lenslet are.
     double dot(std::span<const float> a, std::span<const float> b) const;
 
@@ -33,11 +33,15 @@ public:
 
 private:
     void measureNoise();
+    /// For a frame that, unless it is the `first`, follows the last with no move of the mirror between.
+    void noteNoise(std::span<const float> frame, bool first);
 
     SensorReader m_sensor;
     PokedMirror m_mirror;
     double m_rateHz = 0;
-    Signal m_variance;
+    Signal m_lastFrame;
+    std::vector<double> m_squaredChanges;
+    std::size_t m_changes = 0;
     Signal m_weights;
     std::uint64_t m_pokes = 0;
 };

@@ -37,7 +37,7 @@ void findDelay(PokingBench& bench, const PokePatterns& patterns, const ResponseO
 std::size_t clearNoisyValues(Image& stack, std::span<const float> variance, double noiseFactor) {
     std::vector<double> power(variance.size());
     for (std::size_t i = 0; i < stack.values.size(); ++i) power[i % power.size()] += std::pow(stack.values[i], 2);
-    const auto responds = [&](std::size_t i) { return power[i] > 3 * noiseFactor * variance[i]; };
+    const auto responds = [&](std::size_t i) { return power[i] > 6 * noiseFactor * variance[i]; };
     std::vector<float> usual;
     for (std::size_t i = 0; i < power.size(); ++i) {
         if (responds(i)) usual.push_back(variance[i]);

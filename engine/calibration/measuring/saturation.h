@@ -8,8 +8,8 @@ namespace kiloloop {
 /// Ends a measurement on a camera of which much of the light falls on pixels that are full.
 class SaturationCheck {
 public:
-    /// For a frame as the camera gave it. Pixels of weight 0 are left out. `noisy` is for frames that are known to
-    /// differ by noise alone, in which pixels that stay at one highest value must be clipped there.
+    /// For a frame as the camera gave it. Pixels of weight 0 are left out. `noisy` is for a camera with noise,
+    /// in which pixels that stay at one highest value must be clipped there.
     void requireUnsaturated(std::span<const float> raw, std::span<const float> weights, bool noisy,
                             const std::string& stream);
 
