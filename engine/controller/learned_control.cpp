@@ -24,6 +24,8 @@ void LearnedControl::noteFrame(const ControlHistory& history, bool sound) noexce
 
 bool LearnedControl::errorHasGrown(std::span<const float> error) noexcept {
     const float* expected = m_law->expectedSquares.data();
+    // One bad frame, and the few in which it dies away, are not yet growth.
+    const float most = 4 * kMaxExcess;
     float sum = 0;
     float watched = 0;
     unsigned wild = 0;
@@ -31,8 +33,8 @@ bool LearnedControl::errorHasGrown(std::span<const float> error) noexcept {
     for (std::size_t mode = 0; mode < error.size(); ++mode) {
         const float isWatched = expected[mode] > 0 ? 1 : 0;
         const float ratio = isWatched * error[mode] * error[mode] / (expected[mode] + (1 - isWatched));
-        m_excess[mode] += (ratio + 1e-9F - m_excess[mode]) / kWatchedFrames;
-        sum += m_excess[mode];
+        m_excess[mode] += (std::min(ratio, most) + 1e-9F - m_excess[mode]) / kWatchedFrames;
+        sum += std::min(m_excess[mode], kMaxExcess + 1);
         watched += isWatched;
         wild += m_excess[mode] > 2 * kMaxExcess ? 1 : 0;
     }

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "sensor/recent_values.h"
+#include <optional>
 #include <vector>
 
 namespace kiloloop {

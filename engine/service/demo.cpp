@@ -7,7 +7,7 @@ namespace kiloloop {
 namespace {
 
 /// A fast wind and a shaking telescope, on which prediction shows what it gains.
-const Weather kNight{.turbulence = 0.8, .wind = 3, .vibrations = {{47, 0.08}}};
+const Weather kNight{.turbulence = 0.8, .wind = 4, .vibrations = {{60, 0.15}}};
 constexpr double kPokeMicrons = 0.1;
 constexpr float kStrokeMicrons = 4;
 constexpr std::size_t kLenslets = telescope::kLenslets;

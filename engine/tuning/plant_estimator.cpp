@@ -15,8 +15,8 @@ constexpr double kUsualGain = 0.9;
 constexpr double kGainSpread = 0.4;
 constexpr double kDelaySpread = 0.3;
 /// A filter must bear this much more or less than the estimates allow.
-constexpr double kGainMargin = 1.2;
-constexpr double kDelayMargin = 0.1;
+constexpr double kGainMargin = 1.15;
+constexpr double kDelayMargin = 0.05;
 /// The highest optical gain that is guarded against without being shown.
 constexpr double kHighestLikelyGain = 1.3;
 
