@@ -46,7 +46,7 @@ kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
     app/examples_test.cpp app/program_test.cpp app/released_test.cpp app/soak_test.cpp service/configuration_test.cpp
     service/snapshot_test.cpp service/socket_test.cpp core/core_test.cpp image/fits_test.cpp image/image_file_test.cpp
     jobs/jobs_test.cpp loop/change_policy_test.cpp loop/controller_test.cpp loop/device_fault_test.cpp
-    loop/formula_test.cpp loop/nights_test.cpp loop/opening_test.cpp loop/owner_test.cpp
+    loop/filter_test.cpp loop/formula_test.cpp loop/nights_test.cpp loop/opening_test.cpp loop/owner_test.cpp
     loop/peers_test.cpp loop/recovery_test.cpp loop/safety_test.cpp loop/sensors_test.cpp loop/setpoint_test.cpp loop/shack_hartmann_test.cpp
     loop/slopes_test.cpp loop/swap_test.cpp mirror/channel_link_test.cpp mirror/channels_test.cpp
     mirror/interlock_test.cpp mirror/light_test.cpp
