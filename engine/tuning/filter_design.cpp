@@ -88,7 +88,8 @@ Filter bestIntegrator(std::span<const float> open, const PlantModel& plant, doub
     return Filter::integrator(gains[std::ranges::min_element(squares) - squares.begin()] / plant.opticalGain, leak);
 }
 
-std::optional<Filter> bestPredictor(std::span<const float> open, const PlantEstimate& plant, double leak) {
+std::optional<Filter> bestPredictor(std::span<const float> open, const PlantEstimate& plant, double leak,
+                                    double highestGain) {
     const FractionalDelay delay{plant.likeliest.delay};
     const std::vector<double> sums = autocorrelationOfSteps(open, kSteps + delay.whole + 3);
     const auto at = [&](std::size_t lag, std::size_t less) { return sums[lag > less ? lag - less : less - lag]; };
@@ -119,7 +120,9 @@ std::optional<Filter> bestPredictor(std::span<const float> open, const PlantEsti
             continue;
         // Some leak stays, so that what the sensor cannot see does not build up.
         Filter filter = filterOfPredictor(weights, 1 - leak / 4, plant.likeliest);
-        if (plant.allows(filter)) return filter;
+        // It must also come to rest when its feedback is lost, as with a dead actuator.
+        if (filter.numerator[0] <= highestGain && filter.isStableOn({0, plant.likeliest.delay}) && plant.allows(filter))
+            return filter;
     }
     return {};
 }
