@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "service/recorded_night.h"
 #include "service/svg.h"
+#include "tuning/tuner.h"
 
 namespace kiloloop {
 
@@ -54,6 +55,8 @@ int replayNight(const CommandLine& line) {
         "Over the later half of {} frames of {} modes, with a delay of {:g} frames, a gain of {:g} and a leak of {:g}:",
         night.open.frames(), night.open.modes, night.delay, gain, leak));
     printTable(rows);
+    if (const std::size_t needed = 2 * Tuner::kMinFramesToFit; night.open.frames() < needed)
+        printLine(fmt::format("Tuning shows what it can do only with {} frames or more.", needed));
     return 0;
 }
 

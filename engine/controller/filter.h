@@ -20,6 +20,9 @@ struct FractionalDelay {
 
 /// What a controller's commands do to its measurements.
 struct PlantModel {
+    /// With less, the modes hardly answer the mirror, or answer with another sign or delay.
+    static constexpr double kMinOpticalGain = 0.15;
+
     double opticalGain = 1;
     double delay = 2;
 };

@@ -48,6 +48,8 @@ std::string loopLine(const LoopSummary& loop) {
 std::string describeTuning(const LoopSummary& loop) {
     if (!loop.tuning || !loop.closed()) return {};
     if (!loop.tuning->improvement) return "Tuning is learning.";
+    if (loop.tuning->opticalGain < PlantModel::kMinOpticalGain)
+        return "Tuning does not see the sensor answer the mirror. Measure the delay again with 'kiloloop latency'.";
     return fmt::format("Tuning leaves {:.0f}% of the plain integrator's residual, at an optical gain of {:.2f}.",
                        100 / *loop.tuning->improvement, loop.tuning->opticalGain.value_or(0));
 }

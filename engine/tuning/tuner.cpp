@@ -9,14 +9,11 @@ namespace {
 
 constexpr std::size_t kGroupModes = 32;
 constexpr std::size_t kFramesPerLesson = 384;
-/// The newest quarter of the window is kept from fitting, and judges what was fitted.
-constexpr std::size_t kMinFramesToFit = 1500;
+
 /// A filter must leave this share of the square that the one in force does, or less, to take its place.
 constexpr double kBetter = 0.995;
 /// The dither's rms over that of the true error, to which it thus adds under one per cent.
 constexpr double kDitherShare = 0.1;
-/// With less, the modes hardly answer the mirror, or have the wrong sign.
-constexpr double kMinOpticalGain = 0.15;
 
 Filter withSign(Filter filter, float sign) {
     for (double& tap : filter.numerator) tap *= sign;
@@ -71,7 +68,7 @@ void Tuner::learn(const std::function<bool()>& abandoned) {
         for (std::size_t mode = first; mode < end; ++mode)
             estimator.add(m_window[mode], newFrames, std::copysign(1.0F, m_calibration.gains[mode]));
         const PlantEstimate plant = estimator.estimate();
-        const bool answers = plant.likeliest.opticalGain > kMinOpticalGain;
+        const bool answers = plant.likeliest.opticalGain > PlantModel::kMinOpticalGain;
         const double leastLeak = std::ranges::min(std::span{m_calibration.leaks}.subspan(first, end - first));
         const double highestGain =
             answers ? std::min(highestSafeGain(plant, leastLeak), m_calibration.maxGain.value_or(HUGE_VAL)) : 0;
@@ -133,7 +130,8 @@ Tuner::Squares Tuner::learnMode(std::size_t mode, const PlantEstimate& plant, do
     };
     consider(bestIntegrator(fitting, plant.likeliest, m_calibration.leaks[mode], highestGain));
     if (m_calibration.tuning == Tuning::Predict) {
-        if (const std::optional<Filter> predictor = bestPredictor(fitting, plant, m_calibration.leaks[mode]))
+        if (const std::optional<Filter> predictor =
+                bestPredictor(fitting, plant, m_calibration.leaks[mode], m_calibration.maxGain.value_or(HUGE_VAL)))
             consider(*predictor);
     }
     if (m_calibration.filters) {

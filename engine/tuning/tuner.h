@@ -18,6 +18,9 @@ struct TuningFindings {
 /// force only if it is stable with a margin and would have beaten the one that is there on the newer. For one thread.
 class Tuner {
 public:
+    /// The newest quarter of these is kept from fitting, and judges what was fitted.
+    static constexpr std::size_t kMinFramesToFit = 1500;
+
     explicit Tuner(std::shared_ptr<LearningLink> link);
 
     const LearningLink& link() const { return *m_link; }
