@@ -19,6 +19,9 @@ LearnedControl::LearnedControl(const LawCalibration& calibration)
 
 void LearnedControl::noteFrame(const ControlHistory& history, bool sound) noexcept {
     if (m_link->run.load(std::memory_order_relaxed) == 0) m_link->run = ++m_runs;
+    // A predictor magnifies what stands in for a missed frame, which is bearable only now and then.
+    m_unsound += ((sound ? 1e-9F : 1) - m_unsound) / (8 * kWatchedFrames);
+    if (m_unsound > 0.07F && m_link->calibration().tuning == Tuning::Predict) pause();
     m_link->offer({{m_runs, ++m_frames, sound}, history.errors[0], history.commands[0], m_dither});
 }
 

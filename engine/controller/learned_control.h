@@ -42,6 +42,8 @@ private:
     /// Means over the last few frames: of each error's square over what is expected, and of being saturated.
     std::vector<float> m_excess;
     float m_saturation = 0;
+    /// And of frames that were saturated, missed or rejected.
+    float m_unsound = 0;
 };
 
 } // namespace kiloloop
