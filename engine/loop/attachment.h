@@ -33,7 +33,7 @@ public:
     /// As they now stand.
     LiveFrames liveFrames();
     /// Null unless tuning has put some into force.
-    std::shared_ptr<const FilterBank> learnedFilters() const { return m_tuning ? m_tuning->filtersInForce() : nullptr; }
+    std::shared_ptr<const FilterBank> learnedFilters() const { return m_tuning ? m_tuning->learnedFilters() : nullptr; }
 
     void swapPipeline(std::shared_ptr<Pipeline> next);
     /// As `FramePath::average`, until they are withdrawn with none. Throws if others have the frames.

@@ -29,18 +29,21 @@ bool TuningThread::serves(const Pipeline& pipeline) const {
            &pipeline.telemetry.writer(Ring::Filter) == &m_telemetry.writer(Ring::Filter);
 }
 
-std::shared_ptr<const FilterBank> TuningThread::filtersInForce() const {
+std::shared_ptr<const FilterBank> TuningThread::learnedFilters() const {
     const std::scoped_lock lock{m_mutex};
-    return m_inForce;
+    return m_learned;
 }
 
 void TuningThread::work() {
     if (m_ending) return;
     Tuner& tuner = m_tuner ? *m_tuner : m_tuner.emplace(m_link);
     tuner.takeFrames();
-    if (const std::uint64_t fallbacks = m_link->fallbacks; std::exchange(m_fallbacks, fallbacks) != fallbacks)
+    if (const std::uint64_t fallbacks = m_link->fallbacks; std::exchange(m_fallbacks, fallbacks) != fallbacks) {
         m_reporter.say(Severity::Info,
                        "The residual grew, so tuning went back to the plain integrator, and is learning afresh.");
+        const std::scoped_lock lock{m_mutex};
+        m_learned = nullptr;
+    }
 
     const Instant begun = Clock::now();
     const bool learns = tuner.isDue() && begun >= m_nextLesson;
@@ -49,8 +52,7 @@ void TuningThread::work() {
         m_nextLesson = begun + 2 * (Clock::now() - begun); // So that it takes half of a core at most.
     }
     // Also now and then for no reason, so that a recording which begins later has the filters too.
-    if (learns || tuner.findings().has_value() != (filtersInForce() != nullptr) || begun >= m_nextPublishing)
-        publish(tuner);
+    if (learns || tuner.findings().has_value() != m_publishedFindings || begun >= m_nextPublishing) publish(tuner);
 }
 
 void TuningThread::publish(const Tuner& tuner) {
@@ -72,8 +74,9 @@ void TuningThread::publish(const Tuner& tuner) {
         now = {found->improvement, found->plant.opticalGain, found->plant.delay};
     now.fallbacks = m_fallbacks;
     m_reporter.update([&](LoopStatus& status) { status.tuning = now; });
+    m_publishedFindings = tuner.findings().has_value();
     const std::scoped_lock lock{m_mutex};
-    m_inForce = tuner.findings() ? bank : nullptr;
+    if (m_publishedFindings) m_learned = bank;
 }
 
 } // namespace kiloloop

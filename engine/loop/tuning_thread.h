@@ -17,8 +17,9 @@ public:
 
     /// Whether it goes on as it is for that pipeline.
     [[nodiscard]] bool serves(const Pipeline& pipeline) const;
-    /// Any thread. Null while the integrator is in force.
-    std::shared_ptr<const FilterBank> filtersInForce() const;
+    /// Any thread. Those that were last in force, even if the loop has since opened. Null if there have been none, or
+    /// they were given up.
+    std::shared_ptr<const FilterBank> learnedFilters() const;
 
 private:
     void work();
@@ -34,9 +35,10 @@ private:
     Instant m_nextLesson;
     Instant m_nextPublishing;
     std::uint64_t m_fallbacks = 0;
+    bool m_publishedFindings = false;
 
     mutable std::mutex m_mutex;
-    std::shared_ptr<const FilterBank> m_inForce;
+    std::shared_ptr<const FilterBank> m_learned;
     std::optional<PeriodicThread> m_thread;
 };
 
