@@ -8,14 +8,18 @@ namespace kiloloop {
 
 namespace {
 
-/// The stretches one after another, each moved so that it goes on from where the last ended.
+/// The stretches one after another, each going on from where the last ended, and then drifting back to itself.
 std::vector<float> joined(const OpenLoopValues& open) {
     std::vector<float> all;
     for (const std::vector<float>& stretch : open.stretches) {
         std::vector<float> shift(open.modes);
         for (std::size_t mode = 0; mode < open.modes && !all.empty(); ++mode)
             shift[mode] = all[all.size() - open.modes + mode] - stretch[mode];
-        for (std::size_t i = 0; i < stretch.size(); ++i) all.push_back(stretch[i] + shift[i % open.modes]);
+        for (std::size_t i = 0; i < stretch.size(); ++i) {
+            constexpr std::size_t kDriftFrames = 300;
+            const std::size_t left = kDriftFrames - std::min(i / open.modes, kDriftFrames);
+            all.push_back(stretch[i] + shift[i % open.modes] * static_cast<float>(left) / kDriftFrames);
+        }
     }
     return all;
 }
