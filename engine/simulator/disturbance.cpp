@@ -80,8 +80,8 @@ void playDisturbance(const StreamFolder& folder, PokeLimits limits, const Distur
     try {
         mirror.emplace(folder, limits);
     } catch (const SetupError& refusal) {
-        throw SetupError{fmt::format("With an rms of {:g}, its peaks are {:g}. {}", disturbance.rms, limits.amplitude,
-                                     refusal.what())};
+        throw SetupError{
+            fmt::format("{} An rms of {:g} has peaks of {:g}.", refusal.what(), disturbance.rms, limits.amplitude)};
     }
     UnitShapes shapes{*mirror};
     const double each = (disturbance.wind && disturbance.toneHz ? std::sqrt(0.5) : 1) / peak;
