@@ -1,3 +1,4 @@
+#include "core/random.h"
 #include "image/image_file.h"
 #include "support/stepped_simulator.h"
 #include "support/suite.h"
@@ -109,8 +110,9 @@ private slots:
         bench.set({{"numerator", QJsonArray{0.5, -0.2}}, {"denominator", QJsonArray{1, -1.2, 0.21}}});
         bench.run(1);
         VERIFY_BELOW(largestDifference(bench.commands[0], bench.commands[1]), 0.12);
-        bench.set({{"gain", 5}}); // It has no say while there is a numerator.
-        VERIFY_REFUSED(bench.set({{"numerator", "none"}, {"denominator", "none"}}), "max_gain");
+        VERIFY_REFUSED(bench.set({{"gain", 0}}), "no effect");
+        VERIFY_REFUSED(bench.set({{"numerator", QJsonArray{0.001}}, {"denominator", QJsonArray{1, 0.9}}}), "jump");
+        VERIFY_REFUSED(bench.set({{"gain", 5}, {"numerator", "none"}, {"denominator", "none"}}), "max_gain");
     }
 
     void predictionIsLearnedSavedAndGivenUpWhenTheOpticalGainJumps() {
@@ -142,6 +144,39 @@ private slots:
                      replayed["integrator"]["residual_rms"].toDouble());
     }
 
+    void aPredictorStaysCalmWhenFramesOrItsFeedbackAreLost() {
+        Bench bench{"tuning = 'predict'"};
+        const auto largestStep = [&](int frames, unsigned lostInTen) {
+            double largest = 0;
+            for (int frame = 0; frame < frames; ++frame) {
+                bench.advance(randomBits(bench.frame) % 10 < lostInTen);
+                largest = std::max<double>(largest, largestDifference(bench.commands[0], bench.commands[1]));
+            }
+            return largest;
+        };
+        bench.runUntilTuned(3);
+        const double usual = largestStep(300, 0);
+        bench.run(100, 5);
+        VERIFY_BELOW(largestStep(300, 2), 3 * usual);
+        bench.runUntilTuned(3);
+        bench.run(200);
+        bench.opticalGain = 0;
+        VERIFY_BELOW(largestStep(1000, 0), 3 * usual);
+    }
+
+    void whatWasLearnedIsCappedAndCanBeSavedOnceOpen() {
+        Bench bench{"tuning = 'predict'\nmax_gain = 0.7"};
+        bench.opticalGain = 0.5;
+        bench.runUntilTuned(1.2);
+        bench.ask("open");
+        await([&] { return bench.run(1) > 0 && !bench.status()["tuning"].toObject()["improvement"].isDouble(); },
+              "learning to end");
+        bench.ask("save", {{"file", "saved.toml"}});
+        const Image saved = readImage(bench.file("saved-main-numerator.fits"));
+        for (const float first : {saved.values[0], saved.values[saved.shape[0]]}) VERIFY_BELOW(first, 0.7001);
+        QVERIFY(saved.values[0] != 0.3F);
+    }
+
     void tuningNeedsADelayAndEveryFrame() {
         Bench bench{"tuning = 'gains'"};
         VERIFY_REFUSED(bench.set({{"delay", "none"}}), "'tuning' needs 'delay'");
@@ -170,6 +205,7 @@ private slots:
             }
             qInfo("%s: %.2f of the integrator's residual, Strehl ratio %.2f.", tuning,
                   std::sqrt(residuals[tuning] / residuals["off"]), strehl);
+            qInfo() << site.status()["tuning"];
         }
         VERIFY_BELOW(std::sqrt(residuals["predict"] / residuals["off"]), 0.5);
     }

@@ -136,12 +136,37 @@ std::optional<std::size_t> unstableMode(const Calibration& calibration, const Co
     return {};
 }
 
+/// An operator who turns the gain down must not be left to think that it had an effect.
+void requireKeysHaveASay(const LoopSettings& before, const LoopSettings& after) {
+    const auto require = [&](bool changed, std::string_view key, Role role, const std::vector<double>& list) {
+        if (changed && (after[role] || !list.empty()))
+            throw UnsafeChange{fmt::format("'{}' has no effect while the loop has a '{}'. For the plain integrator, "
+                                           "also set numerator=none denominator=none.",
+                                           key, keyOf(role))};
+    };
+    require(before.gain != after.gain, "gain", Role::Numerator, after.numerator);
+    require(before.leak != after.leak, "leak", Role::Denominator, after.denominator);
+}
+
+/// The sum of a denominator is the share of a steady command that the first step lets go, as a leak is.
+void requireFiltersHoldTheShape(const LawCalibration& law) {
+    for (std::size_t mode = 0; mode < law.modes(); ++mode) {
+        const std::vector<double> taps = (*law.fixedFilters())[mode].denominator;
+        if (const double leak = std::reduce(taps.begin(), taps.end()); leak < -1e-4 || leak > 1 + 1e-4)
+            throw UnsafeChange{fmt::format("The 'denominator' of mode {} adds up to {:.3g}, which would make the "
+                                           "mirror jump. That sum is its leak, and must be from 0 to 1.",
+                                           mode, leak)};
+    }
+}
+
 void requireStableFilters(const Change& change, std::span<const double> factors) {
+    requireKeysHaveASay(change.before.settings, change.after.settings);
     const bool sameSize = std::ranges::all_of(factors, [](double factor) { return factor <= kRounding; });
     if (sameSize && change.before.controller->law == change.after.controller->law) return;
     if (const std::optional<std::size_t> mode = unstableMode(change.after, *change.before.controller, factors))
         throw UnsafeChange{fmt::format("With a delay of {:g} frames, that filter would make mode {} unstable.",
                                        delayOf(change.after), *mode)};
+    requireFiltersHoldTheShape(change.after.controller->law);
 }
 
 void requireSafeGains(const Change& change, std::span<const double> factors) {
