@@ -35,7 +35,8 @@ struct Provenance {
 
     bool operator==(const Provenance&) const = default;
 
-    /// "dark", "reference", "response", "matrix", "modes" or "gains"; "mean" for what may be a dark or a reference.
+    /// "dark", "reference", "response", "matrix", "modes" or "gains"; "learned" for a filter from tuning; "mean" for
+    /// what may be a dark or a reference.
     std::string kind;
     /// A name that modes share with the matrix, the gains and the response that are made for them.
     std::string basisId;

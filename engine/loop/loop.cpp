@@ -102,6 +102,8 @@ void Loop::change(const std::function<std::string(LoopSettings&)>& edit, bool fo
                   .forcedByOperator = forced,
                   .keys = keys};
         made.event = made.what = edit(made.settings);
+        if (now.settings.tuning != Tuning::Off && made.settings.tuning == Tuning::Off)
+            made.settings.dropLearnedFilters(keys);
         return made;
     });
 }

@@ -100,6 +100,14 @@ std::vector<ImageKey> LoopSettings::followed() const {
     return keys;
 }
 
+void LoopSettings::dropLearnedFilters(const KeyNames& named) {
+    for (const Role role : {Role::Numerator, Role::Denominator}) {
+        const Image* taps = image(role);
+        if (taps != nullptr && taps->header.kind == "learned" && !named.contains(std::string{keyOf(role)}))
+            (*this)[role] = {};
+    }
+}
+
 bool LoopSettings::takeTuning(const LoopSettings& base, const LoopSettings& changed, const KeyNames& named) {
     const LoopSettings before = *this;
     const auto take = [&](std::string_view key, const auto& field) {

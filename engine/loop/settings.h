@@ -173,6 +173,9 @@ struct LoopSettings {
     bool takeTuning(const LoopSettings& base, const LoopSettings& changed, const KeyNames& named = {});
     [[nodiscard]] bool differsOnlyInTuning(const LoopSettings& base) const;
 
+    /// Those that a save kept from tuning, unless they are `named`.
+    void dropLearnedFilters(const KeyNames& named);
+
     /// Throws if keys are missing or contradict each other. Reads no image.
     void requireCoherent() const;
     /// Reads the images that have not been read, files first, and only then throws for a stream that is missing.

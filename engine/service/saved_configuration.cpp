@@ -30,6 +30,7 @@ void keepLearnedFilters(LoopSettings& settings, const FilterBank& learned) {
     for (std::size_t i = 0; factors != nullptr && i < numerators.values.size(); ++i) {
         if (const float factor = factors->values[i / learned.taps()]; factor != 0) numerators.values[i] /= factor;
     }
+    numerators.header = denominators.header = Provenance::of("learned");
     numerators.header.basisId = denominators.header.basisId = settings.image(Role::Matrix)->header.basisId;
     settings[Role::Numerator] = ImageSource::taken(std::move(numerators));
     settings[Role::Denominator] = ImageSource::taken(std::move(denominators));

@@ -175,6 +175,13 @@ private slots:
         const Image saved = readImage(bench.file("saved-main-numerator.fits"));
         for (const float first : {saved.values[0], saved.values[saved.shape[0]]}) VERIFY_BELOW(first, 0.7001);
         QVERIFY(saved.values[0] != 0.3F);
+
+        bench.set({{"numerator", "saved-main-numerator.fits"}, {"denominator", "saved-main-denominator.fits"}});
+        bench.set({{"tuning", "off"}});
+        bench.ask("close");
+        bench.run(10);
+        const Values seen = bench.advance();
+        VERIFY_BELOW(std::abs(0.99 * bench.commands[1][0] - 0.3 * seen[0] - bench.commands[0][0]), 1e-5);
     }
 
     void tuningNeedsADelayAndEveryFrame() {
