@@ -2,7 +2,7 @@
 
 #include "controller/law_calibration.h"
 #include "loop/preset.h"
-#include "mirror/interlocks.h"
+#include "mirror/interlocks/interlocks.h"
 #include "mirror/volts.h"
 #include "mvm/device_set.h"
 #include "realtime/telemetry.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "image/image.h"
-#include "mirror/interlocks.h"
+#include "mirror/interlocks/interlocks.h"
 #include "mirror/mirror_drive.h"
 
 namespace kiloloop {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/interlocks.h"
+#include "mirror/interlocks/interlocks.h"
 #include "mirror/mirror_drive.h"
 #include "realtime/channel_link.h"
 #include "realtime/output_stage.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/light_interlock.h"
+#include "mirror/interlocks/light_interlock.h"
 #include "sensor/light_stream.h"
 #include "sensor/photometer.h"
 #include "sensor/sensor_calibration.h"

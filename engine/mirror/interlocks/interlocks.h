@@ -1,7 +1,7 @@
 #pragma once
 
-#include "mirror/divergence_interlock.h"
-#include "mirror/light_interlock.h"
+#include "mirror/interlocks/divergence_interlock.h"
+#include "mirror/interlocks/light_interlock.h"
 #include "sensor/frame_cadence.h"
 #include "sensor/repeat_detector.h"
 

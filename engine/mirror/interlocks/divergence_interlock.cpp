@@ -1,4 +1,4 @@
-#include "mirror/divergence_interlock.h"
+#include "mirror/interlocks/divergence_interlock.h"
 
 #include <utility>
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "mirror/interlocks/mode_monitor.h"
 #include "mirror/loop_switch.h"
-#include "mirror/mode_monitor.h"
 #include "sensor/recent_values.h"
 
 #include <optional>

@@ -1,4 +1,4 @@
-#include "mirror/interlocks.h"
+#include "mirror/interlocks/interlocks.h"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "mirror/mode_monitor.h"
+#include "mirror/interlocks/mode_monitor.h"
 
 #include <algorithm>
 #include <functional>

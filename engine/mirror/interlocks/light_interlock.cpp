@@ -1,4 +1,4 @@
-#include "mirror/light_interlock.h"
+#include "mirror/interlocks/light_interlock.h"
 
 namespace kiloloop {
 namespace {
