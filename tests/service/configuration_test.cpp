@@ -67,8 +67,8 @@ private slots:
         const LoopSettings base;
         for (const LoopKey& key : allLoopKeys()) {
             int tried = 0;
-            for (const Json& value : Json::array(
-                     {0.75, 3, true, "other", "f16", "spin", "cublas", "expand", "cpu", "side-by-side", "sqrt"})) {
+            for (const Json& value : Json::array({0.75, 3, true, "other", "f16", "spin", "cublas", "expand", "cpu",
+                                                  "side-by-side", "sqrt", "predict"})) {
                 LoopSettings changed = base;
                 if (!refusalOf([&] { key.codec.read(changed, {"key", value, "/"}); }).isEmpty() || changed == base)
                     continue;
@@ -85,7 +85,7 @@ private slots:
         QTest::addColumn<QString>("message");
         const auto row = [](const char* keys, const char* message) { QTest::newRow(keys) << keys << message; };
         row("matirx = 'cm.fits'", "line 7: There is no key 'matirx'. Did you mean 'matrix'?");
-        row("", "'matrix' is missing");
+        row("[[loop]]\nname = 'b'\nkind = 'extract'\ninput = 'out'\noutput = 'other'", "'matrix' is missing");
         row("matrix = 'cm.fits'\ngain = '0.3'", "line 8: 'gain' is \"0.3\", but must be a number");
         row("matrix = 'cm.fits'\ngain = nan", "finite");
         row("matrix = 'cm.fits'\nleak = 2", "from 0 to 1");
