@@ -204,7 +204,11 @@ private slots:
         std::map<QString, double> residuals;
         for (const char* tuning : {"off", "gains", "predict"}) {
             site.set({{"tuning", tuning}});
-            simulator.run(tuning == std::string_view{"off"} ? 200 : 4000);
+            // With time stepped, the simulator can outrun the tuner.
+            for (int frames = 0; frames < (tuning == std::string_view{"off"} ? 200 : 6000); frames += 100) {
+                simulator.run(100);
+                QTest::qSleep(15);
+            }
             double strehl = 0;
             for (int frame = 0; frame < 2000; ++frame) {
                 strehl += simulator.run(1).strehl.value_or(0) / 2000;
@@ -212,7 +216,6 @@ private slots:
             }
             qInfo("%s: %.2f of the integrator's residual, Strehl ratio %.2f.", tuning,
                   std::sqrt(residuals[tuning] / residuals["off"]), strehl);
-            qInfo() << site.status()["tuning"];
         }
         VERIFY_BELOW(std::sqrt(residuals["predict"] / residuals["off"]), 0.5);
     }
