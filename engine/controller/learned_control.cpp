@@ -10,6 +10,8 @@ namespace {
 constexpr float kWatchedFrames = 8;
 /// Five times the rms, which a healthy mode never keeps up.
 constexpr float kMaxExcess = 25;
+constexpr std::size_t kRecoveryFrames = 32;
+constexpr std::size_t kTrialFrames = 128;
 
 } // namespace
 
@@ -48,10 +50,13 @@ bool LearnedControl::errorHasGrown(std::span<const float> error) noexcept {
 void LearnedControl::judgeAndAdvance(std::span<const float> error, bool saturated) noexcept {
     m_saturation += ((saturated ? 1.0F : 1e-9F) - m_saturation) / (4 * kWatchedFrames);
     if (filters() != nullptr && (errorHasGrown(error) || m_saturation > 0.3F)) return fallBack();
-    if (m_pausedFrames > 0) --m_pausedFrames;
+    if (std::size_t& left = m_pausedFrames > 0 ? m_pausedFrames : m_framesOnTrial; left > 0) --left;
 
-    const LearnedLaw& newest = m_link->newestLaw();
-    m_law = newest.run == m_runs ? &newest : nullptr;
+    // A law that was learned from an upset would expect the next one.
+    if (m_framesOnTrial == 0) {
+        const LearnedLaw& newest = m_link->newestLaw();
+        m_law = newest.run == m_runs ? &newest : nullptr;
+    }
     if (m_law == nullptr) return;
     m_dither.swap(m_lastDither);
     constexpr std::size_t kBits = 32;
@@ -70,15 +75,22 @@ void LearnedControl::addDither(std::span<float> held) const noexcept {
 }
 
 void LearnedControl::fallBack() noexcept {
-    if (m_law == nullptr || !m_law->learned) return;
-    ++m_link->fallbacks;
-    endRun();
+    if (filters() == nullptr) return;
+    if (m_framesOnTrial > 0) {
+        ++m_link->fallbacks;
+        return endRun();
+    }
+    m_pausedFrames = kRecoveryFrames + m_link->calibration().learnedTaps();
+    m_framesOnTrial = kTrialFrames;
+    m_saturation = 0;
+    std::ranges::fill(m_excess, 0);
 }
 
 void LearnedControl::endRun() noexcept {
     if (m_link->run.load(std::memory_order_relaxed) == 0) return;
     m_link->run = 0;
     m_law = nullptr;
+    m_framesOnTrial = 0;
     m_saturation = 0;
     for (std::vector<float>* values : {&m_dither, &m_lastDither, &m_excess}) std::ranges::fill(*values, 0);
 }

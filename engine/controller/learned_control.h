@@ -17,7 +17,9 @@ public:
     /// After the real frames, which `saturated` tells of: makes ready for the next.
     void judgeAndAdvance(std::span<const float> error, bool saturated) noexcept;
     /// Leaves the integrator in force until all that the filters look back on is real again.
-    void pause() noexcept { m_pausedFrames = m_link->calibration().learnedTaps(); }
+    void pause() noexcept { m_pausedFrames = std::max(m_pausedFrames, m_link->calibration().learnedTaps()); }
+    /// Puts the integrator in force. One late command can upset a sound filter, so that is tried again once; if it
+    /// fails again at once, learning begins afresh.
     void fallBack() noexcept;
     void endRun() noexcept;
 
@@ -36,6 +38,8 @@ private:
     std::uint64_t m_runs = 0;
     std::uint64_t m_frames = 0;
     std::size_t m_pausedFrames = 0;
+    /// Counts down the frames in which a second upset is not put down to chance.
+    std::size_t m_framesOnTrial = 0;
     /// For the next frame, and of the last.
     std::vector<float> m_dither;
     std::vector<float> m_lastDither;

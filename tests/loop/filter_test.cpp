@@ -164,6 +164,16 @@ private slots:
         VERIFY_BELOW(largestStep(1000, 0), 3 * usual);
     }
 
+    void oneUpsetDoesNotCostWhatWasLearned() {
+        Bench bench{"tuning = 'predict'"};
+        bench.runUntilTuned(3);
+        const double usual = bench.run(300);
+        for (Values& command : bench.commands) command[1] += 1;
+        bench.run(100);
+        VERIFY_BELOW(bench.run(200), 2 * usual);
+        QCOMPARE(bench.status()["tuning"].toObject()["fallbacks"].toInt(), 0);
+    }
+
     void whatWasLearnedIsCappedAndCanBeSavedOnceOpen() {
         Bench bench{"tuning = 'predict'\nmax_gain = 0.7"};
         bench.opticalGain = 0.5;
