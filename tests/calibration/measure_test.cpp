@@ -119,6 +119,21 @@ private slots:
         QCOMPARE(run(site, "measure", "--amplitude 0.3 --out r.fits --delay 3.8 --settling 7").status, 0);
     }
 
+    void aPokeThatReachesTheMirrorLateIsMadeAgain() {
+        Site site;
+        LiveBench bench{site, {}};
+        bool stalled = false;
+        const Progress stalling{[&](double fraction, std::string_view) {
+                                    if (fraction > 0.5 && !std::exchange(stalled, true))
+                                        bench.change([](auto& optics) { optics.stalledFrames = 6; });
+                                },
+                                nullptr};
+        PokingBench poking{
+            site.streams(), std::array{CameraSpec::ofStream(site.streams(), "in", {}, {})}, {"out", 0.3}, stalling};
+        VERIFY_BELOW(relativeError(measureResponse(poking, {}, stalling).stack.values, exact(bench.response())), 0.02);
+        QVERIFY(stalled);
+    }
+
     void aDriftingSensorFails() {
         Site site;
         LiveBench bench{site, {}};

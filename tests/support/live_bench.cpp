@@ -36,7 +36,9 @@ Values LiveBench::furthest() {
 Values LiveBench::expose(const Stream& mirror) {
     const std::scoped_lock lock{m_mutex};
     const Optics& optics = m_optics;
-    m_commands.push_front(valuesOf(copyNewestFrame(mirror).image.decoded()));
+    const bool stalled = optics.stalledFrames > 0;
+    m_optics.stalledFrames -= stalled ? 1 : 0;
+    m_commands.push_front(stalled ? m_commands.front() : valuesOf(copyNewestFrame(mirror).image.decoded()));
     m_commands.resize(optics.impulse.size(), Values(m_furthest.size()));
     Values shape = optics.aberration;
     for (std::size_t cell = 0; cell < shape.size(); ++cell) {

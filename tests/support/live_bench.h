@@ -28,6 +28,8 @@ public:
         /// The signal goes as the hyperbolic tangent of its ratio to this.
         float saturation = 1e9F;
         float fullWell = HUGE_VALF;
+        /// Counts down frames in which the mirror takes no new command.
+        unsigned stalledFrames = 0;
     };
 
     LiveBench(Site& site, Optics optics);

@@ -75,6 +75,7 @@ double PokingBench::dot(std::span<const float> a, std::span<const float> b) cons
 
 Signal PokingBench::pushAndPull(std::span<const float> pattern, Exposure exposure, double share) {
     Signal response(m_weights.size());
+    Signal midpoint(response);
     // In a random order, so that a drift does not add up from one to the next.
     const double first = randomSign(randomSequence(1) + m_pokes++);
     for (const double sign : {first, -first}) {
@@ -83,9 +84,13 @@ Signal PokingBench::pushAndPull(std::span<const float> pattern, Exposure exposur
         for (unsigned index = 0; index < exposure.frames; ++index) {
             const std::span<const float> frame = m_sensor.read(exposure.firstFrame);
             addScaled(response, sign / (2 * share * m_mirror.amplitude() * exposure.frames), frame);
+            addScaled(midpoint, 1 / (2 * m_mirror.amplitude() * exposure.frames), frame);
             noteNoise(frame, index == 0);
         }
     }
+    Signal shift = std::exchange(m_midpoint, midpoint);
+    addScaled(shift, -1, midpoint);
+    m_imbalance = dot(shift, shift);
     return response;
 }
 

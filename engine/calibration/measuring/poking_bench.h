@@ -30,6 +30,9 @@ public:
     };
     /// Pushes and pulls the pattern by that share of the amplitude, and gives the response to the pattern itself.
     Signal pushAndPull(std::span<const float> pattern, Exposure exposure, double share = 1);
+    /// The power by which the mean of the last push and pull differs from that of the pair before, in the response's
+    /// units.
+    double imbalance() const { return m_imbalance; }
 
 private:
     void measureNoise();
@@ -38,6 +41,8 @@ private:
 
     SensorReader m_sensor;
     PokedMirror m_mirror;
+    Signal m_midpoint;
+    double m_imbalance = 0;
     double m_rateHz = 0;
     Signal m_lastFrame;
     std::vector<double> m_squaredChanges;
