@@ -12,6 +12,7 @@ constexpr float kWatchedFrames = 8;
 constexpr float kMaxExcess = 25;
 constexpr std::size_t kRecoveryFrames = 32;
 constexpr std::size_t kTrialFrames = 128;
+constexpr std::size_t kLatelyFrames = 2000;
 
 } // namespace
 
@@ -31,13 +32,14 @@ bool LearnedControl::errorHasGrown(std::span<const float> error) noexcept {
     const float* expected = m_law->expectedSquares.data();
     // One bad frame, and the few in which it dies away, are not yet growth.
     const float most = 4 * kMaxExcess;
+    const float strictness = m_framesOnTrial > 0 ? 5 : 1;
     float sum = 0;
     float watched = 0;
     unsigned wild = 0;
 #pragma omp simd reduction(+ : sum, watched, wild)
     for (std::size_t mode = 0; mode < error.size(); ++mode) {
         const float isWatched = expected[mode] > 0 ? 1 : 0;
-        const float ratio = isWatched * error[mode] * error[mode] / (expected[mode] + (1 - isWatched));
+        const float ratio = strictness * isWatched * error[mode] * error[mode] / (expected[mode] + (1 - isWatched));
         m_excess[mode] += (std::min(ratio, most) + 1e-9F - m_excess[mode]) / kWatchedFrames;
         sum += std::min(m_excess[mode], kMaxExcess + 1);
         watched += isWatched;
@@ -76,7 +78,7 @@ void LearnedControl::addDither(std::span<float> held) const noexcept {
 
 void LearnedControl::fallBack() noexcept {
     if (filters() == nullptr) return;
-    if (m_framesOnTrial > 0) {
+    if (m_framesOnTrial > 0 || !m_lastGap || m_frames - *m_lastGap > kLatelyFrames) {
         ++m_link->fallbacks;
         return endRun();
     }

@@ -18,8 +18,10 @@ public:
     void judgeAndAdvance(std::span<const float> error, bool saturated) noexcept;
     /// Leaves the integrator in force until all that the filters look back on is real again.
     void pause() noexcept { m_pausedFrames = std::max(m_pausedFrames, m_link->calibration().learnedTaps()); }
-    /// Puts the integrator in force. One late command can upset a sound filter, so that is tried again once; if it
-    /// fails again at once, learning begins afresh.
+    /// Frames were missed or rejected, so commands may be late too.
+    void noteGap() noexcept { m_lastGap = m_frames; }
+    /// Puts the integrator in force, and learning begins afresh. But a late command can upset a sound filter, so where
+    /// frames have lately been missed it is first tried once more.
     void fallBack() noexcept;
     void endRun() noexcept;
 
@@ -37,6 +39,7 @@ private:
     const LearnedLaw* m_law = nullptr;
     std::uint64_t m_runs = 0;
     std::uint64_t m_frames = 0;
+    std::optional<std::uint64_t> m_lastGap;
     std::size_t m_pausedFrames = 0;
     /// Counts down the frames in which a second upset is not put down to chance.
     std::size_t m_framesOnTrial = 0;

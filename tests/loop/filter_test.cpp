@@ -124,12 +124,13 @@ private slots:
         bench.ask("record", {{"folder", "night"}});
         bench.runUntilTuned(4);
         VERIFY_BELOW(bench.run(500), plain / 3);
-        VERIFY_BELOW(bench.run(500, 50), plain / 2);
+
         VERIFY_BELOW(std::abs(bench.status()["tuning"].toObject()["optical_gain"].toDouble() - 0.5), 0.12);
         bench.ask("save", {{"file", "saved.toml"}});
         QVERIFY(readImage(bench.file("saved-main-numerator.fits")).values[0] > 1);
 
         bench.opticalGain = 1.3F;
+        bench.run(30); // Until then, only `max_step` holds the mirror.
         VERIFY_BELOW(bench.run(300), 4 * plain);
         QVERIFY(bench.status()["closed"].toBool());
         bench.awaitEvent("went back to the plain integrator");
@@ -168,6 +169,7 @@ private slots:
         Bench bench{"tuning = 'predict'"};
         bench.runUntilTuned(3);
         const double usual = bench.run(300);
+        VERIFY_BELOW(bench.run(500, 50), 3 * usual);
         for (Values& command : bench.commands) command[1] += 1;
         bench.run(100);
         VERIFY_BELOW(bench.run(200), 2 * usual);
