@@ -71,7 +71,7 @@ void ControlLaw::noteFrame(const Frame& frame) noexcept {
     m_frames->commands.push(frame.command);
     if (m_learned && !frame.closed) m_learned->endRun();
     if (!learns) return;
-    if (frame.gap > 0) m_learned->noteGap();
+    if (frame.gap > 0) m_learned->noteGap(frame.gap);
     if (frame.gap > kMaxExtrapolated) m_learned->pause();
     m_learned->noteFrame(*m_frames, !frame.saturated);
     m_learned->judgeAndAdvance(frame.error, frame.saturated);

@@ -10,6 +10,7 @@ namespace {
 constexpr float kWatchedFrames = 8;
 /// Five times the rms, which a healthy mode never keeps up.
 constexpr float kMaxExcess = 25;
+constexpr float kCountedFrames = 64;
 constexpr std::size_t kRecoveryFrames = 32;
 constexpr std::size_t kTrialFrames = 128;
 constexpr std::size_t kLatelyFrames = 2000;
@@ -22,10 +23,15 @@ LearnedControl::LearnedControl(const LawCalibration& calibration)
 
 void LearnedControl::noteFrame(const ControlHistory& history, bool sound) noexcept {
     if (m_link->run.load(std::memory_order_relaxed) == 0) m_link->run = ++m_runs;
-    // A predictor magnifies what stands in for a missed frame, which is bearable only now and then.
-    m_unsound += ((sound ? 1e-9F : 1) - m_unsound) / (8 * kWatchedFrames);
-    if (m_unsound > 0.07F && m_link->calibration().tuning == Tuning::Predict) pause();
+    m_missed += (1e-9F - m_missed) / kCountedFrames;
     m_link->offer({{m_runs, ++m_frames, sound}, history.errors[0], history.commands[0], m_dither});
+}
+
+void LearnedControl::noteGap(std::uint64_t frames) noexcept {
+    m_lastGap = m_frames;
+    // A predictor magnifies what stands in for a missed frame, which is bearable only now and then.
+    m_missed = std::min(m_missed + static_cast<float>(frames) / kCountedFrames, 1.0F);
+    if (m_missed > 0.07F && m_link->calibration().tuning == Tuning::Predict) pause();
 }
 
 bool LearnedControl::errorHasGrown(std::span<const float> error) noexcept {

@@ -19,7 +19,7 @@ public:
     /// Leaves the integrator in force until all that the filters look back on is real again.
     void pause() noexcept { m_pausedFrames = std::max(m_pausedFrames, m_link->calibration().learnedTaps()); }
     /// Frames were missed or rejected, so commands may be late too.
-    void noteGap() noexcept { m_lastGap = m_frames; }
+    void noteGap(std::uint64_t frames) noexcept;
     /// Puts the integrator in force, and learning begins afresh. But a late command can upset a sound filter, so where
     /// frames have lately been missed it is first tried once more.
     void fallBack() noexcept;
@@ -49,8 +49,8 @@ private:
     /// Means over the last few frames: of each error's square over what is expected, and of being saturated.
     std::vector<float> m_excess;
     float m_saturation = 0;
-    /// And of frames that were saturated, missed or rejected.
-    float m_unsound = 0;
+    /// And of being missed or rejected.
+    float m_missed = 0;
 };
 
 } // namespace kiloloop
