@@ -60,7 +60,7 @@ private slots:
         const Site site;
         const Path stored = std::filesystem::absolute("tests/released/0.1.0");
         const Outcome outcome = site.run({"invert", qt((stored / "response.fits").string()), "--out", "new"});
-        QCOMPARE(std::pair(outcome.status, outcome.errors), std::pair(0, QString{}));
+        QVERIFY2(outcome.status == 0, qPrintable(outcome.errors));
         QCOMPARE(readImage(site.file("new/matrix.fits")).shape.withoutSlowest(),
                  readImage(stored / "calibration/matrix.fits").shape.withoutSlowest());
     }

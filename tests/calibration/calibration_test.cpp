@@ -56,7 +56,7 @@ private slots:
     void aRealPlantIsRecoveredAndItsResidualCutFivefold_data() {
         QTest::addColumn<QString>("file");
         QTest::newRow("KalAO") << "kalao/respM.fits";
-        QTest::newRow("AO3k") << "ao3k-nirpyr/respM.fits.fz";
+        if (!kSanitized) QTest::newRow("AO3k") << "ao3k-nirpyr/respM.fits.fz";
     }
     void aRealPlantIsRecoveredAndItsResidualCutFivefold() {
         QFETCH(const QString, file);

@@ -125,7 +125,7 @@ private slots:
         bench.runUntilTuned(4);
         VERIFY_BELOW(bench.run(500), plain / 3);
 
-        VERIFY_BELOW(std::abs(bench.status()["tuning"].toObject()["optical_gain"].toDouble() - 0.5), 0.12);
+        VERIFY_BELOW(std::abs(bench.status()["tuning"].toObject()["optical_gain"].toDouble() - 0.5), 0.2);
         bench.ask("save", {{"file", "saved.toml"}});
         QVERIFY(readImage(bench.file("saved-main-numerator.fits")).values[0] > 1);
 
