@@ -1,8 +1,8 @@
 # Each layer may include those above it that it USES, and no other.
 
 kiloloop_layer(core
-    SOURCES error.cpp event_log.cpp files.cpp histogram.cpp host_memory.cpp task_thread.cpp text.cpp thread_pool.cpp
-            threads.cpp)
+    SOURCES error.cpp event_log.cpp files.cpp histogram.cpp host_load.cpp host_memory.cpp task_thread.cpp text.cpp
+            thread_pool.cpp threads.cpp)
 target_link_libraries(kiloloop_core PUBLIC fmt::fmt Threads::Threads)
 
 kiloloop_layer(image USES core

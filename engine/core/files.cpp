@@ -138,6 +138,10 @@ std::string readSystemField(const Path& file, std::string_view key) {
     return {};
 }
 
+Path controlGroupFolder() {
+    return "/sys/fs/cgroup" + readSystemField("/proc/self/cgroup", "0:");
+}
+
 Path resolvePath(std::string_view typed, const Path& base) {
     const char* home = std::getenv("HOME");
     if (home != nullptr && (typed == "~" || typed.starts_with("~/"))) return home + std::string{typed.substr(1)};

@@ -45,6 +45,9 @@ std::string readSystemLine(const Path& file);
 /// What follows `key` and its colon in a file such as /proc/meminfo; empty where there is none.
 std::string readSystemField(const Path& file, std::string_view key);
 
+/// Where the limits of this process's control group are.
+Path controlGroupFolder();
+
 /// An absolute path for one that a user typed, with `~` expanded.
 Path resolvePath(std::string_view typed, const Path& base);
 

@@ -60,8 +60,8 @@ std::size_t totalHostBytes() {
 
 std::size_t availableHostBytes() {
     std::size_t available = kibibyteField("/proc/meminfo", "MemAvailable");
-    const std::string group = "/sys/fs/cgroup" + readSystemField("/proc/self/cgroup", "0:");
-    if (const std::size_t limit = toNumber(readSystemLine(group + "/memory.max")); limit != 0) {
+
+    if (const std::size_t limit = toNumber(readSystemLine(controlGroupFolder() / "memory.max")); limit != 0) {
         available = std::min(available, leftOf(limit, kibibyteField("/proc/self/status", "VmRSS")));
     }
     if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) {
