@@ -66,7 +66,7 @@ target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-m
 
 kiloloop_layer(realtime USES mirror
     SOURCES camera_path.cpp channel_link.cpp combiner.cpp frame_thread.cpp loop_metrics.cpp mirror_output.cpp
-            sensor_path.cpp sensor_set_path.cpp stream_output.cpp telemetry.cpp)
+            sensor_path.cpp sensor_set_path.cpp stream_output.cpp telemetry.cpp wait_planner.cpp)
 
 kiloloop_layer(loop USES realtime tuning
     SOURCES attachment.cpp building/calibrate_combiner.cpp building/calibrate_law.cpp building/calibrate_output.cpp

@@ -48,7 +48,7 @@ kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
     jobs/jobs_test.cpp loop/change_policy_test.cpp loop/controller_test.cpp loop/device_fault_test.cpp
     loop/filter_test.cpp loop/formula_test.cpp loop/nights_test.cpp loop/opening_test.cpp loop/owner_test.cpp
     loop/peers_test.cpp loop/recovery_test.cpp loop/safety_test.cpp loop/sensors_test.cpp loop/setpoint_test.cpp loop/shack_hartmann_test.cpp
-    loop/slopes_test.cpp loop/swap_test.cpp mirror/channel_link_test.cpp mirror/channels_test.cpp
+    loop/slopes_test.cpp loop/swap_test.cpp loop/waiting_test.cpp mirror/channel_link_test.cpp mirror/channels_test.cpp
     mirror/interlock_test.cpp mirror/light_test.cpp
     mirror/other_writers_test.cpp mirror/random_bench_test.cpp mvm/backend_test.cpp 
     calibration/bases_test.cpp calibration/calibrate_test.cpp calibration/calibration_test.cpp

@@ -4,6 +4,7 @@
 #include "app/terminal.h"
 #include "core/text.h"
 #include "jobs/bench/gpu_probes.h"
+#include "realtime/wait_planner.h"
 
 namespace kiloloop {
 namespace {
@@ -23,7 +24,7 @@ Json resultJson(const BenchResult& result) {
               {"floor_us", result.floorMicroseconds}};
     if (result.stageMedians[1] > 0) json["stages_us"] = result.stageMedians;
     if (result.variant.empty()) return json;
-    json[result.variant == "spin" || result.variant == "semaphore" ? "wait" : "variant"] = result.variant;
+    json[std::ranges::count(kWaitModeNames, result.variant) != 0 ? "wait" : "variant"] = result.variant;
     json["missed"] = result.missed;
     return json;
 }

@@ -8,7 +8,6 @@ namespace kiloloop {
 namespace {
 
 constexpr std::array<std::string_view, 2> kPrecisions{"f32", "f16"};
-constexpr std::array<std::string_view, 2> kWaits{"semaphore", "spin"};
 
 constexpr bool kOfSensor = true;
 
@@ -127,8 +126,8 @@ const std::vector<LoopKey>& allLoopKeys() {
          "The loop opens when that one does; auto is the control loop that its input comes from"},
         {"devices", withSensor, WhileStopped, devices(), "cpu, gpu0 or a list of those; auto times the candidates"},
         {"backend", withSensor, WhileStopped, backend(), "resident or cublas, for GPUs; auto times both"},
-        {"wait", always, WhileStopped, choice(FIELD(wiring.wait), kWaits),
-         "semaphore, or spin, which takes a core and wakes sooner"},
+        {"wait", always, WhileStopped, choice(FIELD(wiring.wait), kWaitModeNames),
+         "auto spins while frames flow and a core is spare; semaphore always sleeps, and spin never does"},
         {"cores", always, WhileStopped, cores(), "The cores that the loop's threads may run on"},
         {"priority", always, WhileStopped, priority(), "The SCHED_FIFO priority of the loop's threads, from 1 to 99"},
         {"threads", withSensor, WhileStopped, whole(FIELD(wiring.threads), 1, 256),

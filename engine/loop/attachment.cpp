@@ -7,7 +7,12 @@
 namespace kiloloop {
 
 Attachment::Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wiring, LoopShared& loop)
-    : m_reporter(loop.reporter), m_ports(first->ports),
+    : m_reporter(loop.reporter), m_ports(first->ports), m_waits({.mode = wiring.wait,
+                                                                 .threads = wiring.threads,
+                                                                 .cores = availableCores(wiring.cores),
+                                                                 .pinned = !wiring.cores.empty(),
+                                                                 .realTime = wiring.priority > 0},
+                                                                Clock::now()),
       m_mirror(first->controller ? std::make_unique<MirrorOutput>(*first, loop.metrics, *loop.loopSwitch) : nullptr),
       m_plain(first->controller || first->sum ? nullptr : std::make_unique<StreamOutput>(*first)) {
     ThreadTuning tuning{"kl-" + wiring.name, wiring.cores, wiring.priority};
@@ -16,11 +21,11 @@ Attachment::Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wir
     try {
         OutputStage* output = m_mirror ? m_mirror.get() : m_plain.get();
         if (output == nullptr) {
-            m_path = std::make_unique<Combiner>(*loop.combinerAccess, wiring.wait, loop.metrics, *loop.loopSwitch);
+            m_path = std::make_unique<Combiner>(*loop.combinerAccess, loop.metrics, *loop.loopSwitch, m_waits);
         } else if (first->sensors.size() == 1) {
-            m_path = std::make_unique<CameraPath>(*first, *output, loop.metrics, *loop.loopSwitch);
+            m_path = std::make_unique<CameraPath>(*first, *output, loop.metrics, *loop.loopSwitch, m_waits);
         } else {
-            m_path = std::make_unique<SensorSetPath>(*first, *output, loop.metrics, *loop.loopSwitch);
+            m_path = std::make_unique<SensorSetPath>(*first, *output, loop.metrics, *loop.loopSwitch, m_waits);
         }
         m_thread = std::make_unique<FrameThread>(first, *m_path, tuning);
     } catch (const Error&) {
@@ -104,6 +109,8 @@ Takeover Attachment::projectMirror(Pipeline& next) {
 }
 
 void Attachment::maintain() {
+    m_waits.noteHostLoad(idleCores());
+    m_reporter.update([this](LoopStatus& status) { status.waitMethod = m_waits.method(); });
     if (!m_mirror || !m_mirror->takeReturned()) return;
     const Takeover takeover = projectMirror(pipeline());
     m_thread->betweenFrames([&] {

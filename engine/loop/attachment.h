@@ -54,6 +54,7 @@ private:
     LoopReporter& m_reporter;
 
     std::shared_ptr<const Ports> m_ports;
+    WaitPlanner m_waits;
     std::shared_ptr<CombinerAccess> m_combiner;
     /// At least one of these is null.
     std::unique_ptr<MirrorOutput> m_mirror;

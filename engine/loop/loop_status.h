@@ -3,6 +3,7 @@
 #include "device/device_id.h"
 #include "mirror/loop_switch.h"
 #include "realtime/loop_metrics.h"
+#include "realtime/wait_planner.h"
 
 namespace kiloloop {
 
@@ -37,6 +38,7 @@ struct LoopStatus {
     /// 0 until it is known.
     std::size_t coefficients = 0;
     double rateHz = 0;
+    WaitMethod waitMethod = WaitMethod::Semaphore;
     /// How long a running loop has had no frame, once that is longer than its camera's rate explains.
     std::optional<double> silentSeconds;
     /// Which, of several.

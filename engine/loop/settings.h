@@ -6,9 +6,9 @@
 #include "mirror/volts.h"
 #include "mvm/device_set.h"
 #include "realtime/telemetry.h"
+#include "realtime/wait_planner.h"
 #include "sensor/sensor_calibration.h"
 #include "stream/image_source.h"
-#include "stream/stream_reader.h"
 
 #include <array>
 
@@ -75,7 +75,7 @@ struct Wiring {
     PixelType voltsType = PixelType::F32;
     VoltsLaw voltsLaw;
     DeviceRequest deviceRequest;
-    WaitMode wait = WaitMode::Semaphore;
+    WaitMode wait = WaitMode::Auto;
     std::vector<int> cores;
     int priority = 0;
     unsigned threads = 1;

@@ -5,8 +5,8 @@
 
 namespace kiloloop {
 
-Channel::Channel(const StreamFolder& folder, const std::string& name, WaitMode wait)
-    : m_reader(folder, name, wait), m_values(stream().layout().frameShape().elements()), m_candidate(m_values) {}
+Channel::Channel(const StreamFolder& folder, const std::string& name)
+    : m_reader(folder, name), m_values(stream().layout().frameShape().elements()), m_candidate(m_values) {}
 
 bool Channel::hasNews() const noexcept {
     return stream().count() != m_seen && !stream().disturbed() && stream().newest();

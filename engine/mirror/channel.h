@@ -14,7 +14,7 @@ class Channel {
 public:
     enum class News : std::uint8_t { None, Taken, Torn, NotFinite };
 
-    Channel(const StreamFolder& folder, const std::string& name, WaitMode wait);
+    Channel(const StreamFolder& folder, const std::string& name);
 
     const Stream& stream() const noexcept { return m_reader.stream(); }
     std::span<const float> values() const noexcept { return m_values; }
@@ -33,7 +33,7 @@ public:
     void carryOnFrom(const Channel& earlier) noexcept;
 
     /// These two are for the mirror's own thread, at any time.
-    void awaitNews(Duration timeout) noexcept { std::ignore = m_reader.await(m_seen, timeout); }
+    void awaitNews(Duration timeout) noexcept { std::ignore = m_reader.await(m_seen, {timeout}); }
     /// True, once, when a writer has been in the middle of one frame for so long that it must have died there.
     [[nodiscard]] bool takeAbandonedWrite(Instant now) noexcept;
 

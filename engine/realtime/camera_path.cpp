@@ -3,15 +3,17 @@
 namespace kiloloop {
 
 void CameraPath::turn(Pipeline& pipeline) noexcept {
-    const std::optional<FrameBand> band = feed(0).next(kMaxWait);
+    const std::optional<FrameBand> band = feed(0).next(planWait(Clock::now(), midFrame()));
     if (feed(0).takeCutShort()) noteRejection(FrameError::Torn);
     if (!band) return idle(pipeline, 0);
-    process(pipeline, *band);
+    const Instant arrived = Clock::now();
+    process(pipeline, *band, arrived);
+    if (band->index == 0) noteArrival(arrived);
     resumeWaiting();
 }
 
-void CameraPath::process(Pipeline& pipeline, FrameBand band) noexcept {
-    Milestones times{.arrived = Clock::now()};
+void CameraPath::process(Pipeline& pipeline, FrameBand band, Instant arrived) noexcept {
+    Milestones times{.arrived = arrived};
     const SensorInput& camera = input(0);
     if (camera.reader.disturbed()) return halt(OpenReason::InputChanged);
     Reconstructor& reconstructor = pipeline.reconstructor();

@@ -14,7 +14,7 @@ public:
 
 private:
     void startFrameAgain() noexcept override { feed(0).rewind(); }
-    void process(Pipeline& pipeline, FrameBand band) noexcept;
+    void process(Pipeline& pipeline, FrameBand band, Instant arrived) noexcept;
 };
 
 } // namespace kiloloop

@@ -50,13 +50,15 @@ void Combiner::turn(Pipeline& pipeline) noexcept {
         const bool goodOffset = newOffset && pipeline.offset.refresh();
         if (newOffset && !goodOffset) m_metrics[FrameError::BadOffset].add();
         if (newOffset) m_lastNews = now;
-        if (readChannels() || goodOffset || now >= m_nextRampStep.load()) republish(now);
-    } else if (m_spins) {
+        const bool newFrame = readChannels();
+        if (newFrame || goodOffset || now >= m_nextRampStep.load()) republish(now);
+        if (newFrame) noteArrival(now);
+    } else if (const Wait wait = planWait(now, false); wait.spins) {
         relaxCpu();
     } else {
         const Duration nap = std::clamp<Duration>((now - m_lastNews.load()) / 16, kMinNap, kMaxNap);
         // The posts of a channel that a control loop adds up itself would only wake this thread for nothing.
-        const Duration timeout = std::min<Duration>(nap, m_nextRampStep.load() - now);
+        const Duration timeout = std::min<Duration>({nap, wait.timeout, m_nextRampStep.load() - now});
         nap < kMaxNap ? pipeline.channels[m_busiest]->awaitNews(timeout) : std::this_thread::sleep_for(timeout);
     }
 }

@@ -22,8 +22,8 @@ struct CombinerAccess {
 /// loop of the same engine makes the sum on its own thread instead, through a `ChannelLink`.
 class Combiner final : public FramePath {
 public:
-    Combiner(CombinerAccess& access, WaitMode wait, LoopMetrics& metrics, LoopSwitch& loopSwitch)
-        : FramePath(loopSwitch), m_access(access), m_spins(wait == WaitMode::Spin), m_metrics(metrics) {}
+    Combiner(CombinerAccess& access, LoopMetrics& metrics, LoopSwitch& loopSwitch, WaitPlanner& waits)
+        : FramePath(loopSwitch, waits), m_access(access), m_metrics(metrics) {}
 
     void begin(Pipeline& pipeline, Pipeline* last) noexcept override;
     void end(Pipeline& pipeline) noexcept override;
@@ -55,7 +55,7 @@ private:
     [[nodiscard]] bool haltIfOutputIsLost() noexcept;
 
     CombinerAccess& m_access;
-    const bool m_spins;
+
     LoopMetrics& m_metrics;
 
     /// Under the lock.

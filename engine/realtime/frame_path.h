@@ -2,6 +2,7 @@
 
 #include "mirror/loop_switch.h"
 #include "realtime/pipeline.h"
+#include "realtime/wait_planner.h"
 #include "sensor/averager.h"
 
 namespace kiloloop {
@@ -10,10 +11,10 @@ namespace kiloloop {
 /// counts what goes wrong, and halts if it cannot go on. Unless a method says otherwise, it is for that thread.
 class FramePath {
 public:
-    /// The longest that a turn waits.
-    static constexpr Duration kMaxWait = 10ms;
+    /// The longest that a turn waits, unless the loop is idle.
+    static constexpr Duration kMaxWait = WaitPlanner::kMaxWait;
 
-    explicit FramePath(LoopSwitch& loopSwitch) : m_switch(loopSwitch) {}
+    FramePath(LoopSwitch& loopSwitch, WaitPlanner& waits) : m_switch(loopSwitch), m_waits(waits) {}
     virtual ~FramePath() = default;
 
     /// A pipeline comes into force, in place of `last`, which is null for the first. `end` follows the last turn.
@@ -46,9 +47,14 @@ protected:
         m_halt = reason;
     }
     LoopSwitch& loopSwitch() const noexcept { return m_switch; }
+    [[nodiscard]] Wait planWait(Instant now, bool midFrame) const noexcept {
+        return m_waits.next(now, midFrame, m_switch.driving());
+    }
+    void noteArrival(Instant arrived) const noexcept { m_waits.noteArrival(arrived); }
 
 private:
     LoopSwitch& m_switch;
+    WaitPlanner& m_waits;
     /// `None` while all is well.
     std::atomic<OpenReason> m_halt{OpenReason::None};
     const char* m_fault = "";

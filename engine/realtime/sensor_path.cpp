@@ -2,8 +2,9 @@
 
 namespace kiloloop {
 
-SensorPath::SensorPath(const Pipeline& first, OutputStage& output, LoopMetrics& metrics, LoopSwitch& loopSwitch)
-    : FramePath(loopSwitch), m_ports(*first.ports), m_output(output), m_metrics(metrics) {
+SensorPath::SensorPath(const Pipeline& first, OutputStage& output, LoopMetrics& metrics, LoopSwitch& loopSwitch,
+                       WaitPlanner& waits)
+    : FramePath(loopSwitch, waits), m_ports(*first.ports), m_output(output), m_metrics(metrics) {
     for (std::size_t i = 0; i < first.sensors.size(); ++i)
         m_feeds.emplace_back(input(i).reader, first.sensors[i].calibration().bands, metrics[FrameError::Missed]);
 }

@@ -9,7 +9,8 @@ namespace kiloloop {
 /// What the way of a frame has in common, whether it comes from one camera or from several.
 class SensorPath : public FramePath {
 public:
-    SensorPath(const Pipeline& first, OutputStage& output, LoopMetrics& metrics, LoopSwitch& loopSwitch);
+    SensorPath(const Pipeline& first, OutputStage& output, LoopMetrics& metrics, LoopSwitch& loopSwitch,
+               WaitPlanner& waits);
 
     void begin(Pipeline& pipeline, Pipeline* last) noexcept override;
     void end(Pipeline& pipeline) noexcept override;

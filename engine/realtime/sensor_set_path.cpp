@@ -9,18 +9,22 @@ constexpr Duration kLookPeriod = 50us;
 } // namespace
 
 void SensorSetPath::turn(Pipeline& pipeline) noexcept {
+    const Instant now = Clock::now();
+    const Wait wait = planWait(now, m_begun);
     const auto lookAtAll = [&] {
         bool any = false;
-        for (std::size_t sensor = 0; sensor < m_frames.size(); ++sensor) any = look(pipeline, sensor, 0ns) || any;
+        for (std::size_t sensor = 0; sensor < m_frames.size(); ++sensor)
+            any = look(pipeline, sensor, {0ns, wait.spins}) || any;
         return any;
     };
-    const Instant now = Clock::now();
-    if (const std::optional<std::size_t> awaited = m_pairing.awaited(now); !lookAtAll() && awaited) {
-        const Duration quiet = now - m_times.arrived;
-        const bool spins = input(*awaited).reader.spins();
-        if (look(pipeline, *awaited, spins ? 0ns : std::clamp<Duration>(quiet / 16, kLookPeriod, kMaxWait)))
-            lookAtAll();
+    const std::optional<std::size_t> awaited = m_pairing.awaited(now);
+    bool came = lookAtAll();
+    if (!came && awaited && !wait.spins) {
+        const Duration nap = std::max<Duration>((now - m_times.arrived) / 16, kLookPeriod);
+        came = look(pipeline, *awaited, {std::min(nap, wait.timeout)});
+        if (came) lookAtAll();
     }
+    if (came && !std::exchange(m_begun, true)) noteArrival(m_times.arrived);
     multiply(pipeline);
     if (halted()) return;
     if (loopSwitch().closed()) m_pairing.withdrawOverdue(Clock::now());
@@ -40,8 +44,8 @@ void SensorSetPath::startFrameAgain() noexcept {
         m_frames[sensor].toMultiply = m_pairing.has(sensor);
 }
 
-bool SensorSetPath::look(Pipeline& pipeline, std::size_t sensor, Duration timeout) noexcept {
-    const std::optional<FrameBand> band = feed(sensor).next(timeout);
+bool SensorSetPath::look(Pipeline& pipeline, std::size_t sensor, Wait wait) noexcept {
+    const std::optional<FrameBand> band = feed(sensor).next(wait);
     if (!band) return false;
     m_times.arrived = Clock::now();
     m_newest = sensor;
@@ -92,6 +96,7 @@ void SensorSetPath::completePart(Pipeline& pipeline, std::size_t sensor) noexcep
 
 void SensorSetPath::finishSet(Pipeline& pipeline) noexcept {
     m_pairing.clear();
+    m_begun = false;
     refreshSetpoint(pipeline);
     Reconstructor& reconstructor = pipeline.reconstructor();
     showStage(Stage::Multiply);

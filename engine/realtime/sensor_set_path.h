@@ -8,8 +8,9 @@ namespace kiloloop {
 /// The way of a frame that several cameras make up. Each one's columns are multiplied as soon as its frame comes.
 class SensorSetPath final : public SensorPath {
 public:
-    SensorSetPath(const Pipeline& first, OutputStage& output, LoopMetrics& metrics, LoopSwitch& loopSwitch)
-        : SensorPath(first, output, metrics, loopSwitch), m_pairing(first.sensors.size()),
+    SensorSetPath(const Pipeline& first, OutputStage& output, LoopMetrics& metrics, LoopSwitch& loopSwitch,
+                  WaitPlanner& waits)
+        : SensorPath(first, output, metrics, loopSwitch, waits), m_pairing(first.sensors.size()),
           m_frames(first.sensors.size()) {}
 
     void turn(Pipeline& pipeline) noexcept override;
@@ -23,7 +24,7 @@ private:
 
     void startFrameAgain() noexcept override;
     /// Says whether that sensor has sent a frame.
-    bool look(Pipeline& pipeline, std::size_t sensor, Duration timeout) noexcept;
+    bool look(Pipeline& pipeline, std::size_t sensor, Wait wait) noexcept;
     void multiply(Pipeline& pipeline) noexcept;
     void submitPart(Pipeline& pipeline, std::size_t sensor) noexcept;
     void completePart(Pipeline& pipeline, std::size_t sensor) noexcept;
@@ -34,6 +35,8 @@ private:
     std::size_t m_newest = 0;
     Milestones m_times;
     Instant m_nextIdle;
+    /// Whether a sensor has sent its part of the frame in hand.
+    bool m_begun = false;
 };
 
 } // namespace kiloloop

@@ -35,8 +35,7 @@ void StreamTap::begin(std::shared_ptr<const Stream> stream, RingFollower::From f
     m_isTelemetry = m_stream->keyword(kRoleKeyword) == kTelemetryRole;
     m_reader.reset();
     try {
-        if (!m_isTelemetry || layout.depth < kDeepEnoughToPoll)
-            m_reader.emplace(m_stream->folder(), m_name, WaitMode::Semaphore);
+        if (!m_isTelemetry || layout.depth < kDeepEnoughToPoll) m_reader.emplace(m_stream->folder(), m_name);
     } catch (const SetupError&) { // NOLINT(bugprone-empty-catch): without leave to write, it is polled.
     }
 }
@@ -74,7 +73,7 @@ std::size_t StreamTap::collect(std::size_t most) {
     const Instant now = Clock::now();
     if (now - m_cubeBegun > kMaxCubeDuration && !m_cube.counts.empty()) flush();
     if (m_reader && !m_stream->disturbed()) {
-        m_reader->await(m_follower->position(), kPollPeriod);
+        m_reader->await(m_follower->position(), {kPollPeriod});
         if (m_reader->postsWithoutCounting() && !std::exchange(m_warnedOfPosts, true))
             m_listener.notice("is posted without adding to cnt0, so its frames are not seen");
     } else {

@@ -15,8 +15,8 @@ Timestamp FrameFeed::acquisitionOf(const FrameBand& last) noexcept {
         .acquired;
 }
 
-std::optional<FrameBand> FrameFeed::next(Duration timeout) noexcept {
-    const std::optional<FramePlace> newest = m_reader.await(m_seen, timeout);
+std::optional<FrameBand> FrameFeed::next(Wait wait) noexcept {
+    const std::optional<FramePlace> newest = m_reader.await(m_seen, wait);
     if (!newest) return {};
     if (newest->number == 0) { // The writer has reset its count, and sent nothing.
         m_seen = m_nextBand = 0;

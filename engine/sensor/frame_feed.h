@@ -12,7 +12,7 @@ class FrameFeed {
 public:
     FrameFeed(StreamReader& reader, unsigned bands, Counter& missed);
 
-    std::optional<FrameBand> next(Duration timeout) noexcept;
+    std::optional<FrameBand> next(Wait wait) noexcept;
     /// Once for each frame. Recorded streams are matched by this, so every frame has one, whatever its writer stamps.
     Timestamp acquisitionOf(const FrameBand& last) noexcept;
     bool midFrame() const noexcept { return m_nextBand != 0; }

@@ -24,9 +24,8 @@ InputFormat InputFormat::of(const Stream& stream, unsigned bands) {
             Shape{layout.shape[0], layout.shape.elements() / layout.shape[0]}};
 }
 
-SensorInput::SensorInput(const StreamFolder& folder, const std::string& name, WaitMode wait, unsigned bands,
-                         Slicing slicing)
-    : reader(folder, name, wait, slicing), format(InputFormat::of(reader.stream(), bands)) {
+SensorInput::SensorInput(const StreamFolder& folder, const std::string& name, unsigned bands, Slicing slicing)
+    : reader(folder, name, slicing), format(InputFormat::of(reader.stream(), bands)) {
     format.slice.reset(); // `slicing` has settled that.
     const auto& mapping = stream().mapping();
     mapping->touchAll();

@@ -25,7 +25,7 @@ using InputFormats = std::vector<std::optional<InputFormat>>;
 
 /// A camera's stream, attached for reading.
 struct SensorInput {
-    SensorInput(const StreamFolder& folder, const std::string& name, WaitMode wait, unsigned bands, Slicing slicing);
+    SensorInput(const StreamFolder& folder, const std::string& name, unsigned bands, Slicing slicing);
 
     const Stream& stream() const noexcept { return reader.stream(); }
 

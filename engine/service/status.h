@@ -54,6 +54,8 @@ struct LoopSummary {
     std::uint64_t unpaired = 0;
     std::uint64_t rejected = 0;
     double rateHz = 0;
+    /// One of `kWaitMethodNames`; empty unless it is running.
+    std::string waitsBy;
     std::optional<double> silentSeconds;
     /// Which, of several.
     std::string silentInput;

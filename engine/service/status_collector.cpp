@@ -50,6 +50,7 @@ LoopSummary summaryOf(const Engine::Member& member) {
     for (std::size_t i = 0; i < status.devices.size(); ++i)
         summary.deviceTimes.push_back(metrics.devices[i].percentiles());
     for (const auto& [key, value] : loopKeys(settings)) summary.settings[key] = value;
+    if (summary.running()) summary.waitsBy = kWaitMethodNames[static_cast<std::size_t>(status.waitMethod)];
     summary.job = status.job;
     summary.tuning = status.tuning;
     if (member.recorder) {

@@ -63,6 +63,7 @@ void fields(Is<LoopSummary> auto& loop, const auto& field) {
     field("unpaired", loop.unpaired);
     field("rejected", loop.rejected);
     field("rate_hz", loop.rateHz);
+    field("waits_by", loop.waitsBy);
     field.flag("input_silent", loop.silentSeconds.has_value());
     field("silent_seconds", loop.silentSeconds);
     field("silent_input", loop.silentInput);

@@ -35,12 +35,12 @@ std::string loopLine(const LoopSummary& loop) {
     if (loop.control) line += loop.closed() ? ", closed" : ", open";
     if (loop.control && !loop.control->openedBecause.empty()) line += fmt::format(" ({})", loop.control->openedBecause);
     if (!loop.running()) return fmt::format("{}. {}", line, loop.detail);
-    return fmt::format(
-        "{}, on {}{}, {:.0f} Hz, p50 {:.1f} us, p99.9 {:.1f}, max {:.1f}; {} frames, {} missed, {} rejected{}.{}", line,
-        fmt::join(loop.devices, "+"), loop.backend == "cpu" ? "" : " " + loop.backend, loop.rateHz, loop.latency.p50,
-        loop.latency.p999, loop.latency.max, loop.frames, loop.missed, loop.rejected,
-        loop.unpaired != 0 ? fmt::format(", {} unpaired", loop.unpaired) : "",
-        loop.detail.starts_with("Stalled") ? " " + loop.detail : "");
+    return fmt::format("{}, on {}{}, {:.0f} Hz, {} wait, p50 {:.1f} us, p99.9 {:.1f}, max {:.1f}; {} frames, {} "
+                       "missed, {} rejected{}.{}",
+                       line, fmt::join(loop.devices, "+"), loop.backend == "cpu" ? "" : " " + loop.backend, loop.rateHz,
+                       loop.waitsBy, loop.latency.p50, loop.latency.p999, loop.latency.max, loop.frames, loop.missed,
+                       loop.rejected, loop.unpaired != 0 ? fmt::format(", {} unpaired", loop.unpaired) : "",
+                       loop.detail.starts_with("Stalled") ? " " + loop.detail : "");
 }
 
 } // namespace

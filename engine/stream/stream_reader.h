@@ -4,16 +4,19 @@
 
 namespace kiloloop {
 
-enum class WaitMode : std::uint8_t { Semaphore, Spin };
+/// One wait for a frame. It sleeps on the stream's semaphore, unless it `spins`.
+struct Wait {
+    Duration timeout{};
+    bool spins = false;
+};
 
 /// Waits for a stream's frames. They are known by `cnt0` alone; posts only wake us.
 class StreamReader {
 public:
-    StreamReader(const StreamFolder& folder, const std::string& name, WaitMode mode,
-                 Slicing slicing = Slicing::AsFlagged);
+    StreamReader(const StreamFolder& folder, const std::string& name, Slicing slicing = Slicing::AsFlagged);
 
     const Stream& stream() const noexcept { return m_stream; }
-    bool spins() const noexcept { return m_mode == WaitMode::Spin; }
+
     bool hasSemaphore() const noexcept { return m_semaphore.has_value(); }
     /// For when the mapping must outlive the reading. Nothing may be awaited afterwards.
     void giveBackSemaphore() noexcept { m_claim.giveBack(); }
@@ -24,19 +27,23 @@ public:
     bool postsWithoutCounting() const noexcept { return m_postsWithoutFrame >= 4; }
 
     /// The newest frame, once `cnt0` differs from `seen` and the writer is out of the way.
-    /// Nothing after `timeout` or an interruption.
-    std::optional<FramePlace> await(std::uint64_t seen, Duration timeout) noexcept;
+    /// Nothing after the timeout or an interruption.
+    std::optional<FramePlace> await(std::uint64_t seen, Wait wait) noexcept;
     /// Any thread. Ends the wait in progress, or else the next.
     void interrupt() noexcept;
 
 private:
     bool takePosts() noexcept;
-    void pause(Duration waited, Duration left) noexcept;
+    void pause(Instant now, Duration left) noexcept;
 
     Stream m_stream;
     SemaphoreClaim m_claim;
     std::optional<Semaphore> m_semaphore;
-    WaitMode m_mode;
+    /// A frame that is caught by spinning is posted later, and that post must not end the next sleep.
+    bool m_caughtBySpinning = false;
+    /// The count at the last pause, and when it was first seen.
+    std::uint64_t m_quietCount = 0;
+    Instant m_quietSince = Clock::now();
     std::atomic<bool> m_interrupted{false};
     /// Whether a waiting post may be that of `interrupt`.
     std::atomic<bool> m_postedOurselves{false};

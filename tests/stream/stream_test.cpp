@@ -93,12 +93,11 @@ private slots:
         Site site;
         site.create("s", {1});
         std::deque<StreamReader> readers;
-        for (int i = 0; i < 11; ++i)
-            QCOMPARE(readers.emplace_back(site.streams(), "s", WaitMode::Semaphore).hasSemaphore(), i < 10);
+        for (int i = 0; i < 11; ++i) QCOMPARE(readers.emplace_back(site.streams(), "s").hasSemaphore(), i < 10);
         site["s"].publish<float>(Values{1});
-        for (StreamReader& reader : readers) QVERIFY(reader.await(0, kTimeout));
+        for (StreamReader& reader : readers) QVERIFY(reader.await(0, {kTimeout}));
         readers.pop_front();
-        QVERIFY((StreamReader{site.streams(), "s", WaitMode::Semaphore}.hasSemaphore()));
+        QVERIFY((StreamReader{site.streams(), "s"}.hasSemaphore()));
     }
 
     void truncationIsSurvivedAndSeen() {

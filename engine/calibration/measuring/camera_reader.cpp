@@ -14,7 +14,7 @@ constexpr Duration kMaxSilence = 5s;
 
 CameraReader::CameraReader(const StreamFolder& folder, const CameraSpec& spec, const Progress& progress)
     : m_progress(progress), m_provenance(spec.provenance),
-      m_input(folder, spec.stream, WaitMode::Semaphore, spec.calibration->bands, spec.slicing),
+      m_input(folder, spec.stream, spec.calibration->bands, spec.slicing),
       m_sensor(spec.calibration, m_input, {}, {}, nullptr), m_feed(m_input.reader, calibration().bands, m_missed),
       m_raw(calibration().shape.elements()), m_pixels(m_raw), m_values(calibration().valueShape().elements()) {
     if (m_input.format.shape.elements() != m_pixels.size())
@@ -81,7 +81,7 @@ bool CameraReader::finishFrame() {
 std::span<const float> CameraReader::read(unsigned age) {
     for (Instant deadline = Clock::now() + kMaxSilence; Clock::now() < deadline;) {
         m_progress.throwIfCancelled();
-        const std::optional<FrameBand> band = m_feed.next(20ms);
+        const std::optional<FrameBand> band = m_feed.next({20ms});
         if (!band && m_watch) m_watch->noteSilence();
         if (!band) continue;
         m_lastRead = band->count - band->index + calibration().bands - 1;
@@ -100,7 +100,7 @@ Duration CameraReader::awaitFrameAfter(std::uint64_t count) {
     const unsigned bands = calibration().bands;
     for (const Instant deadline = Clock::now() + kMaxSilence; Clock::now() < deadline;) {
         m_progress.throwIfCancelled();
-        const std::optional<FramePlace> place = m_input.reader.await(count, 20ms);
+        const std::optional<FramePlace> place = m_input.reader.await(count, {20ms});
         if (!place) continue;
         count = place->number;
         if (bands > 1 && place->slice != bands - 1) continue;

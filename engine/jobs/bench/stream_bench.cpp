@@ -155,17 +155,18 @@ void rest() {
 } // namespace
 
 BenchReport runStreamBench(const BenchRequest& request, const Progress& progress) {
-    return forEachShape(
-        request, progress,
-        [&](const BenchWorkload& workload, DeviceId device, const Floor& floor, const Progress& /*step*/,
-            std::vector<BenchResult>& results) {
-            for (const WaitMode wait : {WaitMode::Semaphore, WaitMode::Spin}) {
-                StreamSetup pipeline{workload, request, device, wait};
-                const std::vector<Sample> samples = pipeline.measure(request.frames, 2 * request.timeout, rest);
-                results.push_back(summarize(pipeline, workload.shape(), wait == WaitMode::Spin ? "spin" : "semaphore",
-                                            samples, floor));
-            }
-        });
+    return forEachShape(request, progress,
+                        [&](const BenchWorkload& workload, DeviceId device, const Floor& floor,
+                            const Progress& /*step*/, std::vector<BenchResult>& results) {
+                            for (const WaitMode wait : {WaitMode::Auto, WaitMode::Semaphore, WaitMode::Spin}) {
+                                StreamSetup pipeline{workload, request, device, wait};
+                                const std::vector<Sample> samples =
+                                    pipeline.measure(request.frames, 2 * request.timeout, rest);
+                                results.push_back(summarize(pipeline, workload.shape(),
+                                                            std::string{kWaitModeNames[static_cast<std::size_t>(wait)]},
+                                                            samples, floor));
+                            }
+                        });
 }
 
 BenchReport runSwapBench(const BenchRequest& request, const Progress& progress) {

@@ -60,8 +60,7 @@ std::vector<std::shared_ptr<Channel>> openChannels(const StreamFolder& folder, c
     const Wiring& wiring = calibration.settings.wiring;
     for (std::size_t i = 0; calibration.combiner && i < wiring.inputs.size(); ++i) {
         const bool same = before != nullptr && !before->channels[i]->remade();
-        channels.push_back(same ? before->channels[i]
-                                : std::make_shared<Channel>(folder, wiring.inputs[i], wiring.wait));
+        channels.push_back(same ? before->channels[i] : std::make_shared<Channel>(folder, wiring.inputs[i]));
         const Shape shape = channels.back()->stream().layout().frameShape();
         if (shape.fits(calibration.output.shape)) continue;
         throw SetupError{fmt::format("Channel \"{}\" is now {}, but the mirror is {}.", wiring.inputs[i], shape.text(),
@@ -107,8 +106,7 @@ std::shared_ptr<Pipeline> PipelineBuilder::attach(const Calibration& calibration
     const Wiring& wiring = calibration.settings.wiring;
     const auto ports = std::make_shared<Ports>();
     for (std::size_t i = 0; i < calibration.sensors.size(); ++i) {
-        ports->inputs.push_back(std::make_unique<SensorInput>(m_loop.context.folder, wiring.inputs[i], wiring.wait,
-                                                              wiring.bands,
+        ports->inputs.push_back(std::make_unique<SensorInput>(m_loop.context.folder, wiring.inputs[i], wiring.bands,
                                                               calibration.inputs[i].value_or(InputFormat{}).slicing));
     }
     for (const Stream& stream : seen) {
