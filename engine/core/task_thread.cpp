@@ -3,7 +3,7 @@
 
 namespace kiloloop {
 
-TaskThread::TaskThread(const std::string& name, Duration period, std::function<void()> periodic)
+TaskThread::TaskThread(const std::string& name, Duration period, std::function<bool()> periodic)
     : m_thread([this, period, periodic = std::move(periodic)](const std::stop_token& stop) {
           serve(stop, period, periodic);
       }) {
@@ -29,17 +29,18 @@ bool TaskThread::run(const std::function<void()>& task, std::optional<Duration> 
     return true;
 }
 
-void TaskThread::serve(const std::stop_token& stop, Duration period, const std::function<void()>& periodic) {
+void TaskThread::serve(const std::stop_token& stop, Duration period, const std::function<bool()>& periodic) {
     for (Instant due = Clock::now() + period;;) {
         std::unique_lock lock{m_mutex};
         m_asked.wait_until(lock, stop, due, [this] { return !m_calls.empty(); });
         if (stop.stop_requested()) return;
         if (m_calls.empty() || Clock::now() >= due) {
             lock.unlock();
-            periodic();
-            due = Clock::now() + period;
+            const bool busy = periodic();
+            due = Clock::now() + (busy ? 1 : 10) * period;
             continue;
         }
+        due = std::min(due, Clock::now() + period);
         Call& call = *m_calls.front();
         m_calls.pop_front();
         call.begun = true;

@@ -11,7 +11,8 @@ namespace kiloloop {
 /// A thread that runs other threads' tasks, one at a time in the order of asking, and between them a periodic one.
 class TaskThread {
 public:
-    TaskThread(const std::string& name, Duration period, std::function<void()> periodic);
+    /// `periodic` says whether there is anything to watch. If not, and no task comes, it next runs after ten periods.
+    TaskThread(const std::string& name, Duration period, std::function<bool()> periodic);
 
     /// Waits for the task, whose result, exception and warnings become the caller's.
     template <typename Task>
@@ -37,7 +38,7 @@ private:
     };
 
     bool run(const std::function<void()>& task, std::optional<Duration> timeout);
-    void serve(const std::stop_token& stop, Duration period, const std::function<void()>& periodic);
+    void serve(const std::stop_token& stop, Duration period, const std::function<bool()>& periodic);
 
     std::mutex m_mutex;
     std::condition_variable_any m_asked;

@@ -14,10 +14,15 @@ constexpr Duration kReturnTimeout = 1s;
 
 Loop::Loop(LoopContext context, const LoopSettings& settings)
     : m_shared{std::move(context), settings.wiring.name}, m_stages(settings.wiring.stages()),
-      m_machine(m_shared, settings), m_owner("kl-owner", kWatchPeriod, [this] { watch(); }),
+      m_machine(m_shared, settings), m_owner("kl-owner", kWatchPeriod,
+                                             [this] {
+                                                 watch();
+                                                 return !idle();
+                                             }),
       m_worker("kl-worker", kWatchPeriod, [this] {
           m_supervisor.supervise();
           m_shared.reporter.catchUp(); // The owner cannot report a stalled frame while it waits for that frame's end.
+          return !idle() || !settings().followed().empty();
       }) {
     requireTunable(settings.wiring.cores, settings.wiring.priority);
     m_worker.call([this] { m_supervisor.loadFirst(); });
@@ -32,6 +37,10 @@ void Loop::watch() {
     m_mirror.releaseIdleMirror();
     m_mirror.joinNewMirror();
     m_shared.reporter.catchUp();
+}
+
+bool Loop::idle() const {
+    return !m_shared.loopSwitch->driving() && m_shared.reporter.quietFor() > WaitPlanner::kIdleAfter;
 }
 
 void Loop::tick() {

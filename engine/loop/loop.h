@@ -68,6 +68,7 @@ private:
     void submit(const std::function<Edit(const LoopSnapshot&)>& edit, bool mayOvertake = true);
     [[nodiscard]] bool tune(Edit edit, const LoopSnapshot& now);
     void watch();
+    bool idle() const;
     void requireMirror() const;
     /// The wait before taking the mirror, which the caller's thread does for the owner.
     void awaitStillMirror();

@@ -113,7 +113,8 @@ void LoopReporter::catchUp() {
     }
     const Stage stage = m_metrics.stage.load();
     const std::uint64_t progress = m_metrics.frames.value() + m_metrics.rejected();
-    if (std::exchange(m_progress, progress) != progress || stage == Stage::Wait) m_lastProgress = now;
+    if (std::exchange(m_progress, progress) != progress) m_lastFrame = now;
+    if (m_lastFrame == now || stage == Stage::Wait) m_lastProgress = now;
     const bool stalled = now - m_lastProgress > kStall;
     if (stalled && !m_stalledIn) {
         news.push_back(
@@ -123,6 +124,11 @@ void LoopReporter::catchUp() {
     lock.unlock();
     const WarningCollector notTheCallers; // These come from the frames, whichever command happens to report them.
     for (const Told& told : news) m_events.add(told.severity, m_name, told.text, told.count);
+}
+
+Duration LoopReporter::quietFor() const {
+    const std::scoped_lock lock{m_mutex};
+    return Clock::now() - std::max(m_lastFrame, m_stateSince);
 }
 
 LoopStatus LoopReporter::status() const {

@@ -23,6 +23,8 @@ public:
     void catchUp();
 
     LoopStatus status() const;
+    /// The time since the last frame or change of state.
+    Duration quietFor() const;
 
 private:
     struct Sample {
@@ -47,7 +49,8 @@ private:
     bool m_expectsFrames = true;
     std::array<std::uint64_t, kFrameErrorKinds> m_reported{};
     std::deque<Sample> m_samples;
-    Instant m_stateSince;
+    Instant m_stateSince = Clock::now();
+    Instant m_lastFrame;
     Instant m_lastProgress;
     std::uint64_t m_progress = 0;
     std::optional<Stage> m_stalledIn;

@@ -19,7 +19,7 @@ class CoreTest : public QObject {
 private slots:
     void aTaskThreadHandsBackResultsExceptionsAndWarnings() {
         EventLog events;
-        TaskThread thread{"test", 1h, [] {}};
+        TaskThread thread{"test", 1h, [] { return true; }};
         const WarningCollector collector;
         QVERIFY(thread.call([] { return std::this_thread::get_id(); }) != std::this_thread::get_id());
         VERIFY_REFUSED(thread.call([&] {
@@ -31,7 +31,7 @@ private slots:
     }
 
     void aTaskThatCannotBeginInTimeIsWithdrawn() {
-        TaskThread thread{"test", 1h, [] {}};
+        TaskThread thread{"test", 1h, [] { return true; }};
         bool ran = false;
         const bool called = thread.call([&] {
             return std::async(std::launch::async, [&] { return thread.callIfFree([&] { ran = true; }, 1ms); }).get();
