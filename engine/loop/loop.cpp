@@ -22,7 +22,7 @@ Loop::Loop(LoopContext context, const LoopSettings& settings)
       m_worker("kl-worker", kWatchPeriod, [this] {
           m_supervisor.supervise();
           m_shared.reporter.catchUp(); // The owner cannot report a stalled frame while it waits for that frame's end.
-          return !idle() || !settings().followed().empty();
+          return !idle() || !this->settings().followed().empty();
       }) {
     requireTunable(settings.wiring.cores, settings.wiring.priority);
     m_worker.call([this] { m_supervisor.loadFirst(); });
