@@ -18,7 +18,6 @@ struct Moments {
     KILOLOOP_ANYWHERE Moments operator+(const Moments& other) const {
         return {light + other.light, x + other.x, y + other.y};
     }
-    KILOLOOP_ANYWHERE bool dark() const { return light == 0; }
 };
 
 } // namespace kiloloop

@@ -67,7 +67,7 @@ std::optional<Light> LightMeter::measure(const Reconstructor& reconstructor, con
     if (!m_photometer || (m_upstream && m_upstream->live())) return reported;
     std::span<const float> pixels = reconstructor.hostPixels();
     if (pixels.empty()) {
-        gatherLight(m_input.source.type, m_input.source.slice(band.slice), m_terms->dark.data(), m_terms->weight.data(),
+        decodeLight(m_input.source.type, m_input.source.slice(band.slice), m_terms->dark.data(), m_terms->weight.data(),
                     m_pixels);
         pixels = m_pixels;
     }

@@ -1,7 +1,7 @@
 #include "calibration/measuring/camera_reader.h"
 #include "core/text.h"
 #include "mvm/cpu/frame_kernels.h"
-#include "sensor/centroider.h"
+#include "sensor/centroids/centroider.h"
 #include <numeric>
 
 namespace kiloloop {
@@ -19,9 +19,7 @@ CameraReader::CameraReader(const StreamFolder& folder, const CameraSpec& spec, c
       m_raw(calibration().shape.elements()), m_pixels(m_raw), m_values(calibration().valueShape().elements()) {
     if (m_input.format.shape.elements() != m_pixels.size())
         throw Error{fmt::format("Stream \"{}\" has just changed its size.", spec.stream)};
-    if (calibration().spots)
-        m_centroider =
-            makeCentroider(calibration(), m_input.source, std::make_shared<parallel::Executor>(), m_neverAbandoned);
+    if (calibration().spots) m_centroider = makeCpuCentroider(calibration(), m_input.source);
     mark();
 }
 

@@ -49,7 +49,6 @@ private:
     Sensor m_sensor;
     Counter m_missed;
     FrameFeed m_feed;
-    const std::atomic<bool> m_neverAbandoned{false};
     /// Null where the pixels are the values.
     std::unique_ptr<Reconstructor> m_centroider;
     std::optional<SensorWatch> m_watch;

@@ -1,8 +1,8 @@
 #include "loop/building/loop_devices.h"
 #include "device/gpu_lock.h"
 #include "mvm/summing_reconstructor.h"
-#include "sensor/centroider.h"
-#include "sensor/slope_reconstructor.h"
+#include "sensor/centroids/centroider.h"
+#include "sensor/centroids/slope_reconstructor.h"
 
 namespace kiloloop {
 namespace {
@@ -42,8 +42,9 @@ LoopDevices::LoopDevices(const Calibration& first, const Ports& ports, const std
     if (!first.matrix) {
         // The trip to a GPU takes longer than the centroids of any ordinary sensor, so it is never chosen unasked.
         m_devices = {wiring.deviceRequest.devices.empty() ? DeviceId{} : wiring.deviceRequest.devices[0]};
-        m_executor = std::make_shared<parallel::Executor>(m_devices[0], wiring.threads);
-        if (m_executor->gpu() != nullptr) m_announcement = announceLoop(m_executor->gpu()->info());
+        if (!m_devices[0].gpu) return;
+        m_executor = std::make_shared<parallel::Executor>(m_devices[0]);
+        m_announcement = announceLoop(m_executor->gpu()->info());
         return;
     }
     const auto largest =
@@ -57,12 +58,11 @@ LoopDevices::LoopDevices(const Calibration& first, const Ports& ports, const std
                                    .priority = wiring.priority};
     m_deviceSet = std::make_unique<DeviceSet>(wiring.deviceRequest, trial, BackendOptions{pool, &abandoned});
     m_devices = m_deviceSet->devices();
-    m_executor = std::make_shared<parallel::Executor>();
 }
 
 std::string_view LoopDevices::backend() const {
     if (m_deviceSet) return nameOf(m_deviceSet->backend());
-    return m_executor->gpu() != nullptr ? "cuda" : "cpu";
+    return m_executor ? "cuda" : "cpu";
 }
 
 ReconstructorFactory LoopDevices::factoryFor(std::size_t lane) {
@@ -72,7 +72,9 @@ ReconstructorFactory LoopDevices::factoryFor(std::size_t lane) {
 std::shared_ptr<Reconstructor> LoopDevices::prepareSensor(const SensorCalibration& sensor, const MvmSpec& spec,
                                                           std::size_t lane) {
     if (!sensor.spots) return m_deviceSet->prepare(spec, lane);
-    std::unique_ptr<Reconstructor> centroider = makeCentroider(sensor, spec.source, m_executor, m_abandoned);
+    std::unique_ptr<Reconstructor> centroider = m_executor
+                                                    ? makeGpuCentroider(sensor, spec.source, m_executor, m_abandoned)
+                                                    : makeCpuCentroider(sensor, spec.source);
     return spec.matrix ? makeSlopeReconstructor(std::move(centroider), spec, factoryFor(lane)) : std::move(centroider);
 }
 

@@ -26,7 +26,7 @@ private:
     const std::atomic<bool>& m_abandoned;
     /// Null for a loop with no matrix.
     std::unique_ptr<DeviceSet> m_deviceSet;
-    /// For centroids.
+    /// For centroids on a GPU.
     std::shared_ptr<parallel::Executor> m_executor;
     std::shared_ptr<void> m_announcement;
     std::vector<DeviceId> m_devices;

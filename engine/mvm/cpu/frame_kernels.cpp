@@ -14,14 +14,18 @@ HWY_BEFORE_NAMESPACE();
 namespace kiloloop::HWY_NAMESPACE {
 
 template <typename Pixel>
-HWY_NOINLINE void decodeLight(const Pixel* pixels, const float* dark, const float* weight, std::span<float> light) {
+HWY_NOINLINE void decodeEach(const Pixel* pixels, const float* dark, const float* weight, std::span<float> light) {
 #pragma omp simd
     for (std::size_t i = 0; i < light.size(); ++i) light[i] = lightIn(pixels[i], dark[i], weight[i]);
 }
 
-double gatherLight(PixelType type, const void* pixels, const float* dark, const float* weight, std::span<float> light) {
+void decodeLight(PixelType type, const void* pixels, const float* dark, const float* weight, std::span<float> light) {
     visitPixelType(type,
-                   [&]<typename Pixel>(Pixel) { decodeLight(static_cast<const Pixel*>(pixels), dark, weight, light); });
+                   [&]<typename Pixel>(Pixel) { decodeEach(static_cast<const Pixel*>(pixels), dark, weight, light); });
+}
+
+double gatherLight(PixelType type, const void* pixels, const float* dark, const float* weight, std::span<float> light) {
+    HWY_NAMESPACE::decodeLight(type, pixels, dark, weight, light);
     constexpr std::size_t kChains = 32;
     double chains[kChains] = {};
     std::size_t i = 0;
@@ -132,6 +136,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace kiloloop {
 
+HWY_EXPORT(decodeLight);
 HWY_EXPORT(gatherLight);
 HWY_EXPORT(scaleLight);
 HWY_EXPORT(multiplyEach);
@@ -140,6 +145,11 @@ HWY_EXPORT(subtractProducts);
 HWY_EXPORT(sumPixels);
 HWY_EXPORT(gate);
 HWY_EXPORT(gateStep);
+
+void decodeLight(PixelType type, const void* pixels, const float* dark, const float* weight,
+                 std::span<float> light) noexcept {
+    HWY_DYNAMIC_DISPATCH(decodeLight)(type, pixels, dark, weight, light);
+}
 
 double gatherLight(PixelType type, const void* pixels, const float* dark, const float* weight,
                    std::span<float> light) noexcept {

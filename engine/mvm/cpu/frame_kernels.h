@@ -10,7 +10,9 @@ namespace kiloloop {
 /// Floats that vector code may read, and ignore, past the end of a vector.
 inline constexpr std::size_t kVectorOverread = 64;
 
-/// Returns the sum.
+void decodeLight(PixelType type, const void* pixels, const float* dark, const float* weight,
+                 std::span<float> light) noexcept;
+/// The same, and it returns the sum.
 double gatherLight(PixelType type, const void* pixels, const float* dark, const float* weight,
                    std::span<float> light) noexcept;
 void scaleLight(const float* light, PixelScale scale, const float* reference, std::span<float> result) noexcept;

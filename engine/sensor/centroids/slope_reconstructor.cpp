@@ -1,4 +1,4 @@
-#include "sensor/slope_reconstructor.h"
+#include "sensor/centroids/slope_reconstructor.h"
 
 namespace kiloloop {
 namespace {
@@ -18,7 +18,7 @@ public:
         m_centroider->submit(band);
         m_lastBand = band.index + 1 == m_bands;
         if (!m_lastBand) return;
-        m_centroider->complete(); // On the CPU it cannot fail.
+
         m_centroidTime = Clock::now() - begun;
         m_product.submit(slopes());
     }

@@ -1,0 +1,39 @@
+#include "sensor/centroids/centroider.h"
+
+#include "mvm/cpu/frame_kernels.h"
+
+namespace kiloloop {
+
+Range Centroider::pixelsOf(const FrameBand& band) const noexcept {
+    const auto each = static_cast<parallel::Index>(pixelCount() / m_sensor.bands);
+    return {band.index * each, (band.index + 1) * each};
+}
+
+void Centroider::calibrate(const FrameBand& band, Range pixels, float* frame) const noexcept {
+    if (pixels.end <= pixels.begin) return;
+    const PixelTerms& terms = *m_sensor.pixels;
+    const std::byte* raw = m_source.slice(band.slice) + (pixels.begin - pixelsOf(band).begin) * sizeOf(m_source.type);
+    decodeLight(m_source.type, raw, &terms.dark[pixels.begin], &terms.weight[pixels.begin],
+                {frame + pixels.begin, frame + pixels.end});
+}
+
+void Centroider::storeSlopes(const float* light, const float* x, const float* y) noexcept {
+    const std::span<const Subaperture> subapertures = spots().subapertures;
+    const float* used = spots().used.data();
+    const float* reference = spots().reference.data();
+    const auto alpha = static_cast<float>(m_sensor.alpha);
+    m_slopes[0] = 0;
+    std::size_t lit = 0;
+    for (std::size_t i = 0; i < subapertures.size(); ++i) {
+        const bool dark = light[i] == 0;
+        const auto store = [&](std::uint32_t slope, float centroid) {
+            m_slopes[slope] = dark || used[slope] == 0 ? 0 : alpha * centroid + reference[slope];
+        };
+        store(subapertures[i].slopeX, x[i]);
+        store(subapertures[i].slopeY, y[i]);
+        lit += dark ? 0 : 1;
+    }
+    if (2 * lit < subapertures.size()) m_slopes[0] = NAN;
+}
+
+} // namespace kiloloop

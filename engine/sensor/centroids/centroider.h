@@ -1,0 +1,43 @@
+#pragma once
+
+#include "mvm/reconstructor.h"
+#include "sensor/sensor_calibration.h"
+
+namespace kiloloop {
+
+/// Finds centroids, in pixels from each subaperture's centre. One that is unused or dark gives 0, and a frame in which
+/// most are dark is spoilt.
+class Centroider : public Reconstructor {
+public:
+    const FrameResult& result() const noexcept override { return m_result; }
+
+protected:
+    Centroider(SensorCalibration sensor, FrameSource source)
+        : m_sensor(std::move(sensor)), m_source(std::move(source)), m_slopes(spots().used.size()),
+          m_result{m_slopes, {}, {}} {}
+
+    const SensorCalibration& sensor() const noexcept { return m_sensor; }
+    const SpotCalibration& spots() const noexcept { return *m_sensor.spots; }
+    std::size_t pixelCount() const noexcept { return m_sensor.pixels->dark.size(); }
+    Range pixelsOf(const FrameBand& band) const noexcept;
+    /// Applies the dark and the weights to some of a band's pixels, and puts them in their place in `frame`.
+    void calibrate(const FrameBand& band, Range pixels, float* frame) const noexcept;
+    /// Makes the result from each subaperture's light and centroid.
+    void storeSlopes(const float* light, const float* x, const float* y) noexcept;
+
+private:
+    SensorCalibration m_sensor;
+    FrameSource m_source;
+    AlignedVector<float> m_slopes;
+    FrameResult m_result;
+};
+
+/// It does its work in `submit`, each row of lenslets as soon as its pixels have come.
+std::unique_ptr<Centroider> makeCpuCentroider(const SensorCalibration& sensor, const FrameSource& source);
+
+/// `abandoned` ends a wait for a stalled GPU.
+std::unique_ptr<Centroider> makeGpuCentroider(const SensorCalibration& sensor, const FrameSource& source,
+                                              std::shared_ptr<parallel::Executor> executor,
+                                              const std::atomic<bool>& abandoned);
+
+} // namespace kiloloop
