@@ -44,10 +44,12 @@ target_compile_options(kiloloop_mvm PRIVATE
 
 kiloloop_layer(sensor USES mvm stream LINKS hwy::hwy
     SOURCES averager.cpp centroids/centroid_kernels.cpp centroids/centroider.cpp centroids/cpu_centroider.cpp
-            centroids/slope_reconstructor.cpp frame_feed.cpp frame_pairing.cpp lenslets.cpp light_meter.cpp light_stream.cpp
-            pixel_photometer.cpp repeat_detector.cpp sensor.cpp sensor_input.cpp spot_photometer.cpp
+            centroids/slope_reconstructor.cpp centroids/spot_statistics.cpp frame_feed.cpp frame_pairing.cpp lenslets.cpp
+            light_meter.cpp light_stream.cpp pixel_photometer.cpp repeat_detector.cpp sensor.cpp sensor_input.cpp
+            spot_photometer.cpp
     PORTABLE centroids/gpu_centroider.cu)
-set_source_files_properties(sensor/centroids/centroid_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(sensor/centroids/centroid_kernels.cpp sensor/centroids/spot_statistics.cpp
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 kiloloop_layer(controller USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
     SOURCES basis.cpp basis_comparison.cpp control_law.cpp controller.cpp error_signal.cpp filter.cpp filter_bank.cpp
