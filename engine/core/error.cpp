@@ -16,4 +16,9 @@ std::string describe(const std::exception& error) {
     return error.what();
 }
 
+ErrorCode codeOf(const std::exception& error) {
+    const auto* ours = dynamic_cast<const Error*>(&error);
+    return ours != nullptr ? ours->code() : ErrorCode::Failed;
+}
+
 } // namespace kiloloop

@@ -14,17 +14,18 @@ namespace {
     if (objection == Interlocks::Objection::LeaderOpen)
         throw Error{fmt::format("It follows loop \"{}\", which is open.", leader), "Close that first."};
     if (objection == Interlocks::Objection::Frozen) {
-        throw Error{fmt::format("The frames of stream \"{}\" have stopped changing, so the input is stale.",
-                                settings.wiring.inputs[0]),
-                    "Restart the camera, or close with --force."};
+        throw UnsafeChange{fmt::format("The frames of stream \"{}\" have stopped changing, so the input is stale.",
+                                       settings.wiring.inputs[0]),
+                           "Restart the camera, or close with --force."};
     }
     const std::string sensor =
         settings.sensorPrefix.empty() ? "The sensor" : fmt::format("Sensor \"{}\"", settings.wiring.inputs[0]);
     if (const std::optional<double> minFlux = settings.sensor().light.minFlux) {
-        throw Error{fmt::format("{} looks dark, or has less than the 'min_flux' of {:g}: low flux.", sensor, *minFlux),
-                    "Check the shutter and the star. --force overrides the look, but not 'min_flux'."};
+        throw UnsafeChange{
+            fmt::format("{} looks dark, or has less than the 'min_flux' of {:g}: low flux.", sensor, *minFlux),
+            "Check the shutter and the star. --force overrides the look, but not 'min_flux'."};
     }
-    throw Error{sensor + " looks dark: low flux.", "Check the shutter and the star, or close with --force."};
+    throw UnsafeChange{sensor + " looks dark: low flux.", "Check the shutter and the star, or close with --force."};
 }
 
 /// An empty cell may hold 0 whatever the stroke.

@@ -201,7 +201,9 @@ std::string answerLine(Engine& engine, std::string_view line, const RequestTimin
         answer = runCommand(engine, parseRequest(line), timing);
         answer["ok"] = true;
     } catch (const std::exception& refusal) {
-        answer = {{"ok", false}, {"error", describe(refusal)}};
+        answer = {{"ok", false},
+                  {"error", describe(refusal)},
+                  {"code", kErrorCodeNames[static_cast<std::size_t>(codeOf(refusal))]}};
     }
     return compactJson(answer);
 }

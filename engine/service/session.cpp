@@ -18,6 +18,19 @@ constexpr std::size_t kMaxAnswer = std::size_t{256} << 20;
 /// For questions that an engine answers at once, unless it is frozen.
 constexpr Duration kRequestTimeout = 5s;
 
+/// From an engine in another process.
+class Refusal final : public Error {
+public:
+    explicit Refusal(const Json& answer) : Error(textOf(fieldOf(answer, "error"))) {
+        const auto* name = std::ranges::find(kErrorCodeNames, textOf(fieldOf(answer, "code")));
+        if (name != kErrorCodeNames.end()) m_code = static_cast<ErrorCode>(name - kErrorCodeNames.begin());
+    }
+    ErrorCode code() const override { return m_code; }
+
+private:
+    ErrorCode m_code = ErrorCode::Failed;
+};
+
 class LocalSession final : public Session {
 public:
     explicit LocalSession(Engine& engine) : m_engine(engine) {}
@@ -51,7 +64,7 @@ public:
             throw EngineGone{fmt::format("The engine \"{}\" ended before it answered.", m_name)};
         }
         Json answer = Json::parse(line, nullptr, false);
-        if (fieldOf(answer, "ok") != true) throw Error{textOf(fieldOf(answer, "error"))};
+        if (fieldOf(answer, "ok") != true) throw Refusal{answer};
         answer.erase("ok");
         return answer;
     }

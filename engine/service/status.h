@@ -82,12 +82,16 @@ struct SimulatorStatus {
     std::vector<std::string> streams;
 };
 
+/// It rises only with a change that would break a client.
+inline constexpr int kProtocolVersion = 1;
+
 struct EngineStatus {
     std::string streamDir;
     int pid = 0;
     bool demo = false;
     std::vector<LoopSummary> loops;
     std::optional<SimulatorStatus> simulator;
+    int protocol = kProtocolVersion;
 };
 
 Json toJson(const EngineStatus& status);

@@ -88,6 +88,7 @@ void fields(Is<SimulatorStatus> auto& simulator, const auto& field) {
 }
 
 void fields(Is<EngineStatus> auto& engine, const auto& field) {
+    field("protocol", engine.protocol);
     field("stream_dir", engine.streamDir);
     field("pid", engine.pid);
     field("demo", engine.demo);

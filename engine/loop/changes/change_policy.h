@@ -11,6 +11,7 @@ namespace kiloloop {
 class UnsafeChange : public SetupError {
 public:
     using SetupError::SetupError;
+    ErrorCode code() const override { return ErrorCode::Unsafe; }
 };
 
 /// A matrix or modes that may yet be joined by their other half.
