@@ -48,6 +48,9 @@ public:
     std::string undo(const std::function<void(const LoopSettings&)>& validate, bool forced = false);
     /// For when the settings before were only a placeholder.
     void forgetUndo();
+    void setUnsaved(bool unsaved) {
+        m_shared.reporter.update([=](LoopStatus& status) { status.unsaved = unsaved; });
+    }
     /// Averages the coming frames into the dark or the reference: of the sensor with that `input`, or else of each.
     void take(Role role, std::size_t frames, const std::string& input = {});
     /// Runs a measurement, on the caller's thread, through the sensors and the mirror of a control loop that is running

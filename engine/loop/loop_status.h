@@ -47,6 +47,10 @@ struct LoopStatus {
     /// Empty while the loop is closed or has never been.
     std::string openedBecause;
     bool canUndo = false;
+    /// Rises whenever settings come into force.
+    std::uint64_t generation = 0;
+    /// Whether the operator has made or changed it since it was read from a file, or saved to one.
+    bool unsaved = false;
     std::optional<JobStatus> job;
     std::optional<TuningStatus> tuning;
 };

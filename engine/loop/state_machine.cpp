@@ -178,6 +178,8 @@ void LoopStateMachine::install(const LoadedEdit& loaded) {
         if (loaded.calibration)
             status.coefficients = edit.settings.awaitsMatrix() ? 0 : loaded.calibration->modeCount();
         status.canUndo = m_now.undo != nullptr;
+        ++status.generation;
+        status.unsaved = status.unsaved || edit.byOperator();
     });
     tellObservers();
     tellOfChange(before, edit);

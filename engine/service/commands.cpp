@@ -99,8 +99,10 @@ void take(Request& request) {
 
 void add(Request& request) {
     const StreamStyle style = request.engine.snapshot().style;
-    request.engine.add(request.has("values") ? Configuration::ofLoop(request.object("values"), request.base(), style)
-                                             : Configuration::read(request.path("file"), style));
+    if (!request.has("values")) return request.engine.add(Configuration::read(request.path("file"), style));
+    const Configuration one = Configuration::ofLoop(request.object("values"), request.base(), style);
+    request.engine.add(one);
+    request.engine.loop(one.loops[0].settings.wiring.name)->setUnsaved(true);
 }
 
 void save(Request& request) {

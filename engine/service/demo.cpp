@@ -55,6 +55,7 @@ void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& contr
             });
         });
         control.forgetUndo();
+        control.setUnsaved(false);
         simulator.changeWeather([](Weather& weather) { weather = kNight; });
         control.close(begun);
     } catch (const Cancelled&) {

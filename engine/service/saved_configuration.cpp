@@ -123,6 +123,7 @@ void saveConfiguration(Engine& engine, const Path& file, SaveOptions options) {
     SavedFiles files{engine, options};
     files.addConfiguration(file, configurationOf(engine, options.freeze));
     files.commit();
+    for (const Engine::Member& member : engine.snapshot().members) member.loop->setUnsaved(false);
 }
 
 } // namespace kiloloop

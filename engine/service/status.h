@@ -60,6 +60,8 @@ struct LoopSummary {
     /// Which, of several.
     std::string silentInput;
     bool canUndo = false;
+    std::uint64_t generation = 0;
+    bool unsaved = false;
     /// In microseconds.
     Percentiles latency;
     std::map<std::string, Percentiles> stageTimes;

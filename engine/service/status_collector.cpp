@@ -44,6 +44,8 @@ LoopSummary summaryOf(const Engine::Member& member) {
                         .silentSeconds = status.silentSeconds,
                         .silentInput = status.silentInput,
                         .canUndo = status.canUndo,
+                        .generation = status.generation,
+                        .unsaved = status.unsaved,
                         .latency = metrics.latency.percentiles()};
     for (std::size_t i = 0; i < kStageNames.size(); ++i)
         summary.stageTimes[std::string{kStageNames[i]}] = metrics.stages[i].percentiles();

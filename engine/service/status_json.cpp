@@ -68,6 +68,8 @@ void fields(Is<LoopSummary> auto& loop, const auto& field) {
     field("silent_seconds", loop.silentSeconds);
     field("silent_input", loop.silentInput);
     field("can_undo", loop.canUndo);
+    field("generation", loop.generation);
+    field("unsaved", loop.unsaved);
     field("latency_us", loop.latency);
     field("stages_us", loop.stageTimes);
     field("devices_us", loop.deviceTimes);
