@@ -101,10 +101,10 @@ void LoopReporter::catchUp() {
         m_reported[kind] = count;
     }
     if (const OpenReason reason = m_switch.reason(); std::exchange(m_status.openReason, reason) != reason) {
-        const bool meant = reason == OpenReason::None || reason == OpenReason::Asked || reason == OpenReason::Stopped;
+
         const bool returns = m_switch.wentBack();
         news.push_back(
-            {meant ? Severity::Info : Severity::Fault,
+            {isFault(reason) ? Severity::Fault : Severity::Info,
              reason == OpenReason::None
                  ? "Closed the loop."
                  : fmt::format("Opened the loop, {}: {}.",

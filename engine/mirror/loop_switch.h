@@ -30,6 +30,11 @@ enum class OpenReason : std::uint8_t {
     DeviceFault
 };
 
+/// Whether a guard gave that reason, rather than the operator.
+constexpr bool isFault(OpenReason reason) {
+    return reason > OpenReason::Stopped;
+}
+
 /// The reason shown to the operator; empty while the loop is closed or has never been.
 std::string_view whyOpen(OpenReason reason);
 

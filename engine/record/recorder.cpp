@@ -15,8 +15,7 @@ namespace {
 constexpr std::size_t kMaxQueuedBytes = std::size_t{512} << 20;
 constexpr const char* kSource = "recorder";
 
-std::string stampNow() {
-    const double now = unixSeconds();
+std::string stampOf(double now) {
     return fmt::format("{:%Y%m%dT%H%M%S}.{:03}", fmt::gmtime(static_cast<std::time_t>(now)),
                        static_cast<int>(1000 * std::fmod(now, 1)));
 }
@@ -24,7 +23,7 @@ std::string stampNow() {
 } // namespace
 
 Recorder::Recorder(StreamFolder streams, Request request, EventLog& events)
-    : m_streams(std::move(streams)), m_request(std::move(request)), m_events(events), m_stamp(stampNow()) {
+    : m_streams(std::move(streams)), m_request(std::move(request)), m_events(events), m_stamp(stampOf(m_startTime)) {
     for (const std::string& name : std::set(m_request.streams.begin(), m_request.streams.end())) makeTap(name);
     makeFolder(m_request.folder);
     requireWritable(m_request.folder / m_stamp, Overwrite::Refuse);
@@ -160,6 +159,7 @@ void Recorder::write() {
         m_queuedBytes -= cube.pixels.size();
         (saved ? m_totals.frames : m_totals.lost) += cube.counts.size();
         m_totals.files += saved ? 1 : 0;
+        m_totals.bytes += saved ? cube.pixels.size() : 0;
         if (!failure.empty()) m_totals.failure = failure;
         m_totals.ended = last;
     }

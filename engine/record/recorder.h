@@ -35,6 +35,8 @@ public:
         std::uint64_t frames = 0;
         std::uint64_t lost = 0;
         std::uint64_t files = 0;
+        /// Of the frames that have been written.
+        std::uint64_t bytes = 0;
         bool ended = false;
         /// Empty unless the disk made it end.
         std::string failure;
@@ -45,6 +47,7 @@ public:
     ~Recorder() { finish(); }
 
     const Path& folder() const { return m_request.folder; }
+    double startTime() const { return m_startTime; }
     Totals totals() const;
     /// Any thread. Records this stream too or, if it is recorded already, looks at once whether it has been made anew.
     void add(const std::string& stream);
@@ -65,6 +68,7 @@ private:
     StreamFolder m_streams;
     Request m_request;
     EventLog& m_events;
+    double m_startTime = unixSeconds();
     /// When it began, as it stands in every file's name.
     std::string m_stamp;
     std::list<StreamTap> m_taps;

@@ -26,6 +26,7 @@ public:
     ~Engine();
 
     EventLog& events() { return m_events; }
+    double startTime() const { return m_startTime; }
     Snapshot snapshot() const;
     /// Throws, naming those that there are, if there is none such.
     std::shared_ptr<Loop> loop(const std::string& name) const;
@@ -60,6 +61,7 @@ private:
     void endDemoLocked();
 
     const StreamFolder m_home;
+    const double m_startTime = unixSeconds();
     EventLog m_events;
     const std::shared_ptr<LoopDirectory> m_directory = std::make_shared<LoopDirectory>();
     std::atomic<bool> m_quitRequested{false};

@@ -13,6 +13,8 @@ struct RecordingStatus {
     std::uint64_t lost = 0;
     /// Empty while it goes on.
     std::string failure;
+    double startTime = 0; // Unix seconds
+    std::uint64_t bytes = 0;
 };
 
 /// Of a loop that drives a mirror. The figures are over the last second, and absent if no frame came in that time.
@@ -24,6 +26,9 @@ struct ControlStatus {
     std::optional<double> flux;
     std::optional<double> strokeUsed;
     std::optional<double> saturated;
+    /// Whether it was a guard, rather than the operator, that opened it.
+    bool openedItself = false;
+    std::optional<double> delay;
 };
 
 /// Of a mirror with channels, over the last second.
@@ -94,6 +99,9 @@ struct EngineStatus {
     std::vector<LoopSummary> loops;
     std::optional<SimulatorStatus> simulator;
     int protocol = kProtocolVersion;
+    /// In Unix seconds: when the engine began, and when this was true.
+    double startTime = 0;
+    double time = 0;
 };
 
 Json toJson(const EngineStatus& status);

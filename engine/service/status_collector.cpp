@@ -13,8 +13,10 @@ void addStrokeUse(auto& status, const LoopMetrics& metrics) {
     if (const auto saturated = metrics.saturated.summary(Clock::now())) status.saturated = saturated->mean;
 }
 
-ControlStatus controlStatusOf(const LoopStatus& status, const LoopMetrics& metrics) {
+ControlStatus controlStatusOf(const LoopStatus& status, const LoopSettings& settings, const LoopMetrics& metrics) {
     ControlStatus control{status.openReason == OpenReason::None, status.openedBecause, status.coefficients};
+    control.openedItself = isFault(status.openReason);
+    control.delay = settings.delayInForce();
     const Instant now = Clock::now();
     if (const auto squares = metrics.residualSquare.summary(now)) control.residualRms = std::sqrt(squares->mean);
     for (const LastSecond& ofSensor : metrics.flux) {
@@ -57,9 +59,10 @@ LoopSummary summaryOf(const Engine::Member& member) {
     summary.tuning = status.tuning;
     if (member.recorder) {
         const Recorder::Totals totals = member.recorder->totals();
-        summary.recording = {member.recorder->folder().string(), totals.files, totals.lost, totals.failure};
+        summary.recording = {member.recorder->folder().string(), totals.files, totals.lost, totals.failure,
+                             member.recorder->startTime(),       totals.bytes};
     }
-    if (loop.drivesMirror()) summary.control = controlStatusOf(status, metrics);
+    if (loop.drivesMirror()) summary.control = controlStatusOf(status, settings, metrics);
     if (loop.sumsChannels()) addStrokeUse(summary.mirror.emplace(MirrorStatus{settings.wiring.inputs}), metrics);
     return summary;
 }
@@ -69,6 +72,8 @@ LoopSummary summaryOf(const Engine::Member& member) {
 EngineStatus statusOf(const Engine& engine) {
     const Engine::Snapshot now = engine.snapshot();
     EngineStatus status{now.folder.path(), getpid(), now.demo};
+    status.startTime = engine.startTime();
+    status.time = unixSeconds();
     for (const Engine::Member& member : now.members) status.loops.push_back(summaryOf(member));
     if (now.simulator) {
         const Plant::Quality quality = now.simulator->quality();

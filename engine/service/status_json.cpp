@@ -20,11 +20,15 @@ void fields(Is<RecordingStatus> auto& recording, const auto& field) {
     field("files", recording.files);
     field("lost", recording.lost);
     field("failure", recording.failure);
+    field("start_time", recording.startTime);
+    field("bytes", recording.bytes);
 }
 
 void fields(Is<ControlStatus> auto& control, const auto& field) {
     field("closed", control.closed);
     field("opened_because", control.openedBecause);
+    field("opened_itself", control.openedItself);
+    field("delay_frames", control.delay);
     field("modes", control.modes);
     field("residual_rms", control.residualRms);
     field("flux", control.flux);
@@ -93,6 +97,8 @@ void fields(Is<EngineStatus> auto& engine, const auto& field) {
     field("protocol", engine.protocol);
     field("stream_dir", engine.streamDir);
     field("pid", engine.pid);
+    field("start_time", engine.startTime);
+    field("time", engine.time);
     field("demo", engine.demo);
     field("loops", engine.loops);
     field.ifPresent("simulator", engine.simulator);
