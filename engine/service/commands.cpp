@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "service/calibrating/calibration_commands.h"
+#include "service/loop_images.h"
 #include "service/saved_configuration.h"
 #include "service/status_collector.h"
 #include "service/zero_channels.h"
@@ -67,6 +68,12 @@ void tellHistogram(Request& request) {
     request.answer["bins"] = jsonArray(request.loop()->metrics().latency.bins(), [](const Histogram::Bin& bin) {
         return Json::array({bin.microseconds, bin.count});
     });
+}
+
+void tellImage(Request& request) {
+    std::optional<std::size_t> index;
+    if (request.has("index")) index = request["index"].whole(0, Matrix::kMaxSide);
+    request.answer = imageAnswer(request.loop()->settings(), request["key"].text(), index);
 }
 
 void openLoop(Request& request) {
@@ -145,10 +152,11 @@ void modalGains(Request& request) {
     request.answer["gains"] = jsonArray(gains.values, jsonNumber);
 }
 
-constexpr std::array<Command, 22> kCommands{{
+constexpr std::array<Command, 23> kCommands{{
     {"status", [](Request& r) { r.answer = toJson(statusOf(r.engine)); }},
     {"events", tellEvents},
     {"histogram", tellHistogram},
+    {"image", tellImage},
     {"reset", [](Request& r) { r.loop()->clearTimes(); }},
     {"start", [](Request& r) { r.loop()->start(r.timing.askedAt); }},
     {"stop", stopLoop},
@@ -183,7 +191,7 @@ Json runCommand(Engine& engine, const Json& fields, const RequestTiming& timing)
         command.run(request);
     } catch (const std::exception& refusal) {
         const std::string loop = textOf(fieldOf(fields, "loop")).substr(0, 80);
-        if (command.name != "histogram") {
+        if (command.name != "histogram" && command.name != "image") {
             engine.events().add(Severity::Warning, loop.empty() ? "engine" : loop,
                                 fmt::format("Refused '{}'. {}", command.name, describe(refusal).substr(0, 2000)));
         }
