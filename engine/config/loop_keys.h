@@ -27,10 +27,16 @@ struct LoopKey {
         AtOnce
     };
 
+    /// In the order in which the console shows them.
+    enum class Group : std::uint8_t { Controller, Reconstructor, Output, Sensor, Guards, Wiring };
+    static constexpr std::array<std::string_view, 6> kGroupNames{"Controller", "Reconstructor", "Output",
+                                                                 "Sensor",     "Guards",        "Streams and devices"};
+
     bool needsRestart() const { return when <= When::WhileStopped; }
     Json defaultValue() const { return codec.write({}); }
 
     std::string_view name;
+    Group group;
     /// Whether it means something to a loop with these stages.
     bool (*appliesTo)(Stages);
     When when;
@@ -40,7 +46,7 @@ struct LoopKey {
     bool ofSensor = false;
 };
 
-/// In the order in which they are shown and saved.
+/// In the order in which they are saved, and shown within a group.
 const std::vector<LoopKey>& allLoopKeys();
 /// A sensor's key may be named as INPUT.KEY. Throws, suggesting the nearest, if there is none such.
 const LoopKey& loopKeyNamed(std::string_view name);
