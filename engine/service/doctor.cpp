@@ -104,7 +104,8 @@ void examineGpus(std::vector<Finding>& findings) {
 
 void examineStreams(std::vector<Finding>& findings, const StreamFolder& folder) {
     const std::string& path = folder.path();
-    if (const char* wanted = std::getenv("MILK_SHM_DIR"); wanted != nullptr && path != wanted) {
+    if (const char* wanted = std::getenv("MILK_SHM_DIR");
+        wanted != nullptr && StreamFolder::standard().path() != wanted) {
         findings.push_back(
             {"stream folder", fmt::format("MILK_SHM_DIR is {}, which is not a folder.", wanted), "Create it."});
     }
