@@ -15,6 +15,13 @@ void SmAllocator::clear() {
     }
 }
 
+int SmAllocator::grantedTo(std::string_view holder) {
+    const std::scoped_lock lock{m_mutex};
+    int granted = 0;
+    for (const SmLease* lease : m_leases) granted += lease->m_holder == holder ? lease->m_granted.load() : 0;
+    return granted;
+}
+
 // A quarter is shared equally, so that a small loop is not starved by a large one, and the rest goes by bytes.
 void SmAllocator::regrant() {
     const int least = std::max(1, m_total / std::max(1, 4 * static_cast<int>(m_leases.size())));
@@ -37,8 +44,8 @@ bool SmAllocator::withinGrants() {
     return std::ranges::all_of(m_leases, [](const SmLease* lease) { return lease->m_claimed <= lease->m_granted; });
 }
 
-SmLease::SmLease(SmAllocator& smAllocator, std::function<void()> askToLeave)
-    : m_smAllocator(smAllocator), m_askToLeave(std::move(askToLeave)) {
+SmLease::SmLease(SmAllocator& smAllocator, std::string holder, std::function<void()> askToLeave)
+    : m_smAllocator(smAllocator), m_holder(std::move(holder)), m_askToLeave(std::move(askToLeave)) {
     const std::scoped_lock lock{m_smAllocator.m_mutex};
     if (std::ssize(m_smAllocator.m_leases) == m_smAllocator.m_total) {
         throw SetupError{

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <mutex>
+#include <string>
 #include <vector>
 
 namespace kiloloop {
@@ -20,6 +21,8 @@ public:
     bool occupied() const noexcept { return m_free.load() != m_total; }
     /// Asks every resident kernel to leave between two frames. Each comes back with its next frame.
     void clear();
+    /// The multiprocessors that are granted to the leases of that holder.
+    int grantedTo(std::string_view holder);
 
 private:
     friend class SmLease;
@@ -37,7 +40,7 @@ private:
 class SmLease {
 public:
     /// `askToLeave` is for a resident kernel, and is called from any thread.
-    explicit SmLease(SmAllocator& smAllocator, std::function<void()> askToLeave = {});
+    explicit SmLease(SmAllocator& smAllocator, std::string holder = {}, std::function<void()> askToLeave = {});
     SmLease(const SmLease&) = delete;
     SmLease& operator=(const SmLease&) = delete;
     ~SmLease();
@@ -55,6 +58,7 @@ private:
     friend class SmAllocator;
 
     SmAllocator& m_smAllocator;
+    std::string m_holder;
     std::function<void()> m_askToLeave;
     std::size_t m_bytes = 0;
     int m_useful = 0;

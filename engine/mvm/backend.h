@@ -44,6 +44,8 @@ struct BackendOptions {
     ThreadPool::Options pool;
     /// Set when the owner is stopping, so that a wait for a stalled device ends at once. May be null.
     const std::atomic<bool>* abandoned = nullptr;
+    /// The name under which it holds a GPU's multiprocessors.
+    std::string holder;
 };
 
 /// One loop's hold on one device, which outlives its partitions.

@@ -71,6 +71,8 @@ struct LoopSummary {
     Percentiles latency;
     std::map<std::string, Percentiles> stageTimes;
     std::vector<Percentiles> deviceTimes;
+    /// That it holds of each device; 0 for the CPU.
+    std::vector<int> multiprocessors;
     /// Every key, as a configuration would give it.
     Json settings = Json::object();
     std::optional<JobStatus> job;

@@ -2,6 +2,7 @@
 
 #include "config/loop_keys.h"
 #include "config/simulator_keys.h"
+#include "device/gpu_context.h"
 
 #include <unistd.h>
 
@@ -53,6 +54,9 @@ LoopSummary summaryOf(const Engine::Member& member) {
         summary.stageTimes[std::string{kStageNames[i]}] = metrics.stages[i].percentiles();
     for (std::size_t i = 0; i < status.devices.size(); ++i)
         summary.deviceTimes.push_back(metrics.devices[i].percentiles());
+    for (const DeviceId& device : status.devices)
+        summary.multiprocessors.push_back(device.gpu ? GpuContext::of(*device.gpu).smAllocator().grantedTo(loop.name())
+                                                     : 0);
     for (const auto& [key, value] : loopKeys(settings)) summary.settings[key] = value;
     if (summary.running()) summary.waitsBy = kWaitMethodNames[static_cast<std::size_t>(status.waitMethod)];
     summary.job = status.job;

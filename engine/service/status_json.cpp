@@ -62,6 +62,7 @@ void fields(Is<LoopSummary> auto& loop, const auto& field) {
     field("detail", loop.detail);
     field("backend", loop.backend);
     field("devices", loop.devices);
+    field("multiprocessors", loop.multiprocessors);
     field("frames", loop.frames);
     field("missed", loop.missed);
     field("unpaired", loop.unpaired);

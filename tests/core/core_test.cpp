@@ -82,7 +82,7 @@ private slots:
 
     void leasesShareByBytesAndNeverOverbook() {
         SmAllocator smAllocator{100};
-        SmLease large{smAllocator};
+        SmLease large{smAllocator, "large"};
         large.request(900, 100);
         QCOMPARE(large.claim(), 100);
         SmLease small{smAllocator};

@@ -56,7 +56,8 @@ LoopDevices::LoopDevices(const Calibration& first, const Ports& ports, const std
                                    .spin = wiring.threads > 1 || wiring.wait == WaitMode::Spin ? kPoolSpin : 0us,
                                    .cores = wiring.cores,
                                    .priority = wiring.priority};
-    m_deviceSet = std::make_unique<DeviceSet>(wiring.deviceRequest, trial, BackendOptions{pool, &abandoned});
+    m_deviceSet =
+        std::make_unique<DeviceSet>(wiring.deviceRequest, trial, BackendOptions{pool, &abandoned, wiring.name});
     m_devices = m_deviceSet->devices();
 }
 

@@ -85,8 +85,8 @@ private:
 class CublasBackend final : public Backend {
 public:
     CublasBackend(GpuContext& gpu, BackendOptions options)
-        : m_gpu(gpu), m_options(std::move(options)), m_queue(gpu.makeCudaStream()), m_lease(gpu.smAllocator()),
-          m_matrices(gpu) {}
+        : m_gpu(gpu), m_options(std::move(options)), m_queue(gpu.makeCudaStream()),
+          m_lease(gpu.smAllocator(), m_options.holder), m_matrices(gpu) {}
 
     std::unique_ptr<Partition> prepare(const PartitionSpec& partitionSpec) override {
         if (partitionSpec.spec.matrix->precision() != Precision::F32) {

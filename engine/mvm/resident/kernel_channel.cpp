@@ -17,7 +17,7 @@ std::shared_ptr<Mailbox> makeMailbox(GpuContext& gpu) {
 
 KernelChannel::KernelChannel(GpuContext& gpu, BackendOptions options)
     : m_gpu(gpu), m_options(std::move(options)), m_queue(gpu.makeCudaStream()), m_finished(gpu.makeEvent()),
-      m_mailbox(makeMailbox(gpu)), m_lease(gpu.smAllocator(), [this] { askToLeave(); }) {
+      m_mailbox(makeMailbox(gpu)), m_lease(gpu.smAllocator(), m_options.holder, [this] { askToLeave(); }) {
     gpu.callThatMayWait(
         [&] { check(allowSharedMemory(static_cast<int>(gpu.info().sharedBytes)), "preparing the kernel"); });
 }
