@@ -16,8 +16,8 @@ kiloloop_layer(stream USES image
             semaphores.cpp stream.cpp stream_folder.cpp stream_images.cpp stream_reader.cpp stream_survey.cpp
             stream_writer.cpp writer_watch.cpp)
 
-kiloloop_layer(device USES core
-    SOURCES cpu_inventory.cpp device_id.cpp gpu_lock.cpp sm_allocator.cpp
+kiloloop_layer(device USES core LINKS ${CMAKE_DL_LIBS}
+    SOURCES cpu_inventory.cpp device_id.cpp gpu_health.cpp gpu_lock.cpp sm_allocator.cpp
     WITH_CUDA cuda_context.cpp gpu_inventory.cpp gpu_wait.cpp pinned_memory.cpp
     WITHOUT_CUDA without_cuda.cpp)
 if(KILOLOOP_HAS_CUDA)

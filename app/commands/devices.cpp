@@ -1,6 +1,7 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
 #include "core/text.h"
+#include "device/gpu_health.h"
 #include "device/gpu_lock.h"
 #include "mvm/cpu/row_kernels.h"
 
@@ -8,6 +9,8 @@ namespace kiloloop {
 namespace {
 
 Json gpuJson(const GpuInfo& gpu) {
+    const GpuHealth health = healthOf(gpu);
+    const auto known = [](const auto& figure) { return figure ? Json(*figure) : Json(); };
     return {{"device", DeviceId{gpu.index}.name()},
             {"name", gpu.name},
             {"compute_capability", fmt::format("{}.{}", gpu.major, gpu.minor)},
@@ -18,6 +21,10 @@ Json gpuJson(const GpuInfo& gpu) {
             {"l2_bytes", gpu.l2Bytes},
             {"pci_address", gpu.pciAddress},
             {"driver", gpu.driver},
+            {"load_percent", known(health.loadPercent)},
+            {"celsius", known(health.celsius)},
+            {"clock_now_mhz", known(health.clockMhz)},
+            {"throttled_by", known(health.throttledBy)},
             {"runs_loops", gpuUse(gpu).any()}};
 }
 
