@@ -30,12 +30,4 @@ std::vector<double> powerSpectrum(std::span<const float> samples, std::size_t le
     return power;
 }
 
-double ServoModel::rejection(double cyclesPerFrame) const {
-    const auto delayedBy = [&](double frames) {
-        return std::polar(1.0, -2 * std::numbers::pi * cyclesPerFrame * frames);
-    };
-    const std::complex<double> integrator = 1.0 - (1 - leak) * delayedBy(1);
-    return std::norm(integrator / (integrator + gain * delayedBy(delayFrames)));
-}
-
 } // namespace kiloloop

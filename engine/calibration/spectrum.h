@@ -10,14 +10,4 @@ namespace kiloloop {
 /// samples.
 std::vector<double> powerSpectrum(std::span<const float> samples, std::size_t length);
 
-struct ServoModel {
-    double gain = 0;
-    double leak = 0;
-    /// From a frame to the first one that shows its command.
-    double delayFrames = 1;
-
-    /// The factor by which closing the loop changes the residual's power at that frequency.
-    double rejection(double cyclesPerFrame) const;
-};
-
 } // namespace kiloloop

@@ -1,9 +1,28 @@
 #include "controller/filter.h"
 #include <algorithm>
 #include <cmath>
+#include <complex>
+#include <numbers>
 #include <utility>
 
 namespace kiloloop {
+
+double stabilityLimit(double delay) {
+    return 2 * std::sin(std::numbers::pi / (4 * delay - 2));
+}
+
+double Filter::rejection(const PlantModel& plant, double cyclesPerFrame) const {
+    const auto responseOf = [&](std::span<const double> taps, std::size_t lag) {
+        std::complex<double> sum;
+        for (const double tap : taps)
+            sum += tap * std::polar(1.0, -2 * std::numbers::pi * cyclesPerFrame * static_cast<double>(lag++));
+        return sum;
+    };
+    const FractionalDelay delay{plant.delay};
+    const std::complex<double> late = responseOf(std::vector<double>{1 - delay.part, delay.part}, delay.whole);
+    const std::complex<double> below = responseOf(denominator, 0);
+    return std::norm(below / (below + plant.opticalGain * late * responseOf(numerator, 0)));
+}
 
 bool Filter::isStableOn(const PlantModel& plant) const {
     const FractionalDelay delay{plant.delay};

@@ -27,6 +27,9 @@ struct PlantModel {
     double delay = 2;
 };
 
+/// The gain below which an integrator is stable, with that delay in frames and an optical gain of 1.
+double stabilityLimit(double delay);
+
 /// One mode's controller: c = -lfilter(numerator, denominator, m), with a denominator that begins with 1.
 struct Filter {
     static constexpr std::size_t kMaxTaps = 128;
@@ -35,6 +38,8 @@ struct Filter {
 
     /// Whether the loop that it closes on that plant has no pole outside the unit circle.
     [[nodiscard]] bool isStableOn(const PlantModel& plant) const;
+    /// The factor by which closing that loop changes the residual's power at that frequency.
+    double rejection(const PlantModel& plant, double cyclesPerFrame) const;
     bool operator==(const Filter&) const = default;
 
     std::vector<double> numerator;

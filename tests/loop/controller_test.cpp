@@ -68,7 +68,7 @@ private slots:
 
     /// The test is the plant, so the delay is exact.
     void itsRejectionIsThatOfTheTransferFunction() {
-        const ServoModel model{.gain = 0.4, .leak = 0.05, .delayFrames = 2};
+        const Filter model = Filter::integrator(0.4, 0.05);
         constexpr std::size_t kLength = 64;
         constexpr std::array<std::size_t, 3> kBins{2, 8, 20};
         Site site;
@@ -91,8 +91,10 @@ private slots:
         const std::vector<double> closed = powerSpectrum(std::span{residual}.subspan(kLength), kLength);
         VERIFY_BELOW(std::abs(std::reduce(open.begin(), open.end()) / kLength - 1.5), 1e-3);
         for (const std::size_t bin : kBins)
-            VERIFY_BELOW(std::abs(closed[bin] / open[bin] / model.rejection(static_cast<double>(bin) / kLength) - 1),
-                         1e-3);
+            VERIFY_BELOW(
+                std::abs(closed[bin] / open[bin] / model.rejection({.delay = 2}, static_cast<double>(bin) / kLength) -
+                         1),
+                1e-3);
     }
 
     void nothingWindsUpWhereUnwindingTakesSeveralFrames() {

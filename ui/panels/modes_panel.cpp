@@ -1,4 +1,5 @@
 #include "calibration/spectrum.h"
+#include "controller/filter.h"
 #include "realtime/telemetry.h"
 #include "ui/models/mode_history.h"
 #include "ui/models/ring_watch.h"
@@ -136,9 +137,9 @@ private:
         const int mode = m_mode->value();
         const bool active = loop.setting("active_modes").is_null() || loop.setting("active_modes") > mode;
         const double modalGain = mode < std::ssize(m_gains) ? m_gains[mode] : 1;
-        const ServoModel model{active ? loop.settings.value("gain", 0.0) * modalGain : 0,
-                               loop.setting("leak").is_number() ? loop.settings.value("leak", 0.0) : 0,
-                               m_delay->value()};
+        const Filter model =
+            Filter::integrator(active ? loop.settings.value("gain", 0.0) * modalGain : 0,
+                               loop.setting("leak").is_number() ? loop.settings.value("leak", 0.0) : 0);
         // The model is of the integrator alone.
         const bool modelled =
             !loop.tuning && loop.setting("numerator").is_null() && loop.setting("denominator").is_null();
@@ -149,8 +150,9 @@ private:
             m_spectrum->graph(curve)->data()->clear();
             for (int bin = 1; bin < power.size(); ++bin) {
                 const double cycles = bin / double{ModeHistory::kSegment};
-                m_spectrum->graph(curve)->addData(cycles * rate,
-                                                  power[bin] / rate * (curve == 2 ? model.rejection(cycles) : 1));
+                m_spectrum->graph(curve)->addData(
+                    cycles * rate,
+                    power[bin] / rate * (curve == 2 ? model.rejection({.delay = m_delay->value()}, cycles) : 1));
             }
         }
         m_spectrum->rescaleAxes();

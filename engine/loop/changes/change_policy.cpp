@@ -24,11 +24,6 @@ struct Change {
 /// Allows for rounding in a gain, and for a matrix in half precision.
 constexpr double kRounding = 1.001;
 
-/// An integrator with a delay of D frames is stable below 2 sin(pi / (4 D - 2)).
-double stabilityLimit(double delay) {
-    return 2 * std::sin(std::numbers::pi / (4 * delay - 2));
-}
-
 double maxGainOf(const LoopSettings& settings) {
     const std::optional<double> delay = settings.delayInForce();
     return settings.maxGain.value_or(delay ? stabilityLimit(*delay) : 1);
