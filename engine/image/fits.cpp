@@ -106,31 +106,39 @@ ImageFileInfo inspectFits(const Path& file, const std::string& hdu) {
     return images[0];
 }
 
-template <typename T>
-BasicImage<T> readFits(const ImageFileInfo& info) {
-
-    const FitsFile fits = FitsFile::open(info.file);
-    if (!moveTo(fits, info.hdu) || imageShape(fits) != info.shape) {
+FitsImage::FitsImage(const ImageFileInfo& info) : m_file(FitsFile::open(info.file)), m_hdu(info.hdu) {
+    if (!moveTo(m_file, m_hdu) || imageShape(m_file) != info.shape) {
         throw SetupError{fmt::format("{} changed while it was read.", info.file.string()), "Try again."};
     }
-    requireStandardEncoding(fits);
+    requireStandardEncoding(m_file);
     int bitpix = 0;
     int status = 0;
-    fits.call(fits_get_img_type, &bitpix);
+    m_file.call(fits_get_img_type, &bitpix);
     // Plain floats carry their own NaN, and cfitsio's search for blanks would flatten their infinities and subnormals.
-    const bool hasBlanks = bitpix > 0 || fits_is_compressed_image(fits.handle(), &status) != 0;
-    T blank = hasBlanks ? std::numeric_limits<T>::quiet_NaN() : 0;
-    constexpr int kType = std::is_same_v<T, float> ? TFLOAT : TDOUBLE;
-    const auto count = static_cast<LONGLONG>(info.shape.elements());
-    int anyBlank = 0;
+    m_mayHaveBlanks = bitpix > 0 || fits_is_compressed_image(m_file.handle(), &status) != 0;
     // The last pixel first: a truncated file is refused before its header's claim is allocated.
-    if (T last = 0; !hasBlanks || bitpix > 0) fits.call(fits_read_img, kType, count, 1, &blank, &last, &anyBlank);
+    if (double last = 0; !m_mayHaveBlanks || bitpix > 0) read<double>(info.shape.elements() - 1, {&last, 1});
+}
+
+template <typename T>
+void FitsImage::read(std::size_t first, std::span<T> values) const {
+    T blank = m_mayHaveBlanks ? std::numeric_limits<T>::quiet_NaN() : 0;
+    int anyBlank = 0;
+    moveTo(m_file, m_hdu);
+    m_file.call(fits_read_img, std::is_same_v<T, float> ? TFLOAT : TDOUBLE, static_cast<LONGLONG>(first) + 1,
+                std::ssize(values), &blank, values.data(), &anyBlank);
+}
+
+template <typename T>
+BasicImage<T> readFits(const ImageFileInfo& info) {
+    const FitsImage fits{info};
     BasicImage<T> image{info.shape};
-    fits.call(fits_read_img, kType, 1, count, &blank, image.values.data(), &anyBlank);
-    image.header = Provenance::read(fits);
+    fits.read<T>(0, image.values);
+    image.header = Provenance::read(fits.file());
     return image;
 }
 
+template void FitsImage::read(std::size_t, std::span<double>) const;
 template BasicImage<float> readFits(const ImageFileInfo&);
 template BasicImage<double> readFits(const ImageFileInfo&);
 
