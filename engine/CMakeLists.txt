@@ -99,7 +99,7 @@ kiloloop_layer(simulator USES calibration LINKS PkgConfig::KissFft
 target_compile_options(kiloloop_simulator PRIVATE -O3 -fno-math-errno)
 
 kiloloop_layer(record USES stream
-    SOURCES cube.cpp recorder.cpp stream_tap.cpp)
+    SOURCES cube.cpp recorded_stream.cpp recorder.cpp stream_tap.cpp)
 
 kiloloop_layer(tracks USES parallel LINKS nlohmann_json::nlohmann_json
     SOURCES batch_searcher.cpp binary_reader.cpp collision.cpp cpu_search.cpp json_reader.cpp readers.cpp scores.cpp

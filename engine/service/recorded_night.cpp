@@ -1,12 +1,9 @@
 #include "service/recorded_night.h"
 #include "config/configuration.h"
 #include "core/text.h"
-#include "image/fits_file.h"
-#include "image/image_file.h"
+#include "record/recorded_stream.h"
 #include <numeric>
 #include <ranges>
-#include <regex>
-#include <set>
 
 namespace kiloloop {
 
@@ -24,11 +21,10 @@ struct RingFrames {
 
 /// By loop, and in the order of time.
 std::map<std::string, std::set<Path>> filesOfRing(const Path& folder, Ring ring) {
-    const std::regex name{"(.+)" + ringName({}, ring) + R"(_\d{8}T\d{6}\.\d+_\d+\.fits)"};
+    const std::string suffix = ringName({}, ring);
     std::map<std::string, std::set<Path>> files;
-    for (const Path& file : std::filesystem::directory_iterator{folder}) {
-        const std::string text = file.filename();
-        if (std::smatch parts; std::regex_match(text, parts, name)) files[parts[1]].insert(file);
+    for (const auto& [stream, ofStream] : recordedFilesIn(folder)) {
+        if (stream.ends_with(suffix)) files[stream.substr(0, stream.size() - suffix.size())] = ofStream;
     }
     return files;
 }
@@ -46,12 +42,9 @@ RingFrames readLastFrames(const std::set<Path>& files, std::size_t maxFrames, co
         if (!parts.empty() && part.modes != parts.front().modes) break;
         requireHostMemory(16.0 * static_cast<double>((frames + part.times.size()) * part.modes),
                           "Replaying so many frames");
-        const FitsFile fits = FitsFile::open(*file);
-        int column = 0;
-        fits.call(fits_movnam_hdu, BINARY_TBL, std::string{"FRAMES"}.data(), 0);
-        fits.call(fits_get_colnum, CASEINSEN, std::string{"ATIME"}.data(), &column);
-        fits.call(fits_read_col_dbl, column, 1, 1, static_cast<LONGLONG>(part.times.size()), 0.0, part.times.data(),
-                  nullptr);
+        part.times = readFrameColumn(FitsFile::open(*file), "ATIME");
+        if (part.times.size() != cube.shape.axes().back())
+            throw SetupError{fmt::format("{} lacks the times of its frames.", file->string())};
         frames += part.times.size();
         parts.push_front(std::move(part));
     }
