@@ -64,12 +64,6 @@ void tellEvents(Request& request) {
         jsonArray(request.engine.events().since(since), [](const Event& event) { return toJson(event); });
 }
 
-void tellHistogram(Request& request) {
-    request.answer["bins"] = jsonArray(request.loop()->metrics().latency.bins(), [](const Histogram::Bin& bin) {
-        return Json::array({bin.microseconds, bin.count});
-    });
-}
-
 void tellImage(Request& request) {
     std::optional<std::size_t> index;
     if (request.has("index")) index = request["index"].whole(0, Matrix::kMaxSide);
@@ -155,7 +149,7 @@ void modalGains(Request& request) {
 constexpr std::array<Command, 23> kCommands{{
     {"status", [](Request& r) { r.answer = toJson(statusOf(r.engine)); }},
     {"events", tellEvents},
-    {"histogram", tellHistogram},
+    {"histogram", [](Request& r) { r.answer["bins"] = toJson(r.loop()->metrics().latency); }},
     {"image", tellImage},
     {"reset", [](Request& r) { r.loop()->clearTimes(); }},
     {"start", [](Request& r) { r.loop()->start(r.timing.askedAt); }},

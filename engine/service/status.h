@@ -108,6 +108,8 @@ struct EngineStatus {
 
 Json toJson(const EngineStatus& status);
 Json toJson(const Event& event);
+/// Its bins, as [microseconds, count].
+Json toJson(const Histogram& histogram);
 /// A field that is missing keeps its default, so that an older engine's answers can be read.
 EngineStatus statusFromJson(const Json& object);
 Event eventFromJson(const Json& object);

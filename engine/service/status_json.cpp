@@ -220,6 +220,11 @@ Json toJson(const Event& event) {
     return FieldWriter::write(event);
 }
 
+Json toJson(const Histogram& histogram) {
+    return jsonArray(histogram.bins(),
+                     [](const Histogram::Bin& bin) { return Json::array({bin.microseconds, bin.count}); });
+}
+
 EngineStatus statusFromJson(const Json& object) {
     EngineStatus status;
     FieldReader::read(object, status);
