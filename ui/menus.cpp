@@ -3,7 +3,10 @@
 #include "ui/panels/panels.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/helpers.h"
+#include "ui/widgets/input_guard.h"
 #include "ui/widgets/notice.h"
+
+#include <QToolButton>
 
 #include <QDockWidget>
 #include <QMenuBar>
@@ -148,8 +151,7 @@ void Menus::makeLoopMenu() {
                              emit m_link.openingEveryLoop();
                          }),
               "OPEN LOOP");
-    open->setShortcutContext(Qt::ApplicationShortcut);
-    named("openLoop", bar->widgetForAction(open));
+    new InputGuard{*named("openLoop", static_cast<QAbstractButton*>(bar->widgetForAction(open)))};
     addCommand(menu, "Open this loop", Qt::SHIFT | Qt::Key_F9, "Hold only the selected loop's mirror", sending("open"),
                [](const LoopSummary& loop) { return loop.closed(); });
     inBar(addCommand(menu, "&Zero", {}, "Send the selected loop's mirror to its offset", sending("zero"),

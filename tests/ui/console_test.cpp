@@ -87,7 +87,7 @@ private slots:
         user.press("Modes");
         auto* block = user.find<QSlider>("block1");
         Operator::see([&] { return block->isEnabled() && block->value() == 100; }, "the gains");
-        QTest::keyClick(block, Qt::Key_Home);
+        block->setValue(0);
         user.seeInTable("events", "Set modal_gains");
         QCOMPARE(site.step(Values{5, 5}), (Values{-1.5, 0}));
 

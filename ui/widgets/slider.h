@@ -1,7 +1,7 @@
 #pragma once
 
+#include <QKeyEvent>
 #include <QSlider>
-#include <QWheelEvent>
 
 namespace kiloloop::ui {
 
@@ -19,8 +19,10 @@ public:
     }
 
 protected:
-    /// Scrolling past it must not change it.
-    void wheelEvent(QWheelEvent* event) override { event->ignore(); }
+    /// One key must not throw the value to an end of its range.
+    void keyPressEvent(QKeyEvent* event) override {
+        if (event->key() != Qt::Key_Home && event->key() != Qt::Key_End) QSlider::keyPressEvent(event);
+    }
 };
 
 } // namespace kiloloop::ui
