@@ -6,6 +6,23 @@
 
 namespace kiloloop::ui {
 
+namespace {
+
+/// Qt's own refuses a folder that does not exist yet, though whoever asked for one will make it.
+class FileDialog : public QFileDialog {
+public:
+    using QFileDialog::QFileDialog;
+
+    void accept() override {
+        const QString typed = selectedFiles().value(0);
+        if (fileMode() != Directory || typed.isEmpty() || QFileInfo::exists(typed)) return QFileDialog::accept();
+        emit filesSelected({typed});
+        done(Accepted);
+    }
+};
+
+} // namespace
+
 QMessageBox* showMessage(QWidget* parent, const QString& text, QMessageBox::StandardButtons buttons) {
     auto* box = new QMessageBox{QMessageBox::NoIcon, "kiloloop", {}, buttons, parent};
     box->setTextFormat(Qt::PlainText);
@@ -27,7 +44,7 @@ void pickPaths(QWidget* parent, Pick what, const QString& title, const QString& 
                const std::function<void(const QStringList&)>& picked) {
     constexpr std::array kModes{QFileDialog::ExistingFile, QFileDialog::ExistingFiles, QFileDialog::AnyFile,
                                 QFileDialog::Directory};
-    auto* dialog = new QFileDialog{parent, title, {}, filter};
+    auto* dialog = new FileDialog{parent, title, {}, filter};
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setOption(QFileDialog::DontUseNativeDialog);
     dialog->setFileMode(kModes[static_cast<std::size_t>(what)]);
