@@ -141,15 +141,11 @@ void MainWindow::placePanels() {
 void MainWindow::follow() {
     const EngineStatus& status = m_link.status();
     const LoopSummary& loop = m_link.selected();
-    const bool reachable = m_link.trouble().isEmpty();
 
     m_docks["Settings"]->setWindowTitle(m_link.hasLoops() ? "Settings: " + m_link.selectedName().replace('&', "&&")
                                                           : "Settings");
     setWindowTitle(status.demo ? "kiloloop: demo" : m_link.ownsEngine() ? "kiloloop" : "kiloloop: attached");
 
-    const QString gone = "The engine has gone; waiting for it to return. ";
-    if (!reachable) m_notice->complain(gone + m_link.trouble());
-    if (reachable && m_notice->text().contains(gone)) m_notice->tell({});
     QStringList parts;
     if (status.simulator && status.simulator->strehl)
         parts << QString::asprintf("Simulated Strehl ratio %.2f", *status.simulator->strehl);

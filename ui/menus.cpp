@@ -38,7 +38,7 @@ Menus::Menus(QMainWindow& window, EngineLink& link, Notice& notice, const QList<
 
 void Menus::follow() {
     const LoopSummary& loop = m_link.selected();
-    for (const auto& [action, when] : m_conditions) action->setEnabled(m_link.trouble().isEmpty() && when(loop));
+    for (const auto& [action, when] : m_conditions) action->setEnabled(m_link.live() && when(loop));
     m_record->setChecked(loop.recordingNow());
 }
 

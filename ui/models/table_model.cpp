@@ -22,6 +22,9 @@ void TableModel::setRows(const std::vector<Row>& rows) {
     for (int place = 0; place < std::ssize(rows); ++place) {
         while (place < rowCount({}) && !wanted.contains(m_rows[place].key)) remove(place, place);
         if (place == rowCount({}) || m_rows[place].key != rows[place].key) {
+            // A row that has moved up would otherwise be taken for every row that follows it.
+            const auto old = std::ranges::find(m_rows.begin() + place, m_rows.end(), rows[place].key, &Row::key);
+            if (const auto from = static_cast<int>(old - m_rows.begin()); old != m_rows.end()) remove(from, from);
             beginInsertRows({}, place, place);
             m_rows.insert(m_rows.begin() + place, rows[place]);
             endInsertRows();

@@ -37,10 +37,13 @@ QWidget* makeEventsPanel(EngineLink& link) {
     auto* level = new QComboBox;
     level->addItems({"Everything", "Warnings and faults", "Faults"});
     const auto list = [&link, table, level] {
-        std::vector<TableModel::Row> rows;
+        std::vector<const Event*> shown;
         for (const auto& [id, event] : link.events() | std::views::reverse) {
-            if (static_cast<int>(event.severity) >= level->currentIndex()) rows.push_back(eventRow(event));
+            if (static_cast<int>(event.severity) >= level->currentIndex()) shown.push_back(&event);
         }
+        std::ranges::stable_sort(shown, std::greater{}, &Event::lastTime);
+        std::vector<TableModel::Row> rows;
+        for (const Event* event : shown) rows.push_back(eventRow(*event));
         table->setRows(rows);
     };
     QObject::connect(filter, &QLineEdit::textChanged, table, &Table::setFilter);

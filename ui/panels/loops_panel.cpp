@@ -65,7 +65,7 @@ QWidget* makeLoopsPanel(EngineLink& link) {
     column->addWidget(hint);
     QObject::connect(&link, &EngineLink::statusChanged, table, [&link, table, hint] {
         std::vector<TableModel::Row> rows;
-        for (const LoopSummary& loop : link.loops()) rows.push_back(loopRow(loop, !link.trouble().isEmpty()));
+        for (const LoopSummary& loop : link.loops()) rows.push_back(loopRow(loop, !link.live()));
         const QSignalBlocker notTheUser{table->selectionModel()};
         table->setRows(rows);
         table->selectRow(

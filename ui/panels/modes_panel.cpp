@@ -66,7 +66,7 @@ private:
 
     Task planLook() {
         const LoopSummary& loop = m_link.selected();
-        if (isVisible() && m_link.trouble().isEmpty()) askForGains(loop);
+        if (isVisible() && m_link.live()) askForGains(loop);
         return
             [this, loop, visible = isVisible(), mode = m_mode->value(), folder = m_link.folder().path()]() -> Delivery {
                 if (m_ring.aim(folder, ringName(loop.name, Ring::Residual), RingFollower::From::Now)) m_history = {};

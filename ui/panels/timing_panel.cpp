@@ -45,12 +45,13 @@ private:
     Task planLook() {
         const LoopSummary& loop = m_link.selected();
         const int columns = m_stages->isVisible() ? m_stages->yAxis->axisRect()->width() : 0;
-        return [this, loop, columns, folder = m_link.folder().path(), clearing = std::exchange(m_clearing, false),
-                exportTo = std::exchange(m_exportTo, {}), events = m_exportEvents]() -> Delivery {
+        return [this, loop, columns, now = m_link.now(), folder = m_link.folder().path(),
+                clearing = std::exchange(m_clearing, false), exportTo = std::exchange(m_exportTo, {}),
+                events = m_exportEvents]() -> Delivery {
             if (m_ring.aim(folder, ringName(loop.name, Ring::Timing), RingFollower::From::Oldest) || clearing)
                 m_history.clear();
             m_ring.catchUp([this](std::span<const double> record) { m_history.add(record); });
-            const double now = unixSeconds();
+
             const std::string csv = exportTo.empty() ? "" : m_history.toCsv(loop.name, *events);
             return [=, this, frames = columns > 0 ? m_history.worstOfEach(columns, now) : std::vector<TimingRecord>{},
                     slowest = m_history.slowest()] {
@@ -77,8 +78,8 @@ private:
 
     void askForHistogram() {
         m_listed.reset(); // Events near them may have come since.
-        if (!m_link.hasLoops()) return m_histogram->present({}, {});
-        if (!m_histogram->isVisible() || !m_link.trouble().isEmpty() || std::exchange(m_asking, true)) return;
+        if (!m_link.hasLoops() || !m_link.live()) return m_histogram->present({}, {});
+        if (!m_histogram->isVisible() || std::exchange(m_asking, true)) return;
         m_link.send("histogram", {}, this, [this](const EngineLink::Answer& answer) {
             m_asking = false;
             std::vector<Histogram::Bin> bins;
