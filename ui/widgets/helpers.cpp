@@ -12,6 +12,17 @@ QPushButton* makeButton(const QString& text, const QString& tip, const std::func
     return button;
 }
 
+QLabel* makeLabel() {
+    auto* label = new QLabel;
+    label->setTextFormat(Qt::PlainText);
+    label->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    return label;
+}
+
+void setTextColour(QWidget& widget, const QColor& colour) {
+    if (const QString sheet = "color: " + colour.name(); widget.styleSheet() != sheet) widget.setStyleSheet(sheet);
+}
+
 QBoxLayout* rowOf(std::initializer_list<QWidget*> widgets) {
     auto* row = new QHBoxLayout;
     row->setContentsMargins({});

@@ -20,6 +20,11 @@ Widget* named(const QString& name, Widget* widget, const QString& tip = {}) {
 
 QPushButton* makeButton(const QString& text, const QString& tip, const std::function<void()>& pressed);
 
+/// For plain text, which is cut off rather than widen the window.
+QLabel* makeLabel();
+/// Does nothing if it has that colour already, since a style sheet is slow to apply.
+void setTextColour(QWidget& widget, const QColor& colour);
+
 /// A null widget stands for empty space that stretches.
 QBoxLayout* rowOf(std::initializer_list<QWidget*> widgets);
 /// The layout of a panel, with its margins.

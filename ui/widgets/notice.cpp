@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "ui/models/qt_text.h"
+#include "ui/widgets/helpers.h"
 #include "ui/widgets/theme.h"
 
 namespace kiloloop::ui {
@@ -17,7 +18,7 @@ Notice::Notice() {
 
 void Notice::say(const QString& text, const QColor& colour) {
     if (text == this->text()) return;
-    setStyleSheet("color: " + colour.name());
+    setTextColour(*this, colour);
     setText(text);
     setHidden(text.isEmpty());
 }

@@ -1,0 +1,56 @@
+#include "ui/models/loop_facts.h"
+
+#include "ui/models/qt_text.h"
+#include "ui/widgets/theme.h"
+
+namespace kiloloop::ui {
+
+StateLabel stateOf(const LoopSummary& loop, bool live) {
+    if (!live) return {"? unknown", colour::kFault};
+    if (loop.state == LoopState::Failed) return {"✖ failed", colour::kFault};
+    if (loop.state == LoopState::Stopped) return {"■ stopped", colour::kQuiet};
+    if (loop.state == LoopState::Waiting) return {"◌ waiting", colour::kWarning};
+    if (loop.closed()) return {"● closed", colour::kGood};
+    if (loop.job) return {"◐ calibrating", colour::kSeries[0]};
+    if (loop.control && loop.control->openedItself) return {"✖ opened itself", colour::kFault};
+    if (loop.silentSeconds) return {"◌ no frames", colour::kWarning};
+    return loop.control ? StateLabel{"○ open", colour::kText} : StateLabel{"▶ running", colour::kGood};
+}
+
+const LoopSummary* writerOf(const EngineStatus& status, const std::string& stream) {
+    const auto writer = std::ranges::find(status.loops, stream, outputOf);
+    return writer != status.loops.end() ? &*writer : nullptr;
+}
+
+const LoopSummary* mirrorWithChannel(const EngineStatus& status, const std::string& stream) {
+    const auto mirror = std::ranges::find_if(status.loops, [&](const LoopSummary& loop) {
+        return loop.mirror && std::ranges::count(loop.inputs, stream) != 0;
+    });
+    return mirror != status.loops.end() ? &*mirror : nullptr;
+}
+
+std::string outputOf(const LoopSummary& loop) {
+    return textOf(loop.setting("output"));
+}
+
+std::string sensorKey(const LoopSummary& loop, const std::string& input, std::string_view key) {
+    return (loop.inputs.size() > 1 ? input + '.' : "") + std::string{key};
+}
+
+std::optional<double> strokeUsedBy(const LoopSummary& loop) {
+    return loop.control ? loop.control->strokeUsed : loop.mirror ? loop.mirror->strokeUsed : std::nullopt;
+}
+
+QString whatEndsWith(std::span<const LoopSummary> loops) {
+    QStringList sentences;
+    for (const LoopSummary& loop : loops) {
+        const auto say = [&](const char* sentence) { sentences << QString{sentence}.arg(qt(loop.name)); };
+        if (loop.closed()) say("Loop \"%1\" is closed. Its correction ends, and the mirror stays where it is.");
+        if (loop.mirror && loop.running()) say("Mirror \"%1\" will no longer follow its channels.");
+        if (loop.recordingNow()) say("The recording of \"%1\" ends.");
+        if (loop.unsaved) say("\"%1\" has unsaved changes, which are lost.");
+    }
+    return sentences.join('\n');
+}
+
+} // namespace kiloloop::ui

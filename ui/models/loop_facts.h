@@ -1,0 +1,30 @@
+#pragma once
+
+#include "service/status.h"
+
+#include <QColor>
+
+/// What follows from the status, for several panels.
+namespace kiloloop::ui {
+
+struct StateLabel {
+    /// By word and shape, as well as colour.
+    QString text;
+    QColor colour;
+};
+StateLabel stateOf(const LoopSummary& loop, bool live);
+
+/// The loop whose output that stream is; null if there is none.
+const LoopSummary* writerOf(const EngineStatus& status, const std::string& stream);
+/// The mirror that has that stream for a channel; null if there is none.
+const LoopSummary* mirrorWithChannel(const EngineStatus& status, const std::string& stream);
+
+std::string outputOf(const LoopSummary& loop);
+/// The name of a sensor's key, which is INPUT.KEY where the loop has several.
+std::string sensorKey(const LoopSummary& loop, const std::string& input, std::string_view key);
+std::optional<double> strokeUsedBy(const LoopSummary& loop);
+
+/// What would be lost with those loops, as a sentence for each thing; empty for nothing.
+QString whatEndsWith(std::span<const LoopSummary> loops);
+
+} // namespace kiloloop::ui
