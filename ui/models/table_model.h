@@ -15,6 +15,8 @@ public:
         QString title;
         QString tip;
         bool numeric = false;
+        /// Above 0, it is left out of a narrow table; the highest goes first.
+        int dispensable = 0;
     };
     struct Row {
         /// What stays the same from one update to the next.
@@ -29,6 +31,7 @@ public:
     TableModel(QObject* parent, std::vector<Column> columns, int accented = 0);
 
     void setRows(const std::vector<Row>& rows);
+    const std::vector<Column>& columns() const { return m_columns; }
     const std::vector<Row>& rows() const { return m_rows; }
 
     int rowCount(const QModelIndex& parent) const override;

@@ -2,6 +2,7 @@
 
 #include "device/device_id.h"
 #include "device/inventory.h"
+#include "ui/models/qt_text.h"
 #include "ui/widgets/job_bar.h"
 
 #include <QComboBox>

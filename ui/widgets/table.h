@@ -15,9 +15,15 @@ public:
     void setRows(const std::vector<TableModel::Row>& rows);
     void setFilter(const QString& text);
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
+    void fitColumns();
+
     TableModel* m_model;
     QSortFilterProxyModel* m_filter;
+    std::vector<int> m_widths;
 };
 
 } // namespace kiloloop::ui

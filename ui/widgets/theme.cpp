@@ -26,7 +26,7 @@ void applyTheme() {
     }
     palette.setColor(QPalette::Base, colour::kBase);
     palette.setColor(QPalette::PlaceholderText, colour::kQuiet.darker(130));
-    palette.setColor(QPalette::Highlight, {0x27, 0x4a, 0x68});
+    palette.setColor(QPalette::Highlight, {0x22, 0x3a, 0x52});
     QApplication::setPalette(palette);
     QFont font = QApplication::font();
     font.setPointSize(9);
