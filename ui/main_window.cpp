@@ -1,16 +1,14 @@
 #include "ui/main_window.h"
 
+#include "ui/models/loop_facts.h"
 #include "ui/panels/maps_panel.h"
 #include "ui/panels/panels.h"
+#include "ui/widgets/alarm_bar.h"
 #include "ui/widgets/dialogs.h"
-#include "ui/widgets/notice.h"
 
 #include <QApplication>
 #include <QCloseEvent>
-#include <QDockWidget>
 #include <QMimeData>
-#include <QScreen>
-#include <QSettings>
 #include <QStatusBar>
 #include <QTabWidget>
 
@@ -23,26 +21,18 @@ Path screenshotOf(const QString& panel, const Path& folder) {
     return folder / (panel.toLower().toStdString() + ".png");
 }
 
-/// Asks for a share of the window. Tabbed docks can be given a size in no other way.
-class ProportionedPanel : public QWidget {
-public:
-    ProportionedPanel(const QWidget& window, QWidget* panel, int percentOfHeight)
-        : m_window(window), m_percent(percentOfHeight) {
-        setLayout(rowOf({panel}));
-    }
-
-    QSize sizeHint() const override { return {m_window.width() * 27 / 100, m_window.height() * m_percent / 100}; }
-    bool hasHeightForWidth() const override { return false; }
-
-private:
-    const QWidget& m_window;
-    int m_percent;
-};
-
 QString droppedFile(const QDropEvent& event) {
     const QList<QUrl> urls = event.mimeData()->urls();
-    return urls.size() == 1 && urls[0].toLocalFile().endsWith(".toml", Qt::CaseInsensitive) ? urls[0].toLocalFile()
-                                                                                            : QString{};
+    return urls.size() == 1 ? urls[0].toLocalFile() : QString{};
+}
+
+QWidget* makeJobsPanel() {
+    auto* jobs = named("jobs", new QTabWidget);
+    jobs->setDocumentMode(true);
+    jobs->addTab(named("Bench", makeBenchPage()), "Bench");
+    jobs->addTab(named("Axpy", makeAxpyPage()), "Axpy");
+    jobs->addTab(named("Tracks", makeTracksPage()), "Tracks");
+    return jobs;
 }
 
 void letEventsPass(Duration time) {
@@ -53,21 +43,21 @@ void letEventsPass(Duration time) {
 
 } // namespace
 
-MainWindow::MainWindow(Session& session, QSize size) : m_link(session), m_remembersLayout(!size.isValid()) {
+MainWindow::MainWindow(Session& session, QSize size)
+    : m_link(session), m_preferences(!size.isValid()), m_summary(named("summary", makeLabel())) {
     setAcceptDrops(true);
-    m_summary = named("summary", new QLabel);
-    m_summary->setTextFormat(Qt::PlainText);
-    m_summary->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     statusBar()->addWidget(m_summary, 1);
+    size.isValid() ? resize(size) : fitToScreen({1700, 1000});
+    restoreGeometry(m_preferences["geometry"].toByteArray());
     makePanels();
-    m_menus =
-        std::make_unique<Menus>(*this, m_link, *m_notice, m_docksInOrder, [this] { restoreState(m_defaultLayout); });
-    resize(size.isValid() ? size : screen()->availableSize().boundedTo({1600, 950}));
-    if (m_remembersLayout) restoreGeometry(QSettings{}.value("geometry").toByteArray());
-    placePanels();
-    m_defaultLayout = saveState();
-    if (m_remembersLayout) restoreState(QSettings{}.value("layout").toByteArray());
+    makeTop();
+    keepAsDefaultLayout();
+    restoreState(m_preferences["layout"].toByteArray());
     connect(&m_link, &EngineLink::statusChanged, this, &MainWindow::follow);
+    connect(&m_alarms, &Alarms::changed, this, [this] {
+        follow();
+        if (m_alarms.faults() != 0) QApplication::alert(this);
+    });
     connect(&m_second, &QTimer::timeout, this, [this] { m_redrawsPerSecond = m_maps->takeRedraws(); });
     m_second.setTimerType(Qt::PreciseTimer);
     m_second.start(1s);
@@ -75,77 +65,50 @@ MainWindow::MainWindow(Session& session, QSize size) : m_link(session), m_rememb
 }
 
 MainWindow::~MainWindow() {
-    if (m_remembersLayout) {
-        QSettings{}.setValue("geometry", saveGeometry());
-        QSettings{}.setValue("layout", saveState());
-    }
-    // The dialogs and panels use the link, which is destroyed before Qt would delete them.
-    qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
-    qDeleteAll(m_docks);
-    delete takeCentralWidget();
+    m_preferences.set("geometry", saveGeometry());
+    m_preferences.set("layout", saveState());
+    deletePanels();
 }
 
 void MainWindow::makePanels() {
-    m_maps = new MapsPanel{m_link};
-    m_notice = new Notice;
-    auto* centre = named("Maps", new QWidget);
-    QBoxLayout* column = columnIn(centre);
+    setCentralWidget(m_maps = named("Maps", new MapsPanel{m_link}));
+    addPanels(Qt::BottomDockWidgetArea, 34,
+              {{"Modes", makeModesPanel(m_link)},
+               {"Timing", makeTimingPanel(m_link)},
+               {"Calibrate", makeCalibrationPanel(m_link)},
+               {"Jobs", makeJobsPanel()},
+               {"Events", makeEventsPanel(m_link)}});
+    addPanels(Qt::RightDockWidgetArea, 46, {{"Settings", makeSettingsPanel(m_link)}});
+    addPanels(Qt::RightDockWidgetArea, 26,
+              {{"Streams", makeStreamsPanel(m_link, [this](const QString& stream) { m_maps->addView(stream); })},
+               {"Devices", makeDevicesPanel(m_link)}});
+    addPanels(Qt::TopDockWidgetArea, 0, {{"Loops", makeLoopsPanel(m_link)}});
+}
+
+void MainWindow::makeTop() {
+    m_menus = std::make_unique<Menus>(*this, m_link, m_alarms, [this](const QString& path) { replay(path); });
+    auto* top = new QWidget;
+    QBoxLayout* column = columnIn(top);
     column->setContentsMargins({});
-    column->addWidget(m_notice);
-    column->addWidget(m_maps, 1);
-    m_notice->setMargin(4);
-    setCentralWidget(centre);
-
-    auto* jobs = new QTabWidget;
-    jobs->setDocumentMode(true);
-    jobs->addTab(named("Bench", makeBenchPage()), "Bench");
-    jobs->addTab(named("Axpy", makeAxpyPage()), "Axpy");
-    jobs->addTab(named("Tracks", makeTracksPage()), "Tracks");
-    for (const auto& [name, panel] : std::initializer_list<std::pair<QString, QWidget*>>{
-             {"Loops", makeLoopsPanel(m_link)},
-             {"Settings", makeSettingsPanel(m_link)},
-             {"Streams", makeStreamsPanel(m_link, [this](const QString& stream) { m_maps->addView(stream); })},
-             {"Devices", makeDevicesPanel(m_link)},
-             {"Timing", makeTimingPanel(m_link)},
-             {"Modes", makeModesPanel(m_link)},
-             {"Calibrate", makeCalibrationPanel(m_link)},
-             {"Jobs", jobs},
-             {"Events", makeEventsPanel(m_link)}}) {
-
-        QDockWidget* dock = m_docks[name] = named(name, new QDockWidget{name, this});
-        m_docksInOrder << dock;
-        const int percent = name == "Loops" ? 11 : kBottomPanels.contains(name) ? 29 : name == "Settings" ? 46 : 32;
-        dock->setWidget(new ProportionedPanel{*this, panel, percent});
-        // A dock behind another is moved out of sight rather than hidden, and its plots would go on being drawn.
-        connect(dock, &QDockWidget::visibilityChanged, panel, &QWidget::setVisible);
-    }
+    column->setSpacing(0);
+    column->addWidget(m_menus->bar());
+    column->addWidget(new Toolbar{m_link, m_menus->toolbarActions()});
+    column->addWidget(new AlarmBar{m_alarms});
+    setMenuWidget(top);
 }
 
-void MainWindow::placePanels() {
-    setCorner(Qt::TopRightCorner, Qt::RightDockWidgetArea);
-    setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-    setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
-    const auto place = [this](Qt::DockWidgetArea area, const QStringList& names) {
-        for (const QString& name : names) {
-            addDockWidget(area, m_docks[name]);
-            if (name != names[0]) tabifyDockWidget(m_docks[names[0]], m_docks[name]);
-        }
-        m_docks[names[0]]->raise();
-    };
-    place(Qt::TopDockWidgetArea, {"Loops"});
-    place(Qt::RightDockWidgetArea, {"Settings"});
-    place(Qt::RightDockWidgetArea, {"Streams", "Devices"});
-    place(Qt::BottomDockWidgetArea, kBottomPanels);
-}
+void MainWindow::replay(const QString& /*path*/) {}
 
 void MainWindow::follow() {
     const EngineStatus& status = m_link.status();
     const LoopSummary& loop = m_link.selected();
-
-    m_docks["Settings"]->setWindowTitle(m_link.hasLoops() ? "Settings: " + m_link.selectedName().replace('&', "&&")
-                                                          : "Settings");
-    setWindowTitle(status.demo ? "kiloloop: demo" : m_link.ownsEngine() ? "kiloloop" : "kiloloop: attached");
-
+    const std::size_t faults = m_alarms.faults();
+    setWindowTitle((faults == 0   ? ""
+                    : faults == 1 ? "✖ ALARM – "
+                                  : QString{"✖ %1 ALARMS – "}.arg(faults)) +
+                   (status.demo           ? "kiloloop: demo"
+                    : m_link.ownsEngine() ? "kiloloop"
+                                          : "kiloloop: attached"));
     QStringList parts;
     if (status.simulator && status.simulator->strehl)
         parts << QString::asprintf("Simulated Strehl ratio %.2f", *status.simulator->strehl);
@@ -157,12 +120,15 @@ void MainWindow::follow() {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    const auto alive = std::ranges::count_if(m_link.loops(), &LoopSummary::active);
-    if (m_closingConfirmed || !m_link.ownsEngine() || m_link.status().demo || alive == 0) return event->accept();
+    const std::vector<LoopSummary>& loops = m_link.loops();
+    const auto alive = std::ranges::count_if(loops, &LoopSummary::active);
+    const QString losses = whatEndsWith(loops);
+    const bool matters =
+        m_link.status().demo ? std::ranges::any_of(loops, &LoopSummary::recordingNow) : alive != 0 || !losses.isEmpty();
+    if (m_closingConfirmed || !m_link.ownsEngine() || !matters) return event->accept();
     event->ignore();
-    confirm(this,
-            QString{"Closing the console stops its running loops (%1), and mirrors stay where they are."}.arg(alive),
-            "Stop and close", [this] {
+    confirm(this, QString{"Quitting stops every loop (%1 running).\n\n%2"}.arg(alive).arg(losses).trimmed(),
+            "Stop and quit", [this] {
                 m_closingConfirmed = true;
                 close();
             });
@@ -173,7 +139,8 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
-    m_menus->openFile(droppedFile(*event));
+    const QString file = droppedFile(*event);
+    file.endsWith(".toml", Qt::CaseInsensitive) ? m_menus->openFile(file) : replay(file);
 }
 
 std::vector<Path> MainWindow::screenshotsIn(const Path& folder) {
@@ -184,8 +151,8 @@ std::vector<Path> MainWindow::screenshotsIn(const Path& folder) {
 
 void MainWindow::saveScreenshots(const Path& folder, Overwrite overwrite) {
     for (const QString& name : kBottomPanels) {
-        m_docks[name]->raise();
-        if (name == "Events") m_docks["Devices"]->raise();
+        bringUp(name);
+        if (name == "Events") bringUp("Devices");
         if (name != kBottomPanels[0]) letEventsPass(700ms);
         savePicture(*this, screenshotOf(name, folder), overwrite);
     }

@@ -1,20 +1,17 @@
 #pragma once
 
 #include "core/files.h"
+#include "ui/dock_window.h"
 #include "ui/menus.h"
-
-#include <QMainWindow>
-
-class QLabel;
+#include "ui/models/preferences.h"
 
 namespace kiloloop::ui {
 
 class MapsPanel;
-class Notice;
 
-class MainWindow : public QMainWindow {
+class MainWindow : public DockWindow {
 public:
-    /// With a valid `size`, it has the default layout, and remembers none.
+    /// With a valid `size`, it has the default layout, and remembers nothing.
     MainWindow(Session& session, QSize size = {});
     ~MainWindow() override;
 
@@ -30,17 +27,16 @@ protected:
 
 private:
     void makePanels();
-    void placePanels();
+    void makeTop();
+    void replay(const QString& path);
     void follow();
+
     EngineLink m_link;
-    bool m_remembersLayout;
-    QByteArray m_defaultLayout;
+    Alarms m_alarms{m_link};
+    Preferences m_preferences;
     bool m_closingConfirmed = false;
     MapsPanel* m_maps = nullptr;
-    Notice* m_notice = nullptr;
-    QLabel* m_summary = nullptr;
-    QMap<QString, QDockWidget*> m_docks;
-    QList<QDockWidget*> m_docksInOrder;
+    QLabel* m_summary;
     std::unique_ptr<Menus> m_menus;
     QTimer m_second;
     std::size_t m_redrawsPerSecond = 0;

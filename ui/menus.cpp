@@ -1,18 +1,14 @@
 #include "ui/menus.h"
 
+#include "ui/dock_window.h"
+#include "ui/models/loop_facts.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/dialogs.h"
 #include "ui/widgets/helpers.h"
 #include "ui/widgets/input_guard.h"
-#include "ui/widgets/notice.h"
 
-#include <QToolButton>
-
-#include <QDockWidget>
-#include <QMenuBar>
 #include <QSettings>
 #include <QTabWidget>
-#include <QToolBar>
 
 namespace kiloloop::ui {
 namespace {
@@ -26,12 +22,11 @@ bool always(const LoopSummary& /*loop*/) {
 
 } // namespace
 
-Menus::Menus(QMainWindow& window, EngineLink& link, Notice& notice, const QList<QDockWidget*>& docks,
-             const std::function<void()>& resetLayout)
-    : m_window(window), m_link(link), m_notice(notice) {
+Menus::Menus(DockWindow& window, EngineLink& link, Alarms& alarms, std::function<void(const QString&)> replay)
+    : m_window(window), m_link(link), m_alarms(alarms), m_replay(std::move(replay)) {
     makeFileMenu();
     makeLoopMenu();
-    makeOtherMenus(docks, resetLayout);
+    makeOtherMenus();
     connect(&link, &EngineLink::statusChanged, this, &Menus::follow);
     follow();
 }
@@ -39,7 +34,7 @@ Menus::Menus(QMainWindow& window, EngineLink& link, Notice& notice, const QList<
 void Menus::follow() {
     const LoopSummary& loop = m_link.selected();
     for (const auto& [action, when] : m_conditions) action->setEnabled(m_link.live() && when(loop));
-    m_record->setChecked(loop.recordingNow());
+    m_toolbar.record->setIconText(loop.recordingNow() ? "End recording" : "Record…");
 }
 
 QAction* Menus::addCommand(QMenu* menu, const QString& text, const QKeySequence& keys, const QString& tip,
@@ -54,10 +49,7 @@ QAction* Menus::addCommand(QMenu* menu, const QString& text, const QKeySequence&
 }
 
 void Menus::send(const std::string& command, const Json& fields) {
-    m_notice.tell({});
-    m_link.send(command, fields, this, [this](const EngineLink::Answer& answer) {
-        if (!answer.complaint().isEmpty()) m_notice.complain(answer.complaint());
-    });
+    m_link.send(command, fields, this, std::bind_front(&Alarms::hear, &m_alarms));
 }
 
 void Menus::sendToEach(const std::string& command) {
@@ -76,7 +68,7 @@ void Menus::openFile(const QString& file) {
 }
 
 void Menus::makeFileMenu() {
-    QMenu* menu = m_window.menuBar()->addMenu("&File");
+    QMenu* menu = m_bar->addMenu("&File");
     addCommand(
         menu, "&Open configuration…", QKeySequence::Open, "Start its loops, beside those that run",
         [this] {
@@ -99,110 +91,90 @@ void Menus::makeFileMenu() {
         menu, "&Save configuration…", QKeySequence::Save, "Every loop as it runs now, with copies of its images",
         [=, this] { pickPath(&m_window, Pick::NewFile, "Save the configuration", kTomlFilter, save); }, always);
     menu->addSeparator();
+    const auto replay = [this](const Path& path) { m_replay(qt(path.string())); };
+    addCommand(menu, "Open a re&cording…", Qt::CTRL | Qt::SHIFT | Qt::Key_O, "Replay a folder, in a window of its own",
+               [=, this] { pickPath(&m_window, Pick::Folder, "Open a recording", {}, replay); });
+    addCommand(menu, "Open a &FITS file…", {}, "Look at an image or step through a cube, in a window of its own",
+               [=, this] { pickPath(&m_window, Pick::File, "Open a FITS file", kImageFilter, replay); });
+    menu->addSeparator();
     addCommand(
         menu, "&End the demo", {}, "Remove its loops, and show this machine's streams", [this] { send("end-demo"); },
         [this](const LoopSummary&) { return m_link.status().demo; });
     addCommand(menu, "&Quit", Qt::CTRL | Qt::Key_Q, "Close the console", [this] { m_window.close(); });
 }
 
+void Menus::confirmRemoval() {
+    const LoopSummary& loop = m_link.selected();
+    confirm(&m_window, QString{"Remove loop \"%1\"?\n\n%2"}.arg(qt(loop.name), whatEndsWith({&loop, 1})).trimmed(),
+            "Remove loop", [this, name = loop.name] { send("remove", {{"loop", name}}); });
+}
+
+void Menus::startOrStopRecording() {
+    if (m_link.selected().recordingNow()) return send("record", {{"folder", "off"}});
+    pickPath(&m_window, Pick::Folder, "Record to", {}, [this, name = m_link.selected().name](const Path& folder) {
+        send("record", {{"loop", name}, {"folder", folder.string()}});
+    });
+}
+
 void Menus::makeLoopMenu() {
-    QMenu* menu = m_window.menuBar()->addMenu("&Loop");
-    QToolBar* bar = named("toolbar", m_window.addToolBar("Loop"));
-    bar->setMovable(false);
-    bar->toggleViewAction()->setVisible(false); // Open must stay in reach.
-    const auto inBar = [&](QAction* action, const QString& label) {
-        action->setIconText(label);
-        bar->addAction(action);
-        return action;
-    };
-    const auto separate = [&] { bar->addAction(menu->addSeparator()); };
+    QMenu* menu = m_bar->addMenu("&Loop");
     const auto sending = [this](const char* command) { return [=, this] { send(command); }; };
     const auto exists = [](const LoopSummary& loop) { return !loop.name.empty(); };
 
-    inBar(addCommand(
-              menu, "&New loop…", QKeySequence::New, "Add a loop", [this] { showNewLoopDialog(m_link, &m_window); },
-              always),
-          "+ New loop");
-    addCommand(
-        menu, "Re&move", {}, "Stop the selected loop and forget it",
-        [this] {
-            confirm(
-                &m_window,
-                QString{"Remove loop \"%1\"? Settings that have not been saved are lost."}.arg(m_link.selectedName()),
-                "Remove", [this, name = m_link.selected().name] { send("remove", {{"loop", name}}); });
-        },
-        exists);
-    separate();
-    inBar(addCommand(menu, "&Start", Qt::Key_F5, "Start the selected loop", sending("start"),
-                     [](const LoopSummary& loop) { return !loop.name.empty() && !loop.active(); }),
-          "▶ Start");
-    inBar(addCommand(menu, "S&top", Qt::Key_F6, "Stop the selected loop", sending("stop"), &LoopSummary::active),
-          "■ Stop");
+    m_toolbar.newLoop = addCommand(
+        menu, "&New loop…", QKeySequence::New, "Add a loop", [this] { showNewLoopDialog(m_link, &m_window); }, always);
+    m_toolbar.newLoop->setIconText("New loop…");
+    addCommand(menu, "Re&move", {}, "Stop the selected loop and forget it", [this] { confirmRemoval(); }, exists);
+    menu->addSeparator();
+    m_toolbar.start = addCommand(menu, "&Start", Qt::Key_F5, "Start the selected loop", sending("start"),
+                                 [](const LoopSummary& loop) { return !loop.name.empty() && !loop.active(); });
+    m_toolbar.stop =
+        addCommand(menu, "S&top", Qt::Key_F6, "Stop the selected loop", sending("stop"), &LoopSummary::active);
     addCommand(menu, "Start all", Qt::SHIFT | Qt::Key_F5, "Start every loop", [this] { sendToEach("start"); }, exists);
     addCommand(menu, "Stop all", Qt::SHIFT | Qt::Key_F6, "Stop every loop", [this] { sendToEach("stop"); }, exists);
-    separate();
-    inBar(addCommand(menu, "&Close loop", Qt::Key_F9, "Let the selected loop drive its mirror", sending("close"),
-                     [](const LoopSummary& loop) { return loop.running() && loop.control && !loop.closed(); }),
-          "Close loop");
-    QAction* open =
-        inBar(addCommand(menu, "&Open every loop", Qt::Key_F12, "Hold every mirror where it is, and end any poking",
-                         [this] {
-                             send("open", {{"loop", nullptr}});
-                             emit m_link.openingEveryLoop();
-                         }),
-              "OPEN LOOP");
-    new InputGuard{*named("openLoop", static_cast<QAbstractButton*>(bar->widgetForAction(open)))};
+    menu->addSeparator();
+    m_toolbar.close =
+        addCommand(menu, "&Close loop", Qt::Key_F9, "Let the selected loop drive its mirror", sending("close"),
+                   [](const LoopSummary& loop) { return loop.running() && loop.control && !loop.closed(); });
+    m_toolbar.openAll = addCommand(menu, "&Open every loop", InputGuard::kEmergencyKey,
+                                   "Hold every mirror where it is, and end any poking or disturbance",
+                                   [this] { m_link.openEveryLoop(this, std::bind_front(&Alarms::hear, &m_alarms)); });
+    m_toolbar.openAll->setIconText("Open all (F12)");
     addCommand(menu, "Open this loop", Qt::SHIFT | Qt::Key_F9, "Hold only the selected loop's mirror", sending("open"),
-               [](const LoopSummary& loop) { return loop.closed(); });
-    inBar(addCommand(menu, "&Zero", {}, "Send the selected loop's mirror to its offset", sending("zero"),
-                     [](const LoopSummary& loop) { return loop.control.has_value(); }),
-          "Zero");
-    separate();
-    m_record = inBar(addCommand(
-                         menu, "&Record", Qt::CTRL | Qt::Key_R, "Record the selected loop's telemetry, or stop that",
-                         [this] {
-                             if (!m_record->isChecked()) return send("record", {{"folder", "off"}});
-                             pickPath(&m_window, Pick::Folder, "Record to", {},
-                                      [this, name = m_link.selected().name](const Path& folder) {
-                                          send("record", {{"loop", name}, {"folder", folder.string()}});
-                                      });
-                         },
-                         exists),
-                     "● Record");
-    m_record->setCheckable(true);
+               &LoopSummary::closed);
+    m_toolbar.zero = addCommand(menu, "&Zero", {}, "Send the selected loop's mirror to its offset", sending("zero"),
+                                [](const LoopSummary& loop) { return loop.control.has_value(); });
+    menu->addSeparator();
+    m_toolbar.record = addCommand(
+        menu, "&Record", Qt::CTRL | Qt::Key_R, "Record the selected loop's telemetry, or end that",
+        [this] { startOrStopRecording(); }, exists);
 }
 
-void Menus::makeOtherMenus(const QList<QDockWidget*>& docks, const std::function<void()>& resetLayout) {
-    const auto dockOf = [docks](const QString& panel) {
-        return *std::ranges::find(docks, panel, &QObject::objectName);
-    };
-    const auto bringUp = [dockOf](const QString& panel) {
-        dockOf(panel)->show();
-        dockOf(panel)->raise();
-    };
-    QMenu* view = m_window.menuBar()->addMenu("&View");
-    int digit = 0;
-    for (const QDockWidget* dock : docks) {
-        const QString panel = dock->objectName();
-        addCommand(view, panel, QKeySequence{QString{"Ctrl+%1"}.arg(++digit)}, "Show this panel",
-                   [=] { bringUp(panel); });
+void Menus::makeOtherMenus() {
+    QMenu* view = m_bar->addMenu("&View");
+    for (int place = 0; const QString& panel : m_window.panels()) {
+        const QKeySequence keys = ++place <= 10 ? QKeySequence{QString{"Ctrl+%1"}.arg(place % 10)} : QKeySequence{};
+        addCommand(view, panel, keys, "Show this panel", [=, this] { m_window.bringUp(panel); });
     }
     view->addSeparator();
-    addCommand(view, "&Reset the layout", {}, "Put every panel back in its place", resetLayout);
+    QAction* unlock = addCommand(view, "&Move the panels", {}, "Give each panel a title bar, to drag it by", [] {});
+    unlock->setCheckable(true);
+    connect(unlock, &QAction::toggled, &m_window, &DockWindow::setMovable);
+    addCommand(view, "&Reset the layout", {}, "Put every panel back in its place", [this] { m_window.resetLayout(); });
 
-    QMenu* tools = m_window.menuBar()->addMenu("&Tools");
+    QMenu* tools = m_bar->addMenu("&Tools");
     addCommand(tools, "&Calibrate a mirror", {}, "Dark, reference, response and inverse",
-               [=] { bringUp("Calibrate"); });
-    addCommand(tools, "&Doctor", {}, "What on this host will cost latency", [=] { bringUp("Devices"); });
-    auto* jobs = dockOf("Jobs")->findChild<QTabWidget*>();
+               [this] { m_window.bringUp("Calibrate"); });
+    addCommand(tools, "&Doctor", {}, "What on this host will cost latency", [this] { m_window.bringUp("Devices"); });
+    auto* jobs = m_window.findChild<QTabWidget*>("jobs");
     for (int page = 0; page < jobs->count(); ++page) {
-        addCommand(tools, jobs->tabText(page), {}, "Show this job", [=] {
-            bringUp("Jobs");
+        addCommand(tools, jobs->tabText(page), {}, "Show this job", [=, this] {
+            m_window.bringUp("Jobs");
             jobs->setCurrentIndex(page);
         });
     }
 
-    QMenu* help = m_window.menuBar()->addMenu("&Help");
+    QMenu* help = m_bar->addMenu("&Help");
     addCommand(help, "&Shortcuts", QKeySequence::HelpContents, "List the keys", [this] {
         QString text;
         for (const QAction* action : m_window.findChildren<QAction*>()) {

@@ -1,19 +1,22 @@
 #pragma once
 
-#include "ui/models/engine_link.h"
+#include "ui/models/alarms.h"
+#include "ui/widgets/toolbar.h"
 
-#include <QMainWindow>
+#include <QMenuBar>
 
 namespace kiloloop::ui {
 
-class Notice;
+class DockWindow;
 
 /// The window's menus, toolbar and shortcuts, and the commands that they send.
 class Menus : public QObject {
 public:
-    /// `docks` are the window's panels, in the order of the View menu. Refusals are shown in `notice`.
-    Menus(QMainWindow& window, EngineLink& link, Notice& notice, const QList<QDockWidget*>& docks,
-          const std::function<void()>& resetLayout);
+    /// Refusals go to `alarms`. `replay` is called with a recording or a FITS file to show.
+    Menus(DockWindow& window, EngineLink& link, Alarms& alarms, std::function<void(const QString&)> replay);
+
+    QMenuBar* bar() const { return m_bar; }
+    const Toolbar::Actions& toolbarActions() const { return m_toolbar; }
 
     /// Among the recent configurations.
     static void remember(const QString& file);
@@ -22,7 +25,9 @@ public:
 private:
     void makeFileMenu();
     void makeLoopMenu();
-    void makeOtherMenus(const QList<QDockWidget*>& docks, const std::function<void()>& resetLayout);
+    void makeOtherMenus();
+    void confirmRemoval();
+    void startOrStopRecording();
     /// `when` says, from the selected loop's status, whether it can be used.
     QAction* addCommand(QMenu* menu, const QString& text, const QKeySequence& keys, const QString& tip,
                         const std::function<void()>& act, const std::function<bool(const LoopSummary&)>& when = {});
@@ -30,11 +35,13 @@ private:
     void send(const std::string& command, const Json& fields = {});
     void sendToEach(const std::string& command);
 
-    QMainWindow& m_window;
+    DockWindow& m_window;
     EngineLink& m_link;
-    Notice& m_notice;
+    Alarms& m_alarms;
+    std::function<void(const QString&)> m_replay;
+    QMenuBar* m_bar = new QMenuBar;
     std::vector<std::pair<QAction*, std::function<bool(const LoopSummary&)>>> m_conditions;
-    QAction* m_record = nullptr;
+    Toolbar::Actions m_toolbar;
 };
 
 } // namespace kiloloop::ui

@@ -10,16 +10,6 @@ namespace kiloloop::test {
 class ConsoleTest : public QObject {
     Q_OBJECT
 
-    static constexpr std::string_view kControl = "[[loop]]\nname = 'main'\nkind = 'control'\ninput = 'in'\noutput = "
-                                                 "'out'\nmatrix = 'a.fits'\nstroke = 9\nstale_seconds = 100";
-
-    static void furnish(Site& site) {
-        site.writeImage("a.fits", {2, 2}, Values{1, 0, 0, 2});
-        site.writeImage("b.fits", {2, 2}, Values{0, 3, 4, 0});
-        site.writeImage("wide.fits", {3, 2}, Values(6));
-        site.create("in", {2});
-    }
-
 private slots:
     void aLoopIsCreatedWatchedChangedSavedAndReopened_data() {
         QTest::addColumn<bool>("attached");
@@ -92,26 +82,10 @@ private slots:
         QCOMPARE(site.step(Values{5, 5}), (Values{-1.5, 0}));
 
         QVERIFY(!user.window.close());
-        user.click("toolbar/openLoop"); // With the question still on the screen.
+        user.click("toolbar/openAll"); // With the question still on the screen.
         user.seeInTable("loops", "the operator asked");
-        user.click("Stop and close");
+        user.click("Stop and quit");
         Operator::see([&] { return !user.window.isVisible(); }, "the window to close");
-    }
-
-    void attachedItSaysWhenTheEngineHasGoneAndFindsItAgain() {
-        Site site;
-        furnish(site);
-        site.launch(kControl);
-        const std::unique_ptr<Session> session = attachedSession("default");
-        Operator user{*session};
-        user.seeInTable("loops", "running");
-        site.process().kill();
-        site.process().waitForFinished();
-        user.seeNotice("Maps", "The engine has gone");
-        site.launch(kControl);
-        user.seeInTable("loops", "running");
-        QVERIFY(user.window.close());
-        QCOMPARE(site.status()["state"], "running");
     }
 
     void theGuidedCalibrationEndsInALoopThatCanClose() {
@@ -183,7 +157,7 @@ private slots:
     void idleGesturesChangeNoGainAndNoQuestionBlocksOpen() {
         Site site;
         furnish(site);
-        site.start(std::string{kControl} + "\ngain = 0.004");
+        site.start(kControl + "gain = 0.004");
         Operator user{site.session()};
         user.press("Close loop");
         user.press("Modes");

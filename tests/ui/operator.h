@@ -13,10 +13,21 @@
 
 namespace kiloloop::test {
 
+/// A control loop from "in" to "out", for `furnish` to supply.
+inline const std::string kControl = "[[loop]]\nname = 'main'\nkind = 'control'\ninput = 'in'\noutput = 'out'\nmatrix = "
+                                    "'a.fits'\nstroke = 9\nstale_seconds = 100\n";
+
+inline void furnish(Site& site) {
+    site.writeImage("a.fits", {2, 2}, Values{1, 0, 0, 2});
+    site.writeImage("b.fits", {2, 2}, Values{0, 3, 4, 0});
+    site.writeImage("wide.fits", {3, 2}, Values(6));
+    site.create("in", {2});
+}
+
 /// Works a real window with clicks and keys, and holds every table's model to Qt's rules meanwhile.
 class Operator {
 public:
-    explicit Operator(Session& session) : window(session, {1366, 768}) {
+    explicit Operator(Session& session, QSize size = {1366, 768}) : window(session, size) {
         window.show();
         for (QAbstractTableModel* model : window.findChildren<QAbstractTableModel*>())
             new QAbstractItemModelTester{model, model};
@@ -92,6 +103,11 @@ public:
         const auto says = [&](const QLabel* notice) { return notice->isVisible() && notice->text().contains(words); };
         see([&] { return std::ranges::any_of(find<QWidget>(within)->findChildren<QLabel*>("notice"), says); },
             words.toStdString());
+    }
+
+    void seeText(const QString& path, const QString& words) {
+        see([&] { return find<QLabel>(path)->text().contains(words); },
+            words.toStdString() + " in " + path.toStdString());
     }
 
     void seeInMap(const QString& name, const Values& values) {

@@ -7,15 +7,15 @@
 #include <QComboBox>
 #include <QKeyEvent>
 #include <QSlider>
+#include <QTimer>
 
 namespace kiloloop::ui {
 namespace {
 
 /// Qt's file dialog has messages of its own, and they are modal. Each is declined, and shown again as one that is not.
 void replaceModalMessage(QMessageBox& box) {
-    box.setWindowModality(Qt::NonModal);
-    QMetaObject::invokeMethod(&box, &QDialog::reject, Qt::QueuedConnection);
-    const bool asks = box.standardButtons() != QMessageBox::Ok;
+    const bool asks = box.standardButtons().testFlag(QMessageBox::No);
+    QTimer::singleShot(0, box.button(asks ? QMessageBox::No : QMessageBox::Ok), &QAbstractButton::click);
     showMessage(box.parentWidget(), asks ? "That cannot be done from here." : box.text(), QMessageBox::Close);
 }
 
