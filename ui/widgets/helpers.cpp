@@ -19,6 +19,12 @@ QLabel* makeLabel() {
     return label;
 }
 
+QLabel* makeHeading(const QString& text) {
+    QLabel* heading = named("heading", makeLabel());
+    heading->setText(text);
+    return heading;
+}
+
 void setTextColour(QWidget& widget, const QColor& colour) {
     if (const QString sheet = "color: " + colour.name(); widget.styleSheet() != sheet) widget.setStyleSheet(sheet);
 }

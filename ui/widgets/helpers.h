@@ -22,6 +22,7 @@ QPushButton* makeButton(const QString& text, const QString& tip, const std::func
 
 /// For plain text, which is cut off rather than widen the window.
 QLabel* makeLabel();
+QLabel* makeHeading(const QString& text);
 /// Does nothing if it has that colour already, since a style sheet is slow to apply.
 void setTextColour(QWidget& widget, const QColor& colour);
 

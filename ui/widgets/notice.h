@@ -10,14 +10,12 @@ namespace kiloloop::ui {
 class Notice : public QLabel {
 public:
     Notice();
+    void say(const QString& text, const QColor& colour);
     void tell(const QString& text);
     /// Empty clears it.
     void complain(const QString& text);
     /// Runs the work, and shows the message of anything that it throws.
     void attempt(const std::function<void()>& work);
-
-private:
-    void say(const QString& text, const QColor& colour);
 };
 
 } // namespace kiloloop::ui
