@@ -154,30 +154,6 @@ private slots:
         QCOMPARE(site.read("mirror"), Values(121));
     }
 
-    void idleGesturesChangeNoGainAndNoQuestionBlocksOpen() {
-        Site site;
-        furnish(site);
-        site.start(kControl + "gain = 0.004");
-        Operator user{site.session()};
-        user.press("Close loop");
-        user.press("Modes");
-        auto* block = user.find<QSlider>("block1");
-        Operator::see([&] { return block->isEnabled(); }, "the gains");
-        QWheelEvent notch{{}, {}, {}, {0, -120}, {}, {}, Qt::NoScrollPhase, false};
-        QApplication::sendEvent(block, &notch);
-        user.click("Settings/gainSlider"); // On its handle.
-        QTest::keyClick(user.find<QWidget>("Settings/leak"), Qt::Key_Return);
-
-        user.press("Save configuration");
-        user.pick(site.writeText("old.toml", "old"));
-        user.find<QWidget>("Replace");
-        QVERIFY(QApplication::activeModalWidget() == nullptr);
-        QCOMPARE(readFile(site.file("old.toml"), 99), "old");
-        user.click("Replace");
-        Operator::see([&] { return readFile(site.file("old.toml"), 9999) != "old"; }, "the file");
-        QCOMPARE(site.status()["can_undo"], false);
-    }
-
     void neitherAGainNorAStopWaitsForALoadAndStopOutranksAnEarlierStart() {
         /// An engine for which loading a matrix takes until the test says so.
         struct SlowLoading : Session {

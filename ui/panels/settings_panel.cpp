@@ -1,10 +1,11 @@
 #include "config/configuration.h"
 #include "config/loop_keys.h"
 #include "ui/panels/panels.h"
+#include "ui/widgets/answer_line.h"
 #include "ui/widgets/helpers.h"
 #include "ui/widgets/image_field.h"
-#include "ui/widgets/notice.h"
 #include "ui/widgets/slider.h"
+#include "ui/widgets/theme.h"
 
 #include <QFormLayout>
 #include <QScrollArea>
@@ -15,27 +16,45 @@ namespace {
 
 constexpr int kGainSteps = 100;
 
+QString textOfSetting(const Json& value) {
+    return qt(value.is_string() || value.is_null() ? textOf(value) : compactJson(value));
+}
+
+QString helpFor(const LoopKey& key) {
+    return qt(key.help) + (key.needsRestart() ? ". Stop the loop to change it." : ".");
+}
+
 class SettingsPanel : public QWidget {
 public:
     explicit SettingsPanel(EngineLink& link) : m_link(link) {
-        const auto command = [this](const char* name, const Json& fields = {}) {
-            return [=, this] { send(name, fields); };
-        };
-        m_apply = makeButton("Apply", "All edited keys together, between two frames (Enter)", [this] { apply(); });
-        m_undo = makeButton("Undo", "Back to the settings before the last change", command("undo"));
-        m_takes = {makeButton("Take dark", "Average 100 frames with no light", command("take", {{"what", "dark"}})),
-                   makeButton("Take reference", "Average 100 frames as the one that gives zero",
-                              command("take", {{"what", "reference"}}))};
+        m_apply = makeButton("Apply", "Every pending edit together, between two frames (Enter)", [this] { apply(); });
+        m_revert = makeButton("Revert", "Drop every pending edit (Escape)", [this] { revert(); });
+        m_undo =
+            makeButton("Undo", "Back to the settings before the last change", [this] { m_answer->send("undo", {}); });
         m_scroll->setWidgetResizable(true);
         m_scroll->setFrameShape(QFrame::NoFrame);
         m_scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+        m_pending->setObjectName("pending");
+        m_help->setObjectName("help");
         QBoxLayout* column = columnIn(this);
+        column->addWidget(m_title);
         column->addWidget(m_scroll, 1);
-        column->addWidget(m_notice);
-        column->addLayout(rowOf({m_takes[0], m_takes[1], m_undo, m_apply}));
-        for (QPushButton* button : findChildren<QPushButton*>())
-            button->setMinimumWidth(button->fontMetrics().horizontalAdvance(button->text()) + 14);
+        for (QWidget* widget : std::array<QWidget*, 3>{m_help, m_pending, m_answer}) column->addWidget(widget);
+        column->addLayout(rowOf({m_undo, m_revert, m_apply}));
+        for (QPushButton* button : {m_undo, m_revert, m_apply}) button->setMinimumWidth(50);
         connect(&link, &EngineLink::statusChanged, this, &SettingsPanel::follow);
+        connect(&link, &EngineLink::engineChanged, this, [this] { m_shown.clear(); });
+    }
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override {
+        event->key() == Qt::Key_Escape ? revert() : QWidget::keyPressEvent(event);
+    }
+
+    bool eventFilter(QObject* field, QEvent* event) override {
+        if (event->type() == QEvent::FocusIn)
+            m_help->tell(field->objectName() + ": " + static_cast<QWidget*>(field)->toolTip());
+        return false;
     }
 
 private:
@@ -45,67 +64,94 @@ private:
             std::exchange(m_shown, identity) != identity)
             build(loop);
 
+        m_title->setText(loop.name.empty() ? "Settings"
+                                           : "Settings of " + qt(loop.name) + (loop.unsaved ? " (unsaved)" : ""));
+        m_scroll->setEnabled(m_link.live());
+        QStringList pending;
         for (const auto& [key, field] : m_fields) {
             field->setEnabled(!loopKeyNamed(key.toStdString()).needsRestart() || !loop.active());
-            const Json& value = loop.setting(key.toStdString());
-            const QString text = qt(value.is_string() || value.is_null() ? textOf(value) : compactJson(value));
-            if (!edited(field) && field->text() != text) field->setText(text);
+            if (!field->isEnabled()) setEdited(field, false);
+            const QString inForce = textOfSetting(loop.setting(key.toStdString()));
+            const auto shown = [&unset = std::as_const(*field)](const QString& text) {
+                return text.isEmpty() ? unset.placeholderText() : text;
+            };
+            if (edited(field)) pending << QString{"%1 %2 → %3"}.arg(key, shown(inForce), shown(field->text()));
+            if (!edited(field) && field->text() != inForce) field->setText(inForce);
         }
-        if (m_gain != nullptr && m_pending == 0) m_gain->present(qRound(kGainSteps * loop.settings.value("gain", 0.0)));
+        m_pending->say(pending.isEmpty() ? "" : "Pending: " + pending.join("; "), colour::kWarning);
+        for (QPushButton* button : {m_apply, m_revert}) button->setEnabled(!pending.isEmpty());
         m_undo->setEnabled(loop.canUndo);
-        m_apply->setEnabled(std::ranges::any_of(m_fields, [](const auto& entry) { return edited(entry.second); }));
-        for (QPushButton* take : m_takes) take->setEnabled(loop.running() && !loop.closed());
+        if (m_gain == nullptr || m_answer->busy()) return;
+        const double gain = loop.settings.value("gain", 0.0);
+        m_gain->setEnabled(gain >= 0 && gain <= 1); // Otherwise its smallest step would be a jump.
+        m_gain->present(qRound(kGainSteps * std::clamp(gain, 0.0, 1.0)));
     }
 
     void build(const LoopSummary& loop) {
         m_fields.clear();
         m_gain = nullptr;
-        m_notice->tell({});
+        m_answer->clear();
+        m_help->tell({});
         auto* page = new QWidget;
         auto* form = new QFormLayout{page};
         form->setContentsMargins(2, 0, 4, 0);
         form->setVerticalSpacing(2);
-        for (const bool restarts : {false, true}) {
-            for (const LoopKey& key : allLoopKeys()) {
-                if (loop.settings.contains(key.name) && key.when != LoopKey::When::Never &&
-                    key.needsRestart() == restarts)
-                    addField(*form, key, key.name);
-            }
-        }
-        for (const auto& item : loop.settings.items()) {
-            if (item.key().find('.') != std::string::npos) addField(*form, loopKeyNamed(item.key()), item.key());
+        for (std::size_t index = 0; index < LoopKey::kGroupNames.size(); ++index) {
+            const auto group = static_cast<LoopKey::Group>(index);
+            const auto inGroup = [=](const LoopKey& key) { return key.group == group; };
+            addGroup(*form, loop, qt(LoopKey::kGroupNames[index]), {}, inGroup);
+            for (const std::string& input : group == LoopKey::Group::Sensor ? loop.inputs : std::vector<std::string>{})
+                addGroup(*form, loop, "Sensor " + qt(input), input + '.', std::mem_fn(&LoopKey::ofSensor));
         }
         m_scroll->setWidget(page);
     }
 
-    void addField(QFormLayout& form, const LoopKey& declared, std::string_view name) {
-        const QString key = qt(name);
-        const QString tip = qt(declared.help) + (declared.needsRestart() ? ". Stop the loop to change it" : "");
-        QLineEdit* field = named(key, declared.codec.takesImage ? new ImageField{m_link} : new QLineEdit, tip);
+    void addGroup(QFormLayout& form, const LoopSummary& loop, QString heading, const std::string& prefix,
+                  const std::function<bool(const LoopKey&)>& wanted) {
+        for (const LoopKey& key : allLoopKeys()) {
+            const std::string name = prefix + std::string{key.name};
+            if (!wanted(key) || key.when == LoopKey::When::Never || !loop.settings.contains(name)) continue;
+            if (!heading.isEmpty()) form.addRow(makeHeading(std::exchange(heading, {})));
+            addField(form, key, qt(name));
+        }
+    }
+
+    void addField(QFormLayout& form, const LoopKey& declared, const QString& key) {
+        QLineEdit* field =
+            named(key, declared.codec.takesImage ? new ImageField{m_link} : new QLineEdit, helpFor(declared));
         field->setPlaceholderText(qt(declared.codec.unset));
+        field->installEventFilter(this);
         connect(field, &QLineEdit::returnPressed, this, [this, field] {
             if (field->text().startsWith('/')) setEdited(field, true); // So that Enter reads a file again.
             apply();
         });
         connect(field, &QLineEdit::textEdited, this, [this, field] {
             setEdited(field, true);
-            m_apply->setEnabled(true);
+            follow();
         });
         m_fields.emplace_back(key, field);
-        if (key != "gain") return form.addRow(key, field);
-        m_gain = named("gainSlider", new Slider{kGainSteps}, tip);
+        QLabel* label = named(QString{}, new QLabel{qt(declared.name)}, field->toolTip());
+        if (key != "gain") return form.addRow(label, field);
+        m_gain = named("gainSlider", new Slider{kGainSteps}, field->toolTip());
         m_gain->setPageStep(5);
         connect(m_gain, &Slider::valueChanged, this,
-                [this](int steps) { send("set", {{"values", Json{{"gain", steps / double{kGainSteps}}}}}); });
+                [this](int steps) { m_answer->send("set", {{"values", Json{{"gain", steps / double{kGainSteps}}}}}); });
         field->setMaximumWidth(56);
-        form.addRow(key, rowOf({m_gain, field}));
+        form.addRow(label, rowOf({m_gain, field}));
     }
 
     static bool edited(const QLineEdit* field) { return field->property("edited").toBool(); }
 
     static void setEdited(QLineEdit* field, bool isEdited) {
+        if (edited(field) == isEdited) return;
         field->setProperty("edited", isEdited);
         field->style()->polish(field);
+    }
+
+    void revert() {
+        for (const auto& [key, field] : m_fields) setEdited(field, false);
+        m_answer->clear();
+        follow();
     }
 
     void apply() {
@@ -116,29 +162,21 @@ private:
                     field->text().isEmpty() ? Json() : parseTypedValue(field->text().toStdString());
             setEdited(field, false); // What is shown is then what is in force, whether or not this is refused.
         }
-        if (!values.empty()) send("set", {{"values", values}});
-    }
-
-    void send(const std::string& command, const Json& fields) {
-        ++m_pending;
-        m_notice->tell(command == "take" ? "Averaging…" : "");
-        m_link.send(command, fields, this, [this](const EngineLink::Answer& answer) {
-            --m_pending;
-            m_notice->tell(qt(textOf(fieldOf(answer.fields, "message"))));
-            if (!answer.complaint().isEmpty()) m_notice->complain(answer.complaint());
-        });
+        if (!values.empty()) m_answer->send("set", {{"values", values}});
     }
 
     EngineLink& m_link;
+    QLabel* m_title = makeHeading("Settings");
     QScrollArea* m_scroll = new QScrollArea;
-    Notice* m_notice = new Notice;
+    Notice* m_help = new Notice;
+    Notice* m_pending = new Notice;
+    AnswerLine* m_answer = new AnswerLine{m_link};
     QPushButton* m_apply;
+    QPushButton* m_revert;
     QPushButton* m_undo;
-    std::array<QPushButton*, 2> m_takes{};
     Slider* m_gain = nullptr;
     std::vector<std::pair<QString, QLineEdit*>> m_fields;
     QString m_shown;
-    int m_pending = 0;
 };
 
 } // namespace
