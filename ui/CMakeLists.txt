@@ -3,17 +3,16 @@ set(CMAKE_AUTORCC ON)
 
 kiloloop_layer(ui FOLDER ${CMAKE_CURRENT_SOURCE_DIR} USES service jobs tracks
     SOURCES dock_window.cpp main_window.cpp menus.cpp
+            maps/map_canvas.cpp maps/map_view.cpp maps/picture.cpp
             models/alarms.cpp models/alarms.h models/engine_link.cpp models/engine_link.h models/feed.cpp
-            models/loop_facts.cpp models/mode_history.cpp models/picture.cpp models/table_model.cpp
-            models/timing_history.cpp
+            models/loop_facts.cpp models/mode_history.cpp models/table_model.cpp models/timing_history.cpp
             panels/axpy_page.cpp panels/bench_page.cpp panels/calibration_panel.cpp panels/devices_panel.cpp
             panels/events_panel.cpp panels/loops_panel.cpp panels/maps_panel.cpp panels/modes_panel.cpp
             panels/new_loop_dialog.cpp panels/settings_panel.cpp panels/streams_panel.cpp panels/timing_panel.cpp
             panels/tracks_page.cpp
             widgets/alarm_bar.cpp widgets/answer_line.cpp widgets/dialogs.cpp widgets/helpers.cpp
-            widgets/image_field.cpp widgets/input_guard.cpp widgets/job_bar.cpp widgets/map_canvas.cpp
-            widgets/map_view.cpp widgets/notice.cpp widgets/plot.cpp widgets/table.cpp widgets/theme.cpp
-            widgets/timing_plots.cpp widgets/toolbar.cpp
+            widgets/image_field.cpp widgets/input_guard.cpp widgets/job_bar.cpp widgets/notice.cpp widgets/plot.cpp
+            widgets/table.cpp widgets/theme.cpp widgets/timing_plots.cpp widgets/toolbar.cpp
             ../resources/resources.qrc)
 target_link_libraries(kiloloop_ui PUBLIC Qt6::Widgets Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
 target_compile_definitions(kiloloop_ui PRIVATE KILOLOOP_VERSION="${PROJECT_VERSION}")

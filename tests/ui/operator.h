@@ -3,8 +3,8 @@
 #include "support/site.h"
 #include "support/suite.h"
 #include "ui/main_window.h"
+#include "ui/maps/map_view.h"
 #include "ui/widgets/helpers.h"
-#include "ui/widgets/map_view.h"
 
 #include <QAbstractItemModelTester>
 #include <QApplication>

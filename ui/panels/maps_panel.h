@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/widgets/map_view.h"
+#include "ui/maps/map_view.h"
 
 #include <QGridLayout>
 

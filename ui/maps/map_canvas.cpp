@@ -1,4 +1,4 @@
-#include "ui/widgets/map_canvas.h"
+#include "ui/maps/map_canvas.h"
 
 #include "ui/widgets/theme.h"
 

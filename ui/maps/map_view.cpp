@@ -1,4 +1,4 @@
-#include "ui/widgets/map_view.h"
+#include "ui/maps/map_view.h"
 
 #include "image/fits.h"
 #include "ui/models/table_model.h"

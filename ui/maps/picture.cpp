@@ -1,4 +1,4 @@
-#include "ui/models/picture.h"
+#include "ui/maps/picture.h"
 
 #include "core/error.h"
 #include "parallel/reduce.h"

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "ui/maps/map_canvas.h"
 #include "ui/models/engine_link.h"
 #include "ui/widgets/helpers.h"
-#include "ui/widgets/map_canvas.h"
 #include "ui/widgets/notice.h"
 
 #include <QSpinBox>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "loop/settings.h"
-#include "ui/models/picture.h"
+#include "ui/maps/picture.h"
 
 #include <QWidget>
 
