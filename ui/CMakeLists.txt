@@ -3,9 +3,11 @@ set(CMAKE_AUTORCC ON)
 
 kiloloop_layer(ui FOLDER ${CMAKE_CURRENT_SOURCE_DIR} USES service jobs tracks
     SOURCES dock_window.cpp main_window.cpp menus.cpp
-            maps/map_canvas.cpp maps/map_view.cpp maps/picture.cpp
+            maps/map_canvas.cpp maps/map_drawing.cpp maps/map_view.cpp maps/picture.cpp maps/picture_source.cpp
+            maps/stream_roles.cpp
             models/alarms.cpp models/alarms.h models/engine_link.cpp models/engine_link.h models/feed.cpp
-            models/loop_facts.cpp models/mode_history.cpp models/table_model.cpp models/timing_history.cpp
+            models/loop_facts.cpp models/loop_image.cpp models/mode_history.cpp models/table_model.cpp
+            models/timing_history.cpp
             panels/axpy_page.cpp panels/bench_page.cpp panels/calibration_panel.cpp panels/devices_panel.cpp
             panels/events_panel.cpp panels/loops_panel.cpp panels/maps_panel.cpp panels/modes_panel.cpp
             panels/new_loop_dialog.cpp panels/settings_panel.cpp panels/streams_panel.cpp panels/timing_panel.cpp

@@ -71,7 +71,7 @@ MainWindow::~MainWindow() {
 }
 
 void MainWindow::makePanels() {
-    setCentralWidget(m_maps = named("Maps", new MapsPanel{m_link}));
+    setCentralWidget(m_maps = named("Maps", new MapsPanel{m_link, m_preferences}));
     addPanels(Qt::BottomDockWidgetArea, 34,
               {{"Modes", makeModesPanel(m_link)},
                {"Timing", makeTimingPanel(m_link)},

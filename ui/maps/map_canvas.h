@@ -1,22 +1,30 @@
 #pragma once
 
-#include "loop/settings.h"
-#include "ui/maps/picture.h"
+#include "ui/maps/picture_source.h"
+#include "ui/models/feed.h"
 
 #include <QWidget>
 
 namespace kiloloop::ui {
 
-/// Draws a picture, with square pixels or as bars. The wheel zooms, a drag marks a region, a double click undoes both.
+/// Keeps a picture up to date and draws it, with square pixels or as bars. The mouse zooms, pans, and marks a region or
+/// a target.
 class MapCanvas : public QWidget {
 public:
-    /// It changes the request's zoom and region.
-    explicit MapCanvas(ViewRequest& request);
+    /// `presented` is called with each new picture.
+    explicit MapCanvas(std::chrono::milliseconds period = kRedrawPeriod, std::function<void()> presented = {});
+
+    /// What to show. A change takes effect with the next picture.
+    ViewRequest& request() { return m_request; }
+    /// In place of a stream; without one, it shows the text.
+    void showStill(std::shared_ptr<const Image> image, const QString& otherwise);
+    /// A stream that is not expected to move, such as the mirror of an open loop, is never called stale.
+    void expectFrames(bool expected) { m_expectsFrames = expected; }
+    std::optional<QPoint> target() const { return m_target; }
+    void setTarget(std::optional<QPoint> target);
 
     const Picture& picture() const { return m_picture; }
-    void setPicture(Picture picture);
-    void setGrid(const std::optional<Lenslets>& grid) { m_grid = grid; }
-    /// The line under the picture: the value at the cursor, or else the shape.
+    /// The line under the picture: the value at the cursor, or else what is shown.
     QString caption() const;
     /// Why the picture is not live; empty if it is.
     QString warning() const;
@@ -32,20 +40,25 @@ protected:
     void leaveEvent(QEvent* event) override;
 
 private:
+    Task planLook();
     QRectF pictureArea() const;
-    QRectF areaOf(const QRect& pixels) const;
-    /// The nearest that is shown.
-    QPoint pixelAt(QPointF position) const;
-    void drawBars(QPainter& painter) const;
-    void drawGrid(QPainter& painter) const;
-    void drawScale(QPainter& painter) const;
+    /// Moves it inside the picture.
+    void zoomTo(QPoint corner, QSize size);
 
-    ViewRequest& m_request;
+    ViewRequest m_request;
+    std::function<void()> m_presented;
     Picture m_picture;
-    std::optional<Lenslets> m_grid;
+    bool m_expectsFrames = true;
     std::optional<QPointF> m_cursor;
-    QPoint m_dragStart;
+    std::optional<QPoint> m_target;
+    /// Where the button went down, and what was shown then.
+    QPointF m_dragStart;
+    QRect m_shownAtDrag;
     std::size_t m_redraws = 0;
+    /// Whether the last picture has been thrown away, which the source does not know.
+    bool m_sourceIsOutdated = false;
+    PictureSource m_source;
+    Feed m_feed;
 };
 
 } // namespace kiloloop::ui

@@ -16,32 +16,35 @@ QToolButton* smallButton(const QString& text, const QString& tip) {
     return button;
 }
 
-/// The items are in the order of the enumeration.
 template <typename Choice>
-void addChoices(QMenu& menu, const QStringList& items, Choice& choice) {
+void addChoices(QMenu& menu, const std::vector<std::pair<QString, Choice>>& items, Choice& choice) {
     auto* group = new QActionGroup{&menu};
-    for (const QString& item : items) {
-        const auto value = static_cast<Choice>(group->actions().size());
-        QAction* action = group->addAction(named(item, menu.addAction(item, [&choice, value] { choice = value; })));
+    for (const auto& [item, value] : items) {
+        QAction* action =
+            group->addAction(named(item, menu.addAction(item, [&choice, value = value] { choice = value; })));
         action->setCheckable(true);
         QObject::connect(&menu, &QMenu::aboutToShow, action,
-                         [action, &choice, value] { action->setChecked(choice == value); });
+                         [action, &choice, value = value] { action->setChecked(choice == value); });
     }
     menu.addSeparator();
 }
 
+template <typename Choice>
+Choice choiceFrom(const QVariant& stored, Choice last) {
+    return static_cast<Choice>(std::clamp(stored.toInt(), 0, static_cast<int>(last)));
+}
+
 } // namespace
 
-MapView::MapView(const EngineLink& link, const std::function<void()>& closed)
-    : m_link(link), m_feed(kRedrawPeriod, [this] { return planLook(); }) {
-    m_title->setTextFormat(Qt::PlainText);
-    m_title->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+MapView::MapView(EngineLink& link, Preferences& preferences, const std::function<void()>& closed)
+    : m_link(link), m_preferences(preferences), m_roles(link) {
     m_slice->setToolTip("The slice of the cube, from 0");
     m_slice->hide();
+    connect(m_slice, &QSpinBox::valueChanged, this, [this](int slice) { m_request.slice = slice; });
     QToolButton* freeze = smallButton("Freeze", "Hold this frame");
     freeze->setCheckable(true);
     connect(freeze, &QToolButton::toggled, this, [this](bool frozen) { m_request.frozen = frozen; });
-    QToolButton* options = smallButton("View", "Colours, scale, range and saving");
+    QToolButton* options = smallButton("View", "Colours, range, dark, averaging and saving");
     options->setMenu(makeMenu());
     options->setPopupMode(QToolButton::InstantPopup);
     QBoxLayout* header = rowOf({m_title, m_slice, freeze, options});
@@ -53,7 +56,7 @@ MapView::MapView(const EngineLink& link, const std::function<void()>& closed)
         header->addWidget(close);
     }
     for (const std::size_t end : {0, 1}) {
-        QLineEdit* field = m_limitFields[end] = new QLineEdit;
+        QLineEdit* field = m_limitFields[end] = named(end == 0 ? "low" : "high", new QLineEdit);
         field->setToolTip(end == 0 ? "The bottom of the range" : "The top of the range");
         connect(field, &QLineEdit::textEdited, this, [this, end](const QString& text) {
             bool valid = false;
@@ -75,9 +78,46 @@ MapView::MapView(const EngineLink& link, const std::function<void()>& closed)
 
 QMenu* MapView::makeMenu() {
     auto* menu = new QMenu{this};
-    addChoices(*menu, {"Viridis", "Inferno", "Grey", "Diverging about zero"}, m_request.palette);
-    addChoices(*menu, {"Linear", "Square root", "Logarithmic"}, m_request.scale);
-    addChoices(*menu, {"Automatic range", "1st to 99th percentile", "Locked range"}, m_request.range);
+    QMenu& colours = *menu->addMenu("Colours");
+    addChoices(colours,
+               {{"Viridis", Palette::Viridis},
+                {"Inferno", Palette::Inferno},
+                {"Grey", Palette::Grey},
+                {"Diverging about zero", Palette::Diverging}},
+               m_request.palette);
+    addChoices(colours, {{"Linear", Scale::Linear}, {"Square root", Scale::SquareRoot}, {"Logarithmic", Scale::Log}},
+               m_request.scale);
+    addChoices(*menu,
+               {{"Automatic range", RangeMode::Automatic},
+                {"1st to 99th percentile", RangeMode::Percentile},
+                {"The mirror's stroke", RangeMode::Stroke},
+                {"Locked range", RangeMode::Locked}},
+               m_request.range);
+    addChoices(*menu,
+               {{"No dark", Dark::None},
+                {"Subtract the loop's dark", Dark::OfLoop},
+                {"Subtract what is shown now", Dark::Held}},
+               m_dark);
+    connect(menu->findChild<QAction*>("Subtract what is shown now"), &QAction::triggered, this, [this] {
+        const Picture& picture = m_canvas->picture();
+        if (!picture.frame) return;
+        const auto held = std::make_shared<Image>(*picture.frame);
+        if (picture.darkSubtracted && m_request.dark && m_request.dark->shape.fits(held->shape))
+            std::ranges::transform(held->values, m_request.dark->values, held->values.begin(), std::plus{});
+        m_request.dark = held;
+    });
+    addChoices(*menu, {{"No averaging", 1}, {"Average 30 pictures", 30}, {"Average 1000 pictures", 1000}},
+               m_request.averaged);
+    addChoices(*menu->addMenu("Lenslets and slopes"), {{"Show, with slopes five times as long", true}, {"Hide", false}},
+               m_showsLenslets);
+    named("target", menu->addAction("Target in the middle, or none", this, [this] {
+        const Picture& picture = m_canvas->picture();
+        if (picture.frame)
+            m_canvas->setTarget(m_canvas->target()
+                                    ? std::nullopt
+                                    : std::optional{QPoint{picture.whole().width() / 2, picture.whole().height() / 2}});
+    }));
+    menu->addSeparator();
     named("saveFits", menu->addAction("Save as FITS…", this, &MapView::saveFits));
     menu->addAction("Save as PNG…", this, [this] {
         pickPath(this, Pick::NewFile, "Save the picture", "PNG (*.png)", [this](const Path& file) {
@@ -96,47 +136,69 @@ void MapView::saveFits() {
     });
 }
 
-void MapView::watch(const QString& stream, const QString& title, Palette palette, Scale scale) {
+QVariantList MapView::choices() const {
+    const bool locked = m_request.range == RangeMode::Locked;
+    return {static_cast<int>(m_request.palette),
+            static_cast<int>(m_request.scale),
+            static_cast<int>(m_request.range),
+            locked ? m_request.lockedLow : 0,
+            locked ? m_request.lockedHigh : 1,
+            m_request.averaged,
+            m_dark == Dark::OfLoop,
+            m_showsLenslets,
+            m_canvas->target().value_or(QPoint{-1, -1})};
+}
+
+void MapView::restore(const QVariantList& choices) {
+    if (choices.size() != this->choices().size()) return;
+    m_request.palette = choiceFrom(choices[0], Palette::Diverging);
+    m_request.scale = choiceFrom(choices[1], Scale::Log);
+    m_request.range = choiceFrom(choices[2], RangeMode::Locked);
+    m_request.lockedLow = choices[3].toDouble();
+    m_request.lockedHigh = choices[4].toDouble();
+    m_request.averaged = std::max(choices[5].toInt(), 1);
+    m_dark = choices[6].toBool() ? Dark::OfLoop : Dark::None;
+    m_showsLenslets = choices[7].toBool();
+    if (const QPoint target = choices[8].toPoint(); target.x() >= 0) m_canvas->setTarget(target);
+}
+
+void MapView::watch(const QString& stream, const QString& title, const ViewRequest& usual) {
     m_title->setText(title);
     m_title->setToolTip(plainTip(title));
     if (stream == this->stream()) return;
-    m_request = {.stream = stream.toStdString(), .frozen = m_request.frozen, .palette = palette, .scale = scale};
-    m_canvas->setPicture({});
+    followLoops();
+    m_request = {.stream = stream.toStdString(),
+                 .frozen = m_request.frozen,
+                 .palette = usual.palette,
+                 .scale = usual.scale,
+                 .range = usual.range};
+    m_dark = Dark::None;
+    m_showsLenslets = true;
+    m_slice->hide();
+    m_limits->hide();
+    m_canvas->setTarget({});
+    m_canvas->showStill({}, {});
+    restore(m_preferences["map/" + stream].toList());
+    m_keptChoices = choices();
     followLoops();
 }
 
 void MapView::followLoops() {
-    m_canvas->setGrid({});
-    for (const LoopSummary& loop : m_link.loops()) {
-        const std::string prefix = loop.inputs.size() > 1 ? m_request.stream + '.' : "";
-        if (!loop.setting(prefix + "grid").is_array() || loop.setting(prefix + "input") != m_request.stream) continue;
-        Lenslets lenslets;
-        loop.setting(prefix + "grid").get_to(lenslets.grid);
-        loop.setting(prefix + "pitch").get_to(lenslets.pitch);
-        loop.setting(prefix + "origin").get_to(lenslets.origin);
-        m_canvas->setGrid(lenslets);
-    }
-}
-
-Task MapView::planLook() {
-    if (!isVisible() || m_request.stream.empty()) return {};
+    const std::string& stream = m_request.stream;
     m_request.folder = m_link.folder().path();
-    m_request.slice = m_slice->isVisible() ? m_slice->value() : -1;
-    return [this, request = m_request]() -> Delivery {
-        std::optional<Picture> picture = m_source.look(request);
-        if (!picture) return {};
-        return [this, request, picture = std::move(*picture)] {
-            if (request.stream == m_request.stream) present(picture);
-        };
-    };
+    m_request.spots = m_showsLenslets ? m_roles.spots(stream) : std::nullopt;
+    m_request.stroke = m_roles.stroke(stream);
+    if (m_dark != Dark::Held) m_request.dark = m_dark == Dark::OfLoop ? m_roles.dark(stream) : nullptr;
+    m_canvas->expectFrames(m_roles.expectsFrames(stream));
+    if (std::exchange(m_keptChoices, choices()) != choices()) m_preferences.set("map/" + this->stream(), m_keptChoices);
 }
 
-void MapView::present(const Picture& picture) {
-    m_canvas->setPicture(picture);
+void MapView::present() {
+    const Picture& picture = m_canvas->picture();
     m_slice->setRange(picture.ring ? -1 : 0, picture.slices - 1);
     m_slice->setSpecialValueText(picture.ring ? "newest" : "");
     if (m_slice->isHidden()) m_slice->setValue(m_slice->minimum());
-    m_slice->setVisible(picture.slices > 1);
+    m_slice->setVisible(picture.slices > 1 && !(picture.ring && m_link.replays()));
 
     const bool locked = m_request.range == RangeMode::Locked;
     if (!locked) std::tie(m_request.lockedLow, m_request.lockedHigh) = std::pair{picture.low, picture.high};
@@ -147,25 +209,29 @@ void MapView::present(const Picture& picture) {
     m_limits->setVisible(locked);
 
     // Not while the mouse is down: the picture would shrink under it.
-    if (QApplication::mouseButtons() != Qt::NoButton) return;
+    if (QApplication::mouseButtons() == Qt::NoButton) presentRegion();
+}
+
+void MapView::presentRegion() {
+    const Picture& picture = m_canvas->picture();
     const Statistics& region = picture.region;
     const bool marked = picture.frame && region.count > 1;
     m_statistics->tell(marked ? QString::asprintf("%zu values: mean %.4g, σ %.3g, %.4g to %.4g", region.count,
                                                   region.mean(), region.deviation(), region.lowest, region.highest)
                               : "");
-    if (marked && m_cuts == nullptr) {
-        m_cuts = new Plot{{}, {}};
-        m_cuts->addLine(colour::kSeries[0], "cut along x");
-        m_cuts->addLine(colour::kSeries[1], "along y");
-        m_cuts->showLegend();
-        static_cast<QBoxLayout*>(layout())->addWidget(m_cuts, 2);
+    if (marked && m_profiles == nullptr) {
+        m_profiles = new Plot{{}, {}};
+        m_profiles->addLine(colour::kSeries[0], "mean at each x");
+        m_profiles->addLine(colour::kSeries[1], "at each y");
+        m_profiles->showLegend();
+        static_cast<QBoxLayout*>(layout())->addWidget(m_profiles, 2);
     }
-    if (m_cuts != nullptr) m_cuts->setVisible(marked && !picture.isVector());
+    if (m_profiles != nullptr) m_profiles->setVisible(marked && !picture.isVector());
     if (!marked) return;
-    m_cuts->graph(0)->setData(indices(picture.cutX.size()), picture.cutX, true);
-    m_cuts->graph(1)->setData(indices(picture.cutY.size()), picture.cutY, true);
-    m_cuts->rescaleAxes();
-    m_cuts->redraw();
+    m_profiles->graph(0)->setData(indices(picture.meanAtX.size()), picture.meanAtX, true);
+    m_profiles->graph(1)->setData(indices(picture.meanAtY.size()), picture.meanAtY, true);
+    m_profiles->rescaleAxes();
+    m_profiles->redraw();
 }
 
 } // namespace kiloloop::ui

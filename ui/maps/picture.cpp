@@ -1,8 +1,6 @@
 #include "ui/maps/picture.h"
 
-#include "core/error.h"
 #include "parallel/reduce.h"
-#include "ui/models/qt_text.h"
 
 #include <algorithm>
 
@@ -25,26 +23,6 @@ std::vector<QRgb> stopsOf(Palette palette) {
     case Palette::Diverging: break;
     }
     return {0x1d4f9c, 0x6aa5d6, 0xf2f2f0, 0xe68d6a, 0xa81c28};
-}
-
-/// One colour for each equal step of the range, with the scale in it.
-QImage colourBar(const ViewRequest& request) {
-    const std::vector<QRgb> stops = stopsOf(request.palette);
-    QImage bar{kLevels, 1, QImage::Format_RGB32};
-    for (int level = 0; level < kLevels; ++level) {
-        const double share = level / (kLevels - 1.0);
-        const double scaled = request.scale == Scale::Linear       ? share
-                              : request.scale == Scale::SquareRoot ? std::sqrt(share)
-                                                                   : std::log10(1 + 999 * share) / 3;
-        const double place = scaled * static_cast<double>(stops.size() - 1);
-        const std::size_t below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
-        const auto mix = [&](int (*channel)(QRgb)) {
-            return static_cast<int>(
-                std::lerp(channel(stops[below]), channel(stops[below + 1]), place - static_cast<double>(below)));
-        };
-        bar.setPixel(level, 0, qRgb(mix(qRed), mix(qGreen), mix(qBlue)));
-    }
-    return bar;
 }
 
 Statistics statisticsOf(const Picture& picture, const QRect& pixels) {
@@ -74,6 +52,8 @@ void chooseRange(Picture& picture, const ViewRequest& request) {
     if (picture.isVector())
         std::tie(picture.low, picture.high) = std::pair{std::min(picture.low, 0.0), std::max(picture.high, 0.0)};
     if (request.palette == Palette::Diverging) picture.low = -(picture.high = std::max(-picture.low, picture.high));
+    if (request.range == RangeMode::Stroke && picture.stroke)
+        std::tie(picture.low, picture.high) = std::pair{picture.stroke->low, picture.stroke->high};
     if (request.range == RangeMode::Locked)
         std::tie(picture.low, picture.high) = std::pair{request.lockedLow, request.lockedHigh};
 }
@@ -101,14 +81,14 @@ void paint(Picture& picture) {
     }
 }
 
-void cutRegion(Picture& picture, const QRect& region) {
+void measureRegion(Picture& picture, const QRect& region) {
     picture.region = statisticsOf(picture, region);
-    picture.cutX.clear();
-    picture.cutY.clear();
+    picture.meanAtX.clear();
+    picture.meanAtY.clear();
     for (int x = region.left(); x <= region.right(); ++x)
-        picture.cutX << statisticsOf(picture, {x, region.top(), 1, region.height()}).mean();
+        picture.meanAtX << statisticsOf(picture, {x, region.top(), 1, region.height()}).mean();
     for (int y = region.top(); y <= region.bottom(); ++y)
-        picture.cutY << statisticsOf(picture, {region.left(), y, region.width(), 1}).mean();
+        picture.meanAtY << statisticsOf(picture, {region.left(), y, region.width(), 1}).mean();
 }
 
 } // namespace
@@ -122,58 +102,30 @@ Statistics Statistics::operator+(const Statistics& other) const {
             count + other.count};
 }
 
-void PictureSource::readSlice(const Stream& stream, int slice) {
-    const StreamLayout& layout = stream.layout();
-    const Shape plane = Shape{layout.shape[0], layout.shape[1]}.squeezed();
-    const bool newestOfRing = layout.ring && slice < 0;
-    m_picture.slices = static_cast<int>(layout.shape[2]);
-    m_picture.ring = layout.ring;
-    requireHostMemory(static_cast<double>(plane.elements() * (sizeof(float) + sizeOf(layout.type))), "A picture");
-    RawImage frame{{plane[0], plane[1]}, layout.type};
-    // A writer that is never out of the way must not leave the view empty, so in the end a torn frame is shown.
-    for (int attempt = 0; attempt < 3; ++attempt) {
-        const FramePlace newest =
-            stream.newest().value_or(FramePlace{stream.count(), stream.header().cnt1 % layout.depth});
-        const std::size_t index = newestOfRing ? newest.slice : std::clamp(slice, 0, m_picture.slices - 1);
-        std::memcpy(frame.bytes.data(), stream.pixels(0) + index * frame.bytes.size(), frame.bytes.size());
-        if (stream.intact(newest)) break;
+QImage colourBar(const ViewRequest& request) {
+    const std::vector<QRgb> stops = stopsOf(request.palette);
+    QImage bar{kLevels, 1, QImage::Format_RGB32};
+    for (int level = 0; level < kLevels; ++level) {
+        const double share = level / (kLevels - 1.0);
+        const double scaled = request.scale == Scale::Linear       ? share
+                              : request.scale == Scale::SquareRoot ? std::sqrt(share)
+                                                                   : std::log10(1 + 999 * share) / 3;
+        const double place = scaled * static_cast<double>(stops.size() - 1);
+        const std::size_t below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
+        const auto mix = [&](int (*channel)(QRgb)) {
+            return static_cast<int>(
+                std::lerp(channel(stops[below]), channel(stops[below + 1]), place - static_cast<double>(below)));
+        };
+        bar.setPixel(level, 0, qRgb(mix(qRed), mix(qGreen), mix(qBlue)));
     }
-    m_picture.frame = std::make_shared<const Image>(frame.decoded());
-    m_picture.pixels = std::make_shared<const RawImage>(std::move(frame));
+    return bar;
 }
 
-bool PictureSource::refresh(const ViewRequest& request) {
-    const bool otherStream = request.stream != m_request.stream || request.folder != m_request.folder;
-    if (request.frozen && !otherStream && request.slice == m_request.slice && m_picture.frame) return false;
-    const bool reopened = otherStream || !m_stream || m_stream->stale();
-    try {
-        if (reopened) m_stream.emplace(StreamFolder{request.folder}, request.stream, Stream::Access::Look);
-        m_stream->requireUsable();
-        const bool moved = std::exchange(m_count, m_stream->count()) != m_stream->count();
-        if (moved || reopened) m_changedAt = Clock::now();
-        if (!moved && !reopened && request.slice == m_request.slice) return false;
-        readSlice(*m_stream, request.slice);
-        m_picture.problem.clear();
-        return true;
-    } catch (const SetupError& problem) {
-        m_stream.reset();
-        return std::exchange(m_picture, {.problem = qt(problem.what())}).problem != qt(problem.what());
-    }
-}
-
-std::optional<Picture> PictureSource::look(const ViewRequest& request) {
-    const bool changed = refresh(request) || request != m_request;
-    if (request.palette != m_request.palette || request.scale != m_request.scale || m_picture.colourBar.isNull())
-        m_picture.colourBar = colourBar(request);
-    m_request = request;
-    const double secondsOld = std::floor(toSeconds(Clock::now() - m_changedAt));
-    if (std::exchange(m_picture.secondsOld, secondsOld) == secondsOld && !changed) return {};
-    if (!changed || !m_picture.frame) return m_picture;
-    m_picture.shown = request.zoom.intersects(m_picture.whole()) ? request.zoom & m_picture.whole() : m_picture.whole();
-    chooseRange(m_picture, request);
-    if (!m_picture.isVector()) paint(m_picture);
-    cutRegion(m_picture, request.region & m_picture.whole());
-    return m_picture;
+void render(Picture& picture, const ViewRequest& request) {
+    picture.shown = request.zoom.intersects(picture.whole()) ? request.zoom & picture.whole() : picture.whole();
+    chooseRange(picture, request);
+    if (!picture.isVector()) paint(picture);
+    measureRegion(picture, request.region & picture.whole());
 }
 
 } // namespace kiloloop::ui

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "image/image.h"
-#include "stream/stream.h"
+#include "math/controller.h"
+#include "sensor/lenslets.h"
 
 #include <QImage>
 
@@ -9,9 +10,26 @@ namespace kiloloop::ui {
 
 enum class Palette : std::uint8_t { Viridis, Inferno, Grey, Diverging };
 enum class Scale : std::uint8_t { Linear, SquareRoot, Log };
-enum class RangeMode : std::uint8_t { Automatic, Percentile, Locked };
+enum class RangeMode : std::uint8_t { Automatic, Percentile, Stroke, Locked };
 
 inline constexpr QRgb kNanColour = 0xFFFF00FF;
+
+/// A Shack-Hartmann sensor on the picture, and where its slopes begin in a stream.
+struct SpotSource {
+    Lenslets lenslets;
+    std::string stream;
+    std::size_t first = 0;
+
+    bool operator==(const SpotSource&) const = default;
+};
+
+/// A mirror's `stroke`, which is bounds or an image.
+struct StrokeSetting {
+    std::optional<Bounds> bounds;
+    std::shared_ptr<const Image> image;
+
+    bool operator==(const StrokeSetting&) const = default;
+};
 
 /// What a view asks to see. Pixel (0, 0) is at the lower left, as astronomers have it.
 struct ViewRequest {
@@ -28,6 +46,14 @@ struct ViewRequest {
     /// Empty for all of it, and for no region.
     QRect zoom;
     QRect region;
+    /// Shown in place of a stream.
+    std::shared_ptr<const Image> still;
+    /// Subtracted, if it fits.
+    std::shared_ptr<const Image> dark;
+    /// The number of pictures in the running mean.
+    int averaged = 1;
+    std::optional<SpotSource> spots;
+    StrokeSetting stroke;
 
     bool operator==(const ViewRequest&) const = default;
 };
@@ -55,7 +81,7 @@ struct Picture {
 
     /// Two axes. Null where `problem` says why.
     std::shared_ptr<const Image> frame;
-    /// The same, with every digit, for saving.
+    /// As it was published, with every digit, for saving.
     std::shared_ptr<const RawImage> pixels;
     QString problem;
     int slices = 1;
@@ -69,27 +95,23 @@ struct Picture {
     double low = 0;
     double high = 1;
     std::size_t notFinite = 0;
-    /// The region's, and its mean along each axis.
+    /// The region's, with its mean for each x and for each y.
     Statistics region;
-    QList<double> cutX;
-    QList<double> cutY;
+    QList<double> meanAtX;
+    QList<double> meanAtY;
+    bool darkSubtracted = false;
+    int averaged = 1;
+    /// Where a camera is saturated, or a mirror is at its stroke.
+    QList<QPoint> atLimit;
+    /// The widest, where it is a mirror's.
+    std::optional<Bounds> stroke;
+    /// For each lenslet, row by row, in pixels.
+    QList<QPointF> slopes;
 };
 
-/// Polls a stream, without a semaphore, and turns its frames into pictures. For one worker thread.
-class PictureSource {
-public:
-    /// Nothing if the last picture is still right.
-    std::optional<Picture> look(const ViewRequest& request);
-
-private:
-    bool refresh(const ViewRequest& request);
-    void readSlice(const Stream& stream, int slice);
-
-    ViewRequest m_request;
-    std::optional<Stream> m_stream;
-    std::uint64_t m_count = 0;
-    Instant m_changedAt;
-    Picture m_picture;
-};
+/// Works out the range, the colours and the region's figures, from the frame.
+void render(Picture& picture, const ViewRequest& request);
+/// One colour for each equal step of the range, with the scale in it.
+QImage colourBar(const ViewRequest& request);
 
 } // namespace kiloloop::ui

@@ -1,11 +1,15 @@
 #include "ui/panels/maps_panel.h"
 
+#include "realtime/telemetry.h"
+#include "ui/models/loop_facts.h"
+
 #include <QScrollArea>
 
 namespace kiloloop::ui {
 
-MapsPanel::MapsPanel(EngineLink& link)
-    : m_link(link), m_views{named("inputMap", new MapView{link}), named("outputMap", new MapView{link})} {
+MapsPanel::MapsPanel(EngineLink& link, Preferences& preferences)
+    : m_link(link), m_preferences(preferences),
+      m_views{named("inputMap", new MapView{link, preferences}), named("outputMap", new MapView{link, preferences})} {
     auto* page = new QWidget;
     page->setLayout(m_grid);
     m_grid->setContentsMargins({});
@@ -22,36 +26,65 @@ MapsPanel::MapsPanel(EngineLink& link)
 
 void MapsPanel::follow() {
     const LoopSummary& loop = m_link.selected();
-    const QString input = qt(loop.inputs.empty() ? textOf(loop.setting("input")) : loop.inputs.front());
-    const QString output = qt(textOf(loop.setting("output")));
-    m_views[0]->watch(input, "In: " + input, loop.setting("grid").is_array() ? Palette::Inferno : Palette::Viridis);
-    m_views[1]->watch(output, "Out: " + output, Palette::Diverging);
-    if (std::exchange(m_hasLoop, m_link.hasLoops()) != m_link.hasLoops()) arrange();
-    if (std::exchange(m_folder, m_link.folder().path()) != m_link.folder().path()) {
-        while (m_views.size() > 2) removeView(m_views.back());
+    std::string input = loop.inputs.empty() ? "" : loop.inputs.front();
+    std::string output = outputOf(loop);
+    if (m_link.replays()) { // A loop's recording has its rings, and not its camera.
+        input = ringName(loop.name, m_link.folder().has(ringName(loop.name, Ring::Slopes)) ? Ring::Slopes
+                                    : loop.control                                         ? Ring::Residual
+                                                                                           : Ring::Timing);
+        output = ringName(loop.name, Ring::Out);
     }
-    // A simulated telescope opens on its camera and its star.
+    const bool spots = !m_link.replays() && loop.setting(sensorKey(loop, input, "grid")).is_array();
+    m_views[0]->watch(qt(input), qt("In: " + input), {.palette = spots ? Palette::Inferno : Palette::Viridis});
+    m_views[1]->watch(qt(output), qt("Out: " + output), {.palette = Palette::Diverging, .range = RangeMode::Stroke});
+    if (std::exchange(m_hasLoop, m_link.hasLoops()) != m_link.hasLoops()) arrange();
+    if (m_link.live()) followAddedViews();
+}
+
+QString MapsPanel::addedKey() const {
+    return "maps/" + (m_link.status().demo ? "demo" : qt(m_link.status().streamDir));
+}
+
+QStringList MapsPanel::added() const {
+    if (const QVariant chosen = m_preferences[addedKey()]; chosen.isValid()) return chosen.toStringList();
+    // Until the operator chooses, a simulated telescope shows its star.
     const SimulatorStatus simulator = m_link.status().simulator.value_or(SimulatorStatus{});
-    if (std::exchange(m_simulated, simulator.strehl.has_value()) || !m_simulated) return;
-    const QString camera = qt(simulator.streams.at(0));
-    if (camera != input) addView(camera, Palette::Inferno);
-    addView(camera + "_star", Palette::Inferno, Scale::Log);
+    if (simulator.strehl) return {qt(simulator.streams.at(0) + "_star")};
+    return m_link.replays() && !m_link.hasLoops() ? qtList(m_link.folder().names()).mid(0, 4) : QStringList{};
 }
 
-void MapsPanel::addView(const QString& stream, Palette palette, Scale scale) {
-    if (std::any_of(m_views.begin() + 2, m_views.end(), [&](const MapView* view) { return view->stream() == stream; }))
-        return;
-    const QString name = "map:" + stream;
-    m_views.push_back(named(name, new MapView{m_link, [this, name] { removeView(findChild<QWidget*>(name)); }}));
-    m_views.back()->watch(stream, stream, palette, scale);
-    arrange();
+void MapsPanel::addView(const QString& stream) {
+    if (!added().contains(stream)) m_preferences.set(addedKey(), added() << stream);
+    followAddedViews();
 }
 
-void MapsPanel::removeView(QWidget* view) {
-    std::erase(m_views, view);
-    view->setObjectName({});
-    view->hide();
-    view->deleteLater();
+void MapsPanel::followAddedViews() {
+    if (std::exchange(m_added, added()) == added()) return;
+    std::vector<MapView*> before(m_views.begin() + 2, m_views.end());
+    m_views.resize(2);
+    for (const QString& stream : std::as_const(m_added)) {
+        if (const auto kept = std::ranges::find(before, stream, &MapView::stream); kept != before.end()) {
+            m_views.push_back(*kept);
+            before.erase(kept);
+            continue;
+        }
+        const auto close = [this, stream] {
+            QStringList others = added();
+            others.removeAll(stream);
+            m_preferences.set(addedKey(), others);
+            followAddedViews();
+        };
+        const bool star = stream.endsWith("_star");
+        m_views.push_back(named("map:" + stream, new MapView{m_link, m_preferences, close}));
+        m_views.back()->watch(
+            stream, stream,
+            {.palette = star ? Palette::Inferno : Palette::Viridis, .scale = star ? Scale::Log : Scale::Linear});
+    }
+    for (MapView* closed : before) {
+        closed->setObjectName({});
+        closed->hide();
+        closed->deleteLater();
+    }
     arrange();
 }
 

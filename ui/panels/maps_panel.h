@@ -9,26 +9,28 @@ namespace kiloloop::ui {
 /// The selected loop's input and output, and any other views.
 class MapsPanel : public QWidget {
 public:
-    explicit MapsPanel(EngineLink& link);
+    MapsPanel(EngineLink& link, Preferences& preferences);
 
-    /// Unless one that can be closed shows it already.
-    void addView(const QString& stream, Palette palette = Palette::Viridis, Scale scale = Scale::Linear);
+    /// Unless one that can be closed shows it already. It comes back whenever these streams are shown again.
+    void addView(const QString& stream);
     /// Of the busiest view, since the last call.
     std::size_t takeRedraws();
 
 private:
     void follow();
-    void removeView(QWidget* view);
+    void followAddedViews();
+    QString addedKey() const;
+    QStringList added() const;
     void arrange();
 
     EngineLink& m_link;
+    Preferences& m_preferences;
     QGridLayout* m_grid = new QGridLayout;
     QLabel* m_hint = new QLabel{"Double-click a stream to view it."};
     /// The input's and the output's come first.
     std::vector<MapView*> m_views;
     bool m_hasLoop = false;
-    bool m_simulated = false;
-    std::string m_folder;
+    QStringList m_added;
 };
 
 } // namespace kiloloop::ui

@@ -1,5 +1,6 @@
 #include "calibration/spectrum.h"
 #include "controller/filter.h"
+#include "parallel/executor.h"
 #include "realtime/telemetry.h"
 #include "ui/models/mode_history.h"
 #include "ui/models/ring_watch.h"

@@ -15,6 +15,8 @@ inline constexpr QColor kQuiet{0x8d, 0x99, 0xa8};
 inline constexpr QColor kGood{0x6c, 0xc6, 0x8a};
 inline constexpr QColor kWarning{0xf0, 0xb4, 0x4c};
 inline constexpr QColor kFault{0xf0, 0x76, 0x6c};
+/// Drawn over maps, since none of their palettes has it.
+inline constexpr QColor kMark{0x00, 0xf0, 0xd0};
 /// Okabe and Ito's, which colour-blind readers can tell apart.
 inline constexpr std::array<QColor, 6> kSeries{{{0x56, 0xb4, 0xe9},
                                                 {0xe6, 0x9f, 0x00},
