@@ -4,6 +4,7 @@
 #include "ui/models/mode_history.h"
 #include "ui/models/table_model.h"
 #include "ui/models/timing_history.h"
+#include "ui/panels/maps_panel.h"
 
 namespace kiloloop::test {
 
@@ -46,6 +47,95 @@ private slots:
         user.find<QAction>("map:<b>cube/saveFits")->trigger();
         user.pick(site.file("frame.fits"));
         QCOMPARE(valuesOf(readImage(site.file("frame.fits"))), (Values{5, 6, 7, 8}));
+    }
+
+    void aCameraIsShownLessItsDarkWithItsSlopesAndSaturatedPixels() {
+        Site site;
+        site.writeImage("dark.fits", {8, 4}, Values(32, 100));
+        Values frame(32, 100);
+        frame[8] = frame[13] = 4095;
+        site.create("in", {8, 4}, PixelType::U16);
+        site.start(mainLoop("slopes", "grid = [2, 1]\npitch = 4\ndark = 'dark.fits'"));
+        site.step(frame);
+        Operator user{site.session()};
+        ui::MapCanvas& canvas = user.find<ui::MapView>("inputMap")->canvas();
+        user.find<QAction>("inputMap/Subtract the loop's dark")->trigger();
+        Operator::see([&] { return canvas.caption() == "8x4, 2 saturated, less the dark"; }, "the dark");
+        QCOMPARE(canvas.picture().at({0, 1}), 3995);
+        QCOMPARE(canvas.picture().atLimit, (QList<QPoint>{{0, 1}, {5, 1}}));
+        QCOMPARE(canvas.picture().slopes, (QList<QPointF>{{-1.5, -0.5}, {-0.5, -0.5}}));
+
+        user.find<QAction>("inputMap/Average 30 pictures")->trigger();
+        QTest::qWait(500);
+        site.step(Values(32, 200));
+        Operator::see([&] { return canvas.caption().endsWith("mean of 2"); }, "the mean");
+        QCOMPARE(canvas.picture().at({0, 0}), 50);
+    }
+
+    void aZoomedMapPansAndTakesATarget() {
+        Site site;
+        site.create("in", {30, 30}).publish<float>(randomValues(900, 1));
+        site.writeImage("a.fits", {30, 30, 2}, randomValues(1800, 2));
+        site.start(mainLoop("extract", "matrix = 'a.fits'"));
+        Operator user{site.session()};
+        ui::MapCanvas& canvas = user.find<ui::MapView>("inputMap")->canvas();
+        Operator::see([&] { return canvas.picture().frame != nullptr; }, "the picture");
+        const QPoint middle = canvas.rect().center();
+        QWheelEvent notch{middle, {}, {}, {0, 120}, {}, {}, Qt::NoScrollPhase, false};
+        QApplication::sendEvent(&canvas, &notch);
+        Operator::see([&] { return canvas.picture().shown.width() == 20; }, "the zoom");
+        QTest::mousePress(&canvas, Qt::RightButton, {}, middle);
+        QTest::mouseMove(&canvas, middle + QPoint{150, -150});
+        QTest::mouseRelease(&canvas, Qt::RightButton);
+        Operator::see([&] { return canvas.picture().shown == QRect{0, 0, 20, 20}; }, "the pan");
+        QTest::mouseClick(&canvas, Qt::LeftButton, Qt::ControlModifier, {middle.x() + 2, 5});
+        QCOMPARE(canvas.target(), QPoint(10, 19));
+    }
+
+    void staleCountsFromTheLastFrameAndSparesTheMirrorOfAnOpenLoop() {
+        Site site;
+        furnish(site);
+        site.start(kControl);
+        site.step(Values{1, 2});
+        for (const char* name : {"in", "out"})
+            Stream{site.streams(), name, Stream::Access::Join}.header().writetime = {Timestamp::now().seconds - 500, 0};
+        Operator user{site.session()};
+        Operator::see([&] { return user.find<ui::MapView>("inputMap")->canvas().warning().contains("for 50"); },
+                      "the age");
+        user.seeInMap("outputMap", {0, 0});
+        QCOMPARE(user.find<ui::MapView>("outputMap")->canvas().warning(), "");
+    }
+
+    void addedMapsAndLockedRangesAreRemembered() {
+        Site site;
+        furnish(site);
+        site.create("other", {2});
+        site.start(kControl + "[[loop]]\nkind = 'extract'\ninput = 'other'\noutput = 'second'\nmatrix = 'a.fits'");
+        const auto seeRange = [](Operator& user, const char* stream, double high) {
+            const auto* view = user.find<ui::MapView>("inputMap");
+            Operator::see(
+                [&] {
+                    return view->stream() == stream && view->canvas().picture().frame &&
+                           view->canvas().picture().high == high;
+                },
+                "the range");
+        };
+        {
+            Operator user{site.session(), {}};
+            seeRange(user, "in", 0);
+            user.find<QAction>("inputMap/Locked range")->trigger();
+            user.click("inputMap/high");
+            user.type("inputMap/high", "77");
+            seeRange(user, "in", 77);
+            user.find<QTableView>("loops")->selectRow(1);
+            seeRange(user, "other", 0);
+            user.find<QTableView>("loops")->selectRow(0);
+            seeRange(user, "in", 77);
+            user.find<ui::MapsPanel>("Maps")->addView("other");
+        }
+        Operator user{site.session(), {}};
+        seeRange(user, "in", 77);
+        user.seeInMap("map:other", {0, 0});
     }
 
     void aLargeFrameIsBinnedWithoutLosingANanOrItsRange() {
