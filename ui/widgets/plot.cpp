@@ -71,6 +71,22 @@ void Plot::fitFromZero(QCPAxis& axis) {
     axis.setRange(0, 1.15 * axis.range().upper);
 }
 
+void Plot::fitLogarithmic(QCPAxis& axis, double ratio) {
+    double lowest = HUGE_VAL;
+    double highest = 0;
+    for (const QCPGraph* graph : axis.graphs()) {
+        bool found = false;
+        const QCPRange range = graph->getValueRange(found, QCP::sdPositive);
+        if (found) std::tie(lowest, highest) = std::pair{std::min(lowest, range.lower), std::max(highest, range.upper)};
+    }
+    // In steps of half a decade, so that the axis stands still.
+    const auto step = [](double value, double (*round)(double)) {
+        return std::pow(10, round(2 * std::log10(value)) / 2);
+    };
+    if (highest > 0)
+        axis.setRange(step(std::max(lowest, highest / ratio) / 1.01, std::floor), step(1.01 * highest, std::ceil));
+}
+
 QCPGraph* Plot::addLine(const QColor& colour, const QString& name, QCPAxisRect* rect) {
     if (rect == nullptr) rect = axisRect();
     QCPGraph* graph = addGraph(rect->axis(QCPAxis::atBottom), rect->axis(QCPAxis::atLeft));
@@ -108,6 +124,11 @@ void Plot::addMark(QCPAxis* axis, double value, const QString& label, double alo
     text->setPadding({3, 1, 3, 1});
     text->setPositionAlignment(Qt::AlignLeft | Qt::AlignTop);
     place(text->position, along);
+    // A label in the right half goes to the left of its line, so that the plot's edge cannot cut digits off it.
+    const QCPRange range = axis->range();
+    const double middle =
+        axis->scaleType() == QCPAxis::stLinear ? range.center() : std::sqrt(range.lower * range.upper);
+    if (upright && value > middle) text->setPositionAlignment(Qt::AlignRight | Qt::AlignTop);
 }
 
 void Plot::showLegend() {
@@ -118,7 +139,8 @@ void Plot::showLegend() {
     legend->setFont(smallFont());
     legend->setIconSize(10, 17);
     legend->setIconTextPadding(3);
-    legend->setMargins({40, 0, 2, 0});
+    legend->setMargins({8, 0, 2, 0});
+    legend->setColumnSpacing(3);
     legend->setFillOrder(QCPLegend::foColumnsFirst);
     plotLayout()->insertRow(0);
     plotLayout()->addElement(0, 0, legend);

@@ -105,7 +105,7 @@ void LatencyHistogram::present(const std::vector<Histogram::Bin>& bins, const Pe
     graph(0)->setData(microseconds, counts, true);
     clearItems();
     if (!bins.empty()) {
-        xAxis->setRange(microseconds.front() / 1.5, std::max(microseconds.back() * 8, microseconds.front() * 20));
+        xAxis->setRange(microseconds.front() / 1.5, std::max(microseconds.back() * 1.5, microseconds.front() * 20));
         yAxis->setRange(0.5, 3 * std::ranges::max(counts));
         double along = 0;
         for (const auto& [name, time] : {std::pair{"p50", percentiles.p50},
