@@ -73,7 +73,7 @@ MainWindow::~MainWindow() {
 void MainWindow::makePanels() {
     setCentralWidget(m_maps = named("Maps", new MapsPanel{m_link, m_preferences}));
     addPanels(Qt::BottomDockWidgetArea, 34,
-              {{"Modes", makeModesPanel(m_link)},
+              {{"Modes", makeModesPanel(m_link, m_preferences)},
                {"Timing", makeTimingPanel(m_link)},
                {"Calibrate", makeCalibrationPanel(m_link)},
                {"Jobs", makeJobsPanel()},

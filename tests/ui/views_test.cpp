@@ -1,15 +1,19 @@
+#include "controller/filter.h"
 #include "core/random.h"
 #include "image/fits.h"
 #include "operator.h"
-#include "ui/models/mode_history.h"
 #include "ui/models/table_model.h"
 #include "ui/models/timing_history.h"
+#include "ui/modes/mode_history.h"
 #include "ui/panels/maps_panel.h"
+#include "ui/widgets/timing_plots.h"
 
 namespace kiloloop::test {
 
 class ViewsTest : public QObject {
     Q_OBJECT
+
+    static inline const std::string kLoop = "[[loop]]\nname = 'main'\ninput = 'in'\noutput = 'out'\n";
 
 private slots:
     void anyStreamIsViewedMeasuredFrozenAndSaved() {
@@ -55,7 +59,7 @@ private slots:
         Values frame(32, 100);
         frame[8] = frame[13] = 4095;
         site.create("in", {8, 4}, PixelType::U16);
-        site.start(mainLoop("slopes", "grid = [2, 1]\npitch = 4\ndark = 'dark.fits'"));
+        site.start(kLoop + "kind = 'slopes'\ngrid = [2, 1]\npitch = 4\ndark = 'dark.fits'");
         site.step(frame);
         Operator user{site.session()};
         ui::MapCanvas& canvas = user.find<ui::MapView>("inputMap")->canvas();
@@ -76,7 +80,7 @@ private slots:
         Site site;
         site.create("in", {30, 30}).publish<float>(randomValues(900, 1));
         site.writeImage("a.fits", {30, 30, 2}, randomValues(1800, 2));
-        site.start(mainLoop("extract", "matrix = 'a.fits'"));
+        site.start(kLoop + "kind = 'extract'\nmatrix = 'a.fits'");
         Operator user{site.session()};
         ui::MapCanvas& canvas = user.find<ui::MapView>("inputMap")->canvas();
         Operator::see([&] { return canvas.picture().frame != nullptr; }, "the picture");
@@ -168,15 +172,40 @@ private slots:
                              "\"ao: Swapped\"\n");
     }
 
-    void modesKeepTheirOpenSpectrumAfterClosing() {
+    void modesKeepTheirOpenSpectrumAndEstimateItWhileClosed() {
         ui::ModeHistory history;
-        for (const double size : {8.0, 2.0}) {
-            history.setClosed(size == 2);
-            for (int frame = 0; frame < 2000; ++frame) history.add(Exact{0, frame % 2 == 0 ? size : -size});
+        const Filter filter = Filter::integrator(0.4, 0);
+        const Values air = randomValues(6000, 1);
+        Exact applied(2);
+        for (std::size_t frame = 0; frame < air.size(); ++frame) {
+            const bool closed = frame >= 3000;
+            const double residual = air[frame] + applied[applied.size() - 2];
+            applied.push_back(closed ? applied.back() - 0.4 * residual : 0);
+            const auto time = static_cast<double>(frame + 1);
+            history.addClosed(closed, time);
+            history.addApplied(Exact{0, applied.back()}, time);
+            history.addResidual(Exact{0, residual}, time);
+            history.settle(false);
         }
-        const ui::ModeHistory::View view = history.view(1);
-        QCOMPARE(view.rms, (QList<double>{0, 2}));
-        VERIFY_BELOW(std::abs(view.open.back() / view.closed.back() - 16), 1e-3);
+        const ui::ModeHistory::View view = history.view(1, 2);
+        VERIFY_BELOW(std::abs(view.openRms[1] - 1 / std::sqrt(3)), 0.03);
+        QVERIFY(view.rms[1] > 1.1 * view.openRms[1]); // An integrator only adds to white noise.
+        for (const int bin : {4, 30, 100}) {
+            const double predicted = filter.rejection({.delay = 2}, bin / 256.0);
+            VERIFY_BELOW(std::abs(view.closed[bin] / view.estimated[bin] / predicted - 1), 0.15);
+            VERIFY_BELOW(std::abs(std::log(view.closed[bin] / view.open[bin] / predicted)), 1);
+        }
+    }
+
+    void theHistogramCutsNoDigitOffItsSlowestFrame() {
+        ui::LatencyHistogram plot;
+        plot.resize(250, 150);
+        plot.present({{10, 1000}, {38127.7, 1}}, {10, 10, 10, 38127.7});
+        plot.grab();
+        const auto* label = qobject_cast<QCPItemText*>(plot.item());
+        QCOMPARE(label->text(), "max 38127.7");
+        QVERIFY(label->right->pixelPosition().x() <= plot.axisRect()->right() &&
+                label->left->pixelPosition().x() >= plot.axisRect()->left());
     }
 
     void theTableModelFollowsAnyChangeOfRows() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QComboBox>
 #include <QSettings>
 
 namespace kiloloop::ui {
@@ -14,6 +15,13 @@ public:
     QVariant operator[](const QString& key) const { return m_values.value(key); }
     void set(const QString& key, const QVariant& value) {
         if (std::exchange(m_values[key], value) != value && m_lasting) QSettings{}.setValue("preferences", m_values);
+    }
+
+    /// Restores the box's choice, and keeps it from now on, under the box's name.
+    void bind(QComboBox& box) {
+        if (const int kept = box.findText((*this)[box.objectName()].toString()); kept >= 0) box.setCurrentIndex(kept);
+        QObject::connect(&box, &QComboBox::currentTextChanged,
+                         [this, name = box.objectName()](const QString& text) { set(name, text); });
     }
 
 private:

@@ -21,13 +21,13 @@ public:
         return true;
     }
 
-    /// Hands over each new slice's values.
-    void catchUp(const std::function<void(std::span<const double>)>& visit) {
+    /// Hands over each new slice's values, and when its frame was acquired.
+    void catchUp(const std::function<void(std::span<const double>, double)>& visit) {
         if (!m_follower) return;
         std::vector<double> values(m_stream->layout().frameShape().elements());
         m_follower->catchUp([&](const FollowedFrame& frame) {
             decodePixels<double>(m_stream->layout().type, frame.pixels.data(), values);
-            visit(values);
+            visit(values, frame.times.acquired.inSeconds());
         });
     }
 

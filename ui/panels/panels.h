@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/models/engine_link.h"
+#include "ui/models/preferences.h"
 
 #include <QWidget>
 
@@ -11,7 +12,7 @@ QWidget* makeLoopsPanel(EngineLink& link);
 QWidget* makeSettingsPanel(EngineLink& link);
 QWidget* makeStreamsPanel(EngineLink& link, const std::function<void(const QString& stream)>& view);
 QWidget* makeTimingPanel(EngineLink& link);
-QWidget* makeModesPanel(EngineLink& link);
+QWidget* makeModesPanel(EngineLink& link, Preferences& preferences);
 QWidget* makeCalibrationPanel(EngineLink& link);
 QWidget* makeDevicesPanel(EngineLink& link);
 QWidget* makeEventsPanel(EngineLink& link);

@@ -50,7 +50,7 @@ private:
                 events = m_exportEvents]() -> Delivery {
             if (m_ring.aim(folder, ringName(loop.name, Ring::Timing), RingFollower::From::Oldest) || clearing)
                 m_history.clear();
-            m_ring.catchUp([this](std::span<const double> record) { m_history.add(record); });
+            m_ring.catchUp([this](std::span<const double> record, double /*acquired*/) { m_history.add(record); });
 
             const std::string csv = exportTo.empty() ? "" : m_history.toCsv(loop.name, *events);
             return [=, this, frames = columns > 0 ? m_history.worstOfEach(columns, now) : std::vector<TimingRecord>{},

@@ -162,13 +162,16 @@ Json Playback::ask(const Json& request) {
             std::span{m_log.events}.subspan(std::min(request.value("since", std::size_t{0}), m_log.events.size()));
         return {{"events", jsonArray(unheard, [](const Event& event) { return toJson(event); })}};
     }
-    if (command != "image") throw SetupError{"A recording takes no commands."};
+    const bool gains = command == "gains" && !request.contains("gains");
+    if (command != "image" && !gains) throw SetupError{"A recording takes no commands."};
     LoopSettings& settings = loopIn(request).settings;
-    const std::string key = textOf(fieldOf(request, "key"));
+    const std::string key = gains ? "modal_gains" : textOf(fieldOf(request, "key"));
     for (const ImageKey each : settings.imageKeys()) {
         if (settings.keyName(each) == key && settings[each] && !settings[each].image)
             settings[each].load(m_folder.folder());
     }
+    if (gains)
+        return {{"gains", settings[Role::ModalGains] ? imageAnswer(settings, key, {})["values"] : Json::array()}};
     return imageAnswer(settings, key,
                        request.contains("index") ? std::optional{request["index"].get<std::size_t>()} : std::nullopt);
 }
