@@ -12,6 +12,8 @@ kiloloop_layer(ui FOLDER ${CMAKE_CURRENT_SOURCE_DIR} USES service jobs tracks
             panels/axpy_page.cpp panels/bench_page.cpp panels/calibration_panel.cpp panels/devices_panel.cpp
             panels/events_panel.cpp panels/loops_panel.cpp panels/maps_panel.cpp panels/new_loop_dialog.cpp
             panels/settings_panel.cpp panels/streams_panel.cpp panels/timing_panel.cpp panels/tracks_page.cpp
+            trends/live_trends.cpp trends/recorded_trends.cpp trends/trend_history.cpp trends/trend_plot.cpp
+            trends/trends_panel.cpp
             widgets/alarm_bar.cpp widgets/answer_line.cpp widgets/dialogs.cpp widgets/helpers.cpp
             widgets/image_field.cpp widgets/input_guard.cpp widgets/job_bar.cpp widgets/notice.cpp widgets/plot.cpp
             widgets/table.cpp widgets/theme.cpp widgets/timing_plots.cpp widgets/toolbar.cpp

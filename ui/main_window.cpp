@@ -15,7 +15,7 @@
 namespace kiloloop::ui {
 namespace {
 
-const QStringList kBottomPanels{"Timing", "Modes", "Calibrate", "Jobs", "Events"};
+const QStringList kBottomPanels{"Trends", "Modes", "Timing", "Calibrate", "Jobs", "Events"};
 
 Path screenshotOf(const QString& panel, const Path& folder) {
     return folder / (panel.toLower().toStdString() + ".png");
@@ -73,7 +73,8 @@ MainWindow::~MainWindow() {
 void MainWindow::makePanels() {
     setCentralWidget(m_maps = named("Maps", new MapsPanel{m_link, m_preferences}));
     addPanels(Qt::BottomDockWidgetArea, 34,
-              {{"Modes", makeModesPanel(m_link, m_preferences)},
+              {{"Trends", makeTrendsPanel(m_link, m_preferences)},
+               {"Modes", makeModesPanel(m_link, m_preferences)},
                {"Timing", makeTimingPanel(m_link)},
                {"Calibrate", makeCalibrationPanel(m_link)},
                {"Jobs", makeJobsPanel()},

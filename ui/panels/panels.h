@@ -5,12 +5,18 @@
 
 #include <QWidget>
 
+namespace kiloloop {
+class Playback;
+}
+
 /// The console's panels. Each watches the link and commands through it, and none knows another.
 namespace kiloloop::ui {
 
 QWidget* makeLoopsPanel(EngineLink& link);
 QWidget* makeSettingsPanel(EngineLink& link);
 QWidget* makeStreamsPanel(EngineLink& link, const std::function<void(const QString& stream)>& view);
+/// With a `playback`, it shows the whole of that.
+QWidget* makeTrendsPanel(EngineLink& link, Preferences& preferences, const Playback* playback = nullptr);
 QWidget* makeTimingPanel(EngineLink& link);
 QWidget* makeModesPanel(EngineLink& link, Preferences& preferences);
 QWidget* makeCalibrationPanel(EngineLink& link);
