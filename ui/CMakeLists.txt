@@ -10,8 +10,9 @@ kiloloop_layer(ui FOLDER ${CMAKE_CURRENT_SOURCE_DIR} USES service jobs tracks
             modes/filters_in_force.cpp modes/gain_blocks.cpp modes/mode_history.cpp modes/mode_plots.cpp
             modes/modes_panel.cpp
             panels/axpy_page.cpp panels/bench_page.cpp panels/calibration_panel.cpp panels/devices_panel.cpp
-            panels/events_panel.cpp panels/loops_panel.cpp panels/maps_panel.cpp panels/new_loop_dialog.cpp
-            panels/settings_panel.cpp panels/streams_panel.cpp panels/timing_panel.cpp panels/tracks_page.cpp
+            panels/events_panel.cpp panels/loops_panel.cpp panels/maps_panel.cpp panels/mirror_panel.cpp
+            panels/new_loop_dialog.cpp panels/settings_panel.cpp panels/streams_panel.cpp panels/timing_panel.cpp
+            panels/tracks_page.cpp
             trends/live_trends.cpp trends/recorded_trends.cpp trends/trend_history.cpp trends/trend_plot.cpp
             trends/trends_panel.cpp
             widgets/alarm_bar.cpp widgets/answer_line.cpp widgets/dialogs.cpp widgets/helpers.cpp

@@ -15,7 +15,7 @@
 namespace kiloloop::ui {
 namespace {
 
-const QStringList kBottomPanels{"Trends", "Modes", "Timing", "Calibrate", "Jobs", "Events"};
+const QStringList kBottomPanels{"Trends", "Modes", "Timing", "Mirror", "Calibrate", "Jobs", "Events"};
 
 Path screenshotOf(const QString& panel, const Path& folder) {
     return folder / (panel.toLower().toStdString() + ".png");
@@ -76,6 +76,7 @@ void MainWindow::makePanels() {
               {{"Trends", makeTrendsPanel(m_link, m_preferences)},
                {"Modes", makeModesPanel(m_link, m_preferences)},
                {"Timing", makeTimingPanel(m_link)},
+               {"Mirror", makeMirrorPanel(m_link)},
                {"Calibrate", makeCalibrationPanel(m_link)},
                {"Jobs", makeJobsPanel()},
                {"Events", makeEventsPanel(m_link)}});

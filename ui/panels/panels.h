@@ -19,6 +19,7 @@ QWidget* makeStreamsPanel(EngineLink& link, const std::function<void(const QStri
 QWidget* makeTrendsPanel(EngineLink& link, Preferences& preferences, const Playback* playback = nullptr);
 QWidget* makeTimingPanel(EngineLink& link);
 QWidget* makeModesPanel(EngineLink& link, Preferences& preferences);
+QWidget* makeMirrorPanel(EngineLink& link);
 QWidget* makeCalibrationPanel(EngineLink& link);
 QWidget* makeDevicesPanel(EngineLink& link);
 QWidget* makeEventsPanel(EngineLink& link);

@@ -14,12 +14,12 @@ void JobBar::showProgress(bool running) {
     m_bar->setVisible(running);
     m_cancel->setVisible(running);
     const std::scoped_lock lock{m_mutex};
-    m_bar->setValue(static_cast<int>(100 * m_fraction));
-    m_bar->setFormat(m_doing + "  %p%");
+    m_bar->setValue(std::isnan(m_fraction) ? 100 : static_cast<int>(100 * m_fraction));
+    m_bar->setFormat(std::isnan(m_fraction) ? m_doing : m_doing + "  %p%");
 }
 
 void JobBar::run(Job job) {
-    if (m_timer.isActive()) return;
+    if (running()) return;
     m_cancelled = false;
     m_fraction = 0;
     m_notice->tell({});

@@ -14,7 +14,7 @@ namespace kiloloop::ui {
 /// Runs one job at a time on a thread of its own, and shows its progress, a way to cancel it, and how it ended.
 class JobBar : public QWidget {
 public:
-    /// It returns what is then to be done on the GUI thread.
+    /// A job with no end reports a fraction of NaN. It returns what is then to be done on the GUI thread.
     using Job = std::function<Delivery(const Progress&)>;
 
     JobBar();
@@ -23,6 +23,7 @@ public:
     /// Ignored while another runs.
     void run(Job job);
     void cancel() { m_cancelled = true; }
+    bool running() const { return m_timer.isActive(); }
     Notice& notice() const { return *m_notice; }
 
 private:
