@@ -123,7 +123,7 @@ kiloloop_layer(config USES simulator LINKS tomlplusplus::tomlplusplus
 target_link_libraries(kiloloop_config PUBLIC nlohmann_json::nlohmann_json)
 
 kiloloop_layer(service USES config record LINKS PkgConfig::OpenBlas
-    SOURCES calibrating/calibration_commands.cpp calibrating/calibration_folder.cpp calibrating/loop_calibration.cpp
+    SOURCES calibrating/calibration_commands.cpp calibrating/loop_calibration.cpp
             calibrating/measuring_fields.cpp calibrating/report.cpp commands.cpp demo.cpp doctor.cpp engine.cpp
             loop_images.cpp loop_recording.cpp playback/playback.cpp playback/recorded_log.cpp
             recorded_night.cpp recording_notes.cpp saved_configuration.cpp session.cpp

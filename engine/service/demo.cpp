@@ -9,7 +9,7 @@ namespace {
 /// A fast wind and a shaking telescope, on which prediction shows what it gains.
 const Weather kNight{.turbulence = 0.8, .wind = 4, .vibrations = {{60, 0.15}}};
 constexpr double kPokeMicrons = 0.1;
-constexpr float kStrokeMicrons = 4;
+
 constexpr std::size_t kLenslets = telescope::kLenslets;
 
 } // namespace
@@ -20,7 +20,7 @@ Configuration demoConfiguration() {
     mirror.wiring.name = "dm";
     mirror.wiring.inputs = {"dm_flat", "dm_loop", "dm_disturbance"};
     mirror.wiring.output = "mirror";
-    mirror.stroke = Bounds{-kStrokeMicrons, kStrokeMicrons};
+    mirror.stroke = Bounds{-telescope::kStrokeMicrons, telescope::kStrokeMicrons};
 
     LoopSettings control;
     control.wiring = {.name = "ao", .kind = LoopKind::Control, .inputs = {"camera"}, .output = "dm_loop"};

@@ -50,6 +50,8 @@ inline constexpr unsigned kLenslets = 10;
 inline constexpr unsigned kPitch = 8;
 /// Counts: the camera's bias and three times its read noise.
 inline constexpr double kThreshold = 109;
+/// Enough for any weather that it can be corrected in.
+inline constexpr float kStrokeMicrons = 4;
 
 /// 1 for each subaperture that is at least half lit.
 Image validLenslets();

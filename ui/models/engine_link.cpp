@@ -158,7 +158,7 @@ void EngineLink::dispatch(const std::string& command, const Json& fields, const 
     if (command == "open" || command == "close" || command == "zero") return m_mirror.start(ask);
     if (command == "start") return sendStart(textOf(fieldOf(fields, "loop")), ask);
     if (command == "stop") return sendStop(textOf(fieldOf(fields, "loop")), ask);
-    if (command == "take" || command == "calibrate" || isQuestion(command, fields)) return m_others.start(ask);
+    if (command == "take" || isQuestion(command, fields)) return m_others.start(ask);
     if (!isTuning(command, fields) || m_tuningBehindLoads != 0) return sendChange(fields, ask);
     m_tuning.start(ask);
 }

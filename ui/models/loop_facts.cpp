@@ -29,6 +29,10 @@ const LoopSummary* mirrorWithChannel(const EngineStatus& status, const std::stri
     return mirror != status.loops.end() ? &*mirror : nullptr;
 }
 
+QString textOfSetting(const Json& value) {
+    return qt(value.is_string() || value.is_null() ? textOf(value) : compactJson(value));
+}
+
 std::string outputOf(const LoopSummary& loop) {
     return textOf(loop.setting("output"));
 }

@@ -19,6 +19,8 @@ const LoopSummary* writerOf(const EngineStatus& status, const std::string& strea
 /// The mirror that has that stream for a channel; null if there is none.
 const LoopSummary* mirrorWithChannel(const EngineStatus& status, const std::string& stream);
 
+/// As it would be typed; empty where it is not set.
+QString textOfSetting(const Json& value);
 std::string outputOf(const LoopSummary& loop);
 /// The name of a sensor's key, which is INPUT.KEY where the loop has several.
 std::string sensorKey(const LoopSummary& loop, const std::string& input, std::string_view key);

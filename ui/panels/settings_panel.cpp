@@ -1,5 +1,6 @@
 #include "config/configuration.h"
 #include "config/loop_keys.h"
+#include "ui/models/loop_facts.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/answer_line.h"
 #include "ui/widgets/helpers.h"
@@ -15,10 +16,6 @@ namespace kiloloop::ui {
 namespace {
 
 constexpr int kGainSteps = 100;
-
-QString textOfSetting(const Json& value) {
-    return qt(value.is_string() || value.is_null() ? textOf(value) : compactJson(value));
-}
 
 QString helpFor(const LoopKey& key) {
     return qt(key.help) + (key.needsRestart() ? ". Stop the loop to change it." : ".");

@@ -124,6 +124,7 @@ Json calibrateLoop(Engine& engine, Loop& loop, const MeasuringFields& fields, In
         warn(engine, loop, result.response);
         answer = toJson(result.response);
         answer["modes"] = result.modeCount();
+        answer["singular_values"] = result.singularValues;
         answer["folder"] = folder.string();
         answer["took_reference"] =
             std::ranges::any_of(result.references, [](const auto& image) { return image != nullptr; });
