@@ -3,6 +3,7 @@
 #include "ui/models/loop_facts.h"
 #include "ui/panels/maps_panel.h"
 #include "ui/panels/panels.h"
+#include "ui/replay_window.h"
 #include "ui/widgets/alarm_bar.h"
 #include "ui/widgets/dialogs.h"
 
@@ -67,6 +68,7 @@ MainWindow::MainWindow(Session& session, QSize size)
 MainWindow::~MainWindow() {
     m_preferences.set("geometry", saveGeometry());
     m_preferences.set("layout", saveState());
+    qDeleteAll(findChildren<QMainWindow*>());
     deletePanels();
 }
 
@@ -99,7 +101,19 @@ void MainWindow::makeTop() {
     setMenuWidget(top);
 }
 
-void MainWindow::replay(const QString& /*path*/) {}
+void MainWindow::replay(const QString& path) {
+    m_opening.start([this, path] {
+        try {
+            deliver(this, [this, path, playback = std::make_shared<Playback>(path.toStdString())] {
+                auto* window = new ReplayWindow{playback, path, m_alarms, m_menus->toolbarActions().openAll};
+                window->setParent(this, Qt::Window);
+                window->show();
+            });
+        } catch (const std::exception& error) {
+            deliver(this, [this, why = qt(describe(error))] { m_alarms.hear({.refusal = why}); });
+        }
+    });
+}
 
 void MainWindow::follow() {
     const EngineStatus& status = m_link.status();

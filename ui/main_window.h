@@ -40,6 +40,8 @@ private:
     std::unique_ptr<Menus> m_menus;
     QTimer m_second;
     std::size_t m_redrawsPerSecond = 0;
+    /// A night's folder is slow to list.
+    QThreadPool m_opening;
 };
 
 } // namespace kiloloop::ui

@@ -37,6 +37,7 @@ public:
              makeButton("Reset", "Clear the percentiles and the slowest frames", [this] { reset(); }),
              makeButton("Export CSV…", "The last ten seconds' frames, and the slowest", [this] { exportCsv(); })}));
         column->addWidget(pages, 1);
+        findChild<QWidget*>("Reset")->setHidden(link.replays());
         connect(&link, &EngineLink::statusChanged, this, &TimingPanel::askForHistogram);
     }
 

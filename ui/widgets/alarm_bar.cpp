@@ -18,6 +18,7 @@ AlarmBar::AlarmBar(Alarms& alarms)
     connect(&m_due, &QTimer::timeout, this, &AlarmBar::list);
     connect(&alarms, &Alarms::changed, this, [this] { m_due.start(0); });
     hide();
+    m_due.start(0);
 }
 
 QWidget* AlarmBar::lineFor(const Alarms::Alarm& alarm) {
