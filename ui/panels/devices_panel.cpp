@@ -1,5 +1,5 @@
 #include "core/text.h"
-#include "device/inventory.h"
+#include "device/gpu_health.h"
 #include "mvm/cpu/row_kernels.h"
 #include "service/doctor.h"
 #include "ui/panels/panels.h"
@@ -27,27 +27,45 @@ QString deviceSection(const std::string& device, const std::string& model, Prope
                       std::span<const LoopSummary> loops) {
     std::vector<std::string> here;
     for (const LoopSummary& loop : loops) {
-        if (loop.running() && std::ranges::count(loop.devices, device) != 0) here.push_back(loop.name);
+        const auto place = static_cast<std::size_t>(std::ranges::find(loop.devices, device) - loop.devices.begin());
+        if (!loop.running() || place == loop.devices.size()) continue;
+        const int held = place < loop.multiprocessors.size() ? loop.multiprocessors[place] : 0;
+        here.push_back(held > 0 ? fmt::format("{} ({} multiprocessors)", loop.name, held) : loop.name);
     }
-    properties.emplace_back("Loops", here.empty() ? "none" : fmt::format("{}", fmt::join(here, ", ")));
+    properties.emplace(properties.begin(), "Loops", here.empty() ? "none" : fmt::format("{}", fmt::join(here, ", ")));
     QString html = "<p><b>" + escaped(device) + "</b> " + escaped(model) + "</p><table>";
     for (const auto& [name, value] : properties)
         html += QString{"<tr><td class=quiet>%1&nbsp;&nbsp;</td><td>%2</td></tr>"}.arg(name, escaped(value));
     return html + "</table>";
 }
 
+std::string figureText(std::optional<unsigned> figure, const char* unit, unsigned per = 1) {
+    return figure ? fmt::format("{}{}", *figure / per, unit) : "unknown";
+}
+
+std::string throttlingText(const GpuHealth& health) {
+    if (!health.throttledBy) return "unknown";
+    return health.throttledBy->empty() ? "none" : fmt::format("⚠ by {}", fmt::join(*health.throttledBy, " and "));
+}
+
 QString describeDevices(std::span<const LoopSummary> loops) {
     QString html;
     for (const GpuInfo& gpu : gpuInventory().gpus) {
-        html += deviceSection(DeviceId{gpu.index}.name(), gpu.name,
-                              {{"Compute capability", fmt::format("{}.{}", gpu.major, gpu.minor)},
-                               {"Memory", memoryText(gpuBytesInUse(gpu.index), gpu.memoryBytes)},
-                               {"Multiprocessors", std::to_string(gpu.multiprocessors)},
-                               {"Clocks", fmt::format("{} MHz, memory {} MHz", gpu.clockMhz, gpu.memoryClockMhz)},
-                               {"L2 cache", formatBytes(static_cast<double>(gpu.l2Bytes))},
-                               {"PCI address", gpu.pciAddress},
-                               {"Driver", gpu.driver}},
-                              loops);
+        const GpuHealth health = healthOf(gpu);
+        html += deviceSection(
+            DeviceId{gpu.index}.name(), gpu.name,
+            {{"Load", figureText(health.loadPercent, "%") + ", " + figureText(health.milliwatts, " W", 1000)},
+             {"Temperature", figureText(health.celsius, " °C")},
+             {"Clock", fmt::format("{} of {} MHz", figureText(health.clockMhz, ""), gpu.clockMhz)},
+             {"Memory clock", fmt::format("{} of {} MHz", figureText(health.memoryClockMhz, ""), gpu.memoryClockMhz)},
+             {"Throttling", throttlingText(health)},
+             {"Memory", memoryText(health.bytesInUse, gpu.memoryBytes)},
+             {"Multiprocessors", std::to_string(gpu.multiprocessors)},
+             {"Compute capability", fmt::format("{}.{}", gpu.major, gpu.minor)},
+             {"L2 cache", formatBytes(static_cast<double>(gpu.l2Bytes))},
+             {"PCI address", gpu.pciAddress},
+             {"Driver", gpu.driver}},
+            loops);
     }
     if (gpuInventory().gpus.empty()) html += "<p><b>No GPU</b>: " + escaped(gpuInventory().whyNone) + ".</p>";
     const CpuInfo cpu = cpuInfo();
@@ -71,7 +89,7 @@ QString describeFindings(const StreamFolder& folder) {
 
 class DevicesPanel : public QTextBrowser {
 public:
-    explicit DevicesPanel(EngineLink& link) : m_link(link), m_feed(3s, [this] { return planLook(); }) {
+    explicit DevicesPanel(EngineLink& link) : m_link(link), m_feed(1s, [this] { return planLook(); }) {
         setFrameShape(NoFrame);
         document()->setDefaultStyleSheet(
             QString{"p { margin: 4px 0 2px 0 } .quiet { color: %1 } .warning { color: %2 }"}.arg(
@@ -82,7 +100,6 @@ public:
     }
 
 private:
-    /// Only while it is in sight: asking a GPU for its free memory opens a context on it.
     Task planLook() {
         if (!isVisible() || m_link.folder().path().empty()) return {};
         return [this, loops = m_link.loops(), folder = m_link.folder()]() -> Delivery {
