@@ -1,8 +1,8 @@
 #include "config/configuration.h"
 #include "config/loop_keys.h"
-#include "core/text.h"
 #include "device/inventory.h"
 #include "loop/building/preview.h"
+#include "ui/models/loop_facts.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/helpers.h"
 #include "ui/widgets/image_field.h"
@@ -11,9 +11,51 @@
 #include <QCheckBox>
 #include <QDialog>
 #include <QFormLayout>
+#include <QTabWidget>
 
 namespace kiloloop::ui {
 namespace {
+
+/// Fields for some of a loop's keys, of which it shows those that apply.
+class KeyForm : public QWidget {
+public:
+    /// Each key comes with the text for its empty field.
+    KeyForm(const EngineLink& link, std::initializer_list<std::pair<const char*, const char*>> keys) {
+        m_form->setContentsMargins(2, 2, 2, 2);
+        for (const auto& [key, hint] : keys) {
+            const LoopKey& declared = loopKeyNamed(key);
+            auto* picker = declared.name == "input" || declared.name == "output" ? new StreamField{link} : nullptr;
+            QLineEdit* line = picker != nullptr           ? picker->lineEdit()
+                              : declared.codec.takesImage ? new ImageField{link}
+                                                          : new QLineEdit;
+            named(key, line, qt(declared.help))->setPlaceholderText(hint);
+            m_fields.push_back({declared, picker != nullptr ? static_cast<QWidget*>(picker) : line, line});
+            m_form->addRow(key, m_fields.back().widget);
+        }
+    }
+
+    Json keysFor(Stages stages) {
+        Json keys = Json::object();
+        for (const auto& [key, widget, line] : m_fields) {
+            const bool isName = key.name == "name" || widget != line;
+            const std::string text = line->text().trimmed().toStdString();
+            m_form->setRowVisible(widget, key.appliesTo(stages));
+            if (key.appliesTo(stages) && !text.empty())
+                keys[std::string{key.name}] = isName ? Json(text) : parseTypedValue(text);
+        }
+        return keys;
+    }
+
+private:
+    struct Field {
+        const LoopKey& key;
+        QWidget* widget;
+        QLineEdit* line;
+    };
+
+    QFormLayout* m_form = new QFormLayout{this};
+    std::vector<Field> m_fields;
+};
 
 class NewLoopDialog : public QDialog {
 public:
@@ -22,81 +64,72 @@ public:
         setWindowTitle("New loop");
         setObjectName("newLoop");
         setAttribute(Qt::WA_DeleteOnClose);
-        setMinimumWidth(480);
+        setMinimumWidth(720);
         for (const std::string_view kind : kLoopKindNames) m_kind->addItem(qt(kind));
-        m_form->addRow("Kind", named("kind", m_kind, qt(loopKeyNamed("kind").help).replace("; ", "\n")));
-        addText("name", "Name", new QLineEdit, "the output's");
-        addStream("input", "Input stream");
-        addText("channels", "Channels", new QLineEdit, "streams to add up, as [flat, loop]");
-        addStream("output", "Output stream");
-        addText("shape", "Shape", new QLineEdit, "as [50, 50], if none of its streams exists yet");
-        addText("matrix", "Matrix", new ImageField{link}, "a FITS or .npy file, or stream:NAME");
-        addText("modes", "Modes", new ImageField{link}, "none");
-        addText("grid", "Grid", new QLineEdit, "subapertures, as [10, 10]");
-        addText("pitch", "Pitch", new QLineEdit, "pixels across each");
-        addText("threshold", "Threshold", new QLineEdit, "0 counts");
-        addText("dark", "Dark", new ImageField{link}, "none");
-        addText("reference", "Reference", new ImageField{link}, "none");
-        addText("stroke", "Stroke", new QLineEdit, "± this; a control loop and a mirror need it");
-        m_form->addRow("", m_normalize);
-        QBoxLayout* devices = rowOf({});
+        named("kind", m_kind, qt(loopKeyNamed("kind").help).replace("; ", "\n"));
+        m_sensors->setCornerWidget(m_addSensor);
+        connect(m_sensors, &QTabWidget::tabCloseRequested, this, [this](int tab) { delete m_sensors->widget(tab); });
+        addSensor();
+        QBoxLayout* header = rowOf({new QLabel{"kind"}, m_kind, nullptr, m_devicesLabel});
         for (int gpu = -1; gpu < std::ssize(gpuInventory().gpus); ++gpu) {
             const QString name = qt((gpu < 0 ? DeviceId{} : DeviceId{gpu}).name());
-            devices->addWidget(m_devices.emplace_back(named(name, new QCheckBox{name})));
+            header->addWidget(m_devices.emplace_back(named(name, new QCheckBox{name})));
         }
-        devices->addWidget(new QLabel{"(with none, the fastest is chosen)"}, 1);
-        m_form->addRow("Devices", m_deviceRow = devices);
+        connect(m_own->findChild<QLineEdit*>("output"), &QLineEdit::textChanged, this,
+                &NewLoopDialog::takeStrokeOfMirror);
 
         m_create = makeButton("Create", "Add the loop and start it; a control loop starts open", [this] { create(); });
         m_create->setDefault(true);
         m_create->setEnabled(false);
-        m_notice->setMinimumHeight(4 * fontMetrics().height());
+        m_notice->setMinimumHeight(3 * fontMetrics().height());
+        QBoxLayout* body = rowOf({m_sensors, m_own});
+        body->setStretch(0, 1);
+        body->setStretch(1, 1);
         auto* column = new QVBoxLayout{this};
-        column->addLayout(m_form);
+        column->addLayout(header);
+        column->addLayout(body);
         column->addWidget(m_notice, 1);
         column->addLayout(rowOf({nullptr, makeButton("Cancel", {}, [this] { reject(); }), m_create}));
     }
 
 private:
-    struct Field {
-        QString key;
-        QWidget* widget;
-        QLineEdit* line;
-    };
-
-    void addText(const QString& key, const QString& label, QLineEdit* line, const QString& placeholder) {
-        line->setPlaceholderText(placeholder);
-        m_form->addRow(label, named(key, line, qt(loopKeyNamed(key.toStdString()).help)));
-        m_fields.push_back({key, line, line});
+    void addSensor() {
+        auto* form = new KeyForm{m_link,
+                                 {{"input", "the camera's stream"},
+                                  {"grid", "for a Shack-Hartmann, as [10, 10]"},
+                                  {"pitch", "pixels across each subaperture"},
+                                  {"threshold", "0 counts"},
+                                  {"dark", "none"},
+                                  {"reference", "none"},
+                                  {"normalize", "true for a pyramid"}}};
+        const QString name = QString{"Sensor %1"}.arg(++m_sensorsMade);
+        m_sensors->setCurrentIndex(m_sensors->addTab(named(name, form), name));
     }
 
-    void addStream(const QString& key, const QString& label) {
-        auto* picker = new StreamField{m_link};
-        m_form->addRow(label, picker);
-        m_fields.push_back({key, picker, named(key, picker->lineEdit())});
+    /// A channel begins with its mirror's stroke, which does not outlast the choice of another output.
+    void takeStrokeOfMirror(const QString& output) {
+        auto* stroke = m_own->findChild<QLineEdit*>("stroke");
+        const LoopSummary* mirror = mirrorWithChannel(m_link.status(), output.trimmed().toStdString());
+        if (!stroke->isModified()) stroke->setText(mirror != nullptr ? textOfSetting(mirror->setting("stroke")) : "");
     }
 
-    bool applies(const QString& key) const {
-        return loopKeyNamed(key.toStdString()).appliesTo(stagesOf(static_cast<LoopKind>(m_kind->currentIndex())));
-    }
-
-    Json keys() const {
-        Json keys{{"kind", m_kind->currentText().toStdString()},
-                  {"normalize", m_normalize->isChecked() && applies("normalize")}};
-        for (const Field& field : m_fields) {
-
-            const bool isName = field.key == "name" || field.key == "input" || field.key == "output";
-            const std::string text = field.line->text().trimmed().toStdString();
-            m_form->setRowVisible(field.widget, applies(field.key));
-            if (applies(field.key) && !text.empty())
-                keys[field.key.toStdString()] = isName ? Json(text) : parseTypedValue(text);
+    Json keys() {
+        const Stages stages = stagesOf(static_cast<LoopKind>(m_kind->currentIndex()));
+        Json keys = m_own->keysFor(stages);
+        keys["kind"] = m_kind->currentText().toStdString();
+        const bool senses = !stages.sumsChannels();
+        m_sensors->setVisible(senses);
+        m_sensors->setTabsClosable(m_sensors->count() > 1);
+        m_addSensor->setEnabled(stages.multiplies() && !stages.expands() &&
+                                std::cmp_less(m_sensors->count(), kMaxSensors));
+        for (int tab = 0; senses && tab < m_sensors->count(); ++tab) {
+            const Json ofSensor = static_cast<KeyForm*>(m_sensors->widget(tab))->keysFor(stages);
+            m_sensors->count() == 1 ? keys.update(ofSensor) : keys["sensor"].push_back(ofSensor);
         }
-
-        m_form->setRowVisible(m_normalize, applies("normalize"));
-        m_form->setRowVisible(m_deviceRow, applies("devices"));
-        for (const QCheckBox* device : m_devices) {
-            if (device->isChecked() && applies("devices"))
-                keys["devices"].push_back(device->objectName().toStdString());
+        m_devicesLabel->setVisible(senses);
+        for (QCheckBox* device : m_devices) {
+            device->setVisible(senses);
+            if (device->isChecked() && senses) keys["devices"].push_back(device->objectName().toStdString());
         }
         return keys;
     }
@@ -134,12 +167,22 @@ private:
     }
 
     EngineLink& m_link;
-    QFormLayout* m_form = new QFormLayout;
     QComboBox* m_kind = new QComboBox;
-    QCheckBox* m_normalize = new QCheckBox{"Divide each frame by its flux"};
-    std::vector<Field> m_fields;
+    QTabWidget* m_sensors = new QTabWidget;
+    QPushButton* m_addSensor =
+        makeButton("Add a sensor", "The matrix then takes their values one after another", [this] { addSensor(); });
+    int m_sensorsMade = 0;
+    KeyForm* m_own = new KeyForm{m_link,
+                                 {{"name", "the output's"},
+                                  {"channels", "streams to add up, as [flat, loop]"},
+                                  {"output", "a stream, or a mirror's channel"},
+                                  {"shape", "as [50, 50], if none of its streams exists yet"},
+                                  {"actuators", "every cell"},
+                                  {"matrix", "a FITS or .npy file, or stream:NAME"},
+                                  {"modes", "none"},
+                                  {"stroke", "± this; needed for a mirror"}}};
+    QLabel* m_devicesLabel = new QLabel{"devices (with none, the fastest):"};
     std::vector<QCheckBox*> m_devices;
-    QBoxLayout* m_deviceRow = nullptr;
     Notice* m_notice = new Notice;
     QPushButton* m_create = nullptr;
     Json m_checked;
