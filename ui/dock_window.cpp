@@ -48,7 +48,7 @@ void DockWindow::addPanels(Qt::DockWidgetArea area, int percentOfHeight, const P
         dock->setWidget(percentOfHeight > 0 ? new PanelFrame{*this, panel, percentOfHeight} : panel);
         dock->setTitleBarWidget(new BlankTitle);
         // A dock behind another is moved out of sight rather than hidden, and its plots would go on being drawn.
-        connect(dock, &QDockWidget::visibilityChanged, panel, &QWidget::setVisible);
+        if (tabs.size() > 1) connect(dock, &QDockWidget::visibilityChanged, panel, &QWidget::setVisible);
         addDockWidget(area, dock);
         if (name != tabs[0].first) tabifyDockWidget(m_docks[tabs[0].first], dock);
     }

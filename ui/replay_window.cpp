@@ -59,7 +59,7 @@ QWidget* ReplayWindow::makeTransport(Alarms& alarms, QAction* openAll) {
     m_loop = new QComboBox;
     m_loop->hide();
     connect(m_loop, &QComboBox::textActivated, &m_link, &EngineLink::select);
-    m_time = named("instant", makeLabel());
+    m_time = named("instant", new QLabel);
     m_time->setFixedWidth(fontMetrics().horizontalAdvance(
         m_playback->timed() ? "2027-01-01 00:00:00.000  ✖ opened itself" : "frame 0000000 of 0000000"));
     auto* open = named("openAll", new QToolButton);

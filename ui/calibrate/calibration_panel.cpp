@@ -85,7 +85,7 @@ public:
              {"On sky", step("Close", "Lets the loop drive its mirror", [this] { command("close"); })}}};
         auto* steps = named("steps", new QWidget);
         steps->setLayout(m_form);
-        steps->setFixedWidth(fontMetrics().horizontalAdvance('n') * 54);
+        steps->setFixedWidth(fontMetrics().horizontalAdvance('n') * 50);
         m_form->setContentsMargins({});
         m_form->setVerticalSpacing(2);
         for (const auto& [label, widget] : m_steps) m_form->addRow(new QLabel{label}, widget);
@@ -146,20 +146,23 @@ private:
         const bool drives = control.control.has_value();
         const bool camera = readsCamera(m_chain.camera, m_link.folder());
         const bool calibrated = drives && control.control->modes != 0;
-        const std::array<bool, kSteps> applies{
-            m_link.status().simulator.has_value(), !drives, control.closed(),           camera, drives,
-            !m_chain.last().name.empty(),          drives,  drives && !control.closed()};
+        const std::array<bool, kSteps> applies{m_link.status().simulator.has_value(), !drives, drives, camera, drives,
+                                               !m_chain.last().name.empty(),          drives,  drives};
         const std::array<bool, kSteps> done{
-            false,      false,
-            false,      m_chain.camera.setting(firstSensorKey(m_chain.camera, "dark")).is_string(),
-            false,      m_chain.last().setting(firstSensorKey(m_chain.last(), "reference")).is_string(),
-            calibrated, false};
+            false,
+            false,
+            !control.closed(),
+            m_chain.camera.setting(firstSensorKey(m_chain.camera, "dark")).is_string(),
+            false,
+            m_chain.last().setting(firstSensorKey(m_chain.last(), "reference")).is_string(),
+            calibrated,
+            control.closed()};
         for (int number = 0, index = 0; index < kSteps; ++index) {
             const auto& [label, widget] = m_steps[index];
             m_form->setRowVisible(widget, applies[index]);
             const QString prefix = index != kSimulator && applies[index] ? QString{"%1  "}.arg(++number) : "";
             static_cast<QLabel*>(m_form->labelForField(widget))->setText(prefix + label + (done[index] ? " ✔" : ""));
-            widget->setEnabled(!m_job->running() && (index <= kOpen || !control.closed()) &&
+            widget->setEnabled(!m_job->running() && (index < kOpen || control.closed() == (index == kOpen)) &&
                                (index != kClose || calibrated));
         }
         m_pictures[0]->showStill(m_dark.of(m_chain.camera, firstSensorKey(m_chain.camera, "dark")),

@@ -11,10 +11,6 @@ namespace {
 constexpr double kStaleSeconds = 2;
 constexpr int kBarHeight = 5;
 
-QString figure(double value) {
-    return std::isnan(value) ? "NaN" : QString::number(value, 'g', 4);
-}
-
 } // namespace
 
 MapCanvas::MapCanvas(std::chrono::milliseconds period, std::function<void()> presented)
@@ -102,6 +98,7 @@ void MapCanvas::paintEvent(QPaintEvent* /*event*/) {
     const QRect bar{4, height() - 2 * line - kBarHeight - 2, width() - 8, kBarHeight};
     if (!m_picture.isVector()) painter.drawImage(bar, m_picture.colourBar);
     const QRect labels{bar.left(), bar.bottom() + 2, bar.width(), line};
+    const auto figure = [this](double value) { return QString::number(value, 'g', width() < 140 ? 2 : 4); };
     painter.drawText(labels, Qt::AlignLeft, (m_picture.isVector() ? "from " : "") + figure(m_picture.low));
     painter.drawText(labels, Qt::AlignRight, (m_picture.isVector() ? "to " : "") + figure(m_picture.high));
     painter.drawText(labels.translated(0, line), Qt::AlignHCenter,

@@ -67,6 +67,7 @@ public:
         column->addWidget(m_table);
         column->addWidget(m_hint);
         m_table->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
+        m_table->setMinimumHeight(1);
         m_table->setAutoScroll(false);
         connect(&link, &EngineLink::statusChanged, this, &LoopsPanel::follow);
         connect(m_table->selectionModel(), &QItemSelectionModel::currentRowChanged, this,

@@ -88,7 +88,7 @@ private:
 
     QWidget* makeTile(const LoopSummary& mirror, const QString& stream, bool isChannel) {
         const bool isSum = !isChannel && mirror.mirror;
-        MapCanvas* canvas = m_canvases.emplace_back(new MapCanvas{100ms});
+        MapCanvas* canvas = m_canvases.emplace_back(named("map", new MapCanvas{100ms}));
         canvas->request() = {.stream = stream.toStdString(), .palette = Palette::Diverging, .range = RangeMode::Stroke};
         canvas->expectFrames(false);
         QLabel* title = makeLabel();
@@ -105,8 +105,8 @@ private:
         tile->setMinimumWidth(130);
         QBoxLayout* column = columnIn(tile);
         column->setContentsMargins({});
-        QBoxLayout* header = rowOf({title, zero});
-        header->setStretch(0, 1);
+        QBoxLayout* header = rowOf({zero, title});
+        header->setStretch(1, 1);
         column->addLayout(header);
         column->addWidget(canvas, 1);
         return tile;

@@ -54,7 +54,7 @@ private:
                                                  {"Shape", "The first axis varies fastest"},
                                                  {"Type", {}},
                                                  {"Hz", "Frames a second", true},
-                                                 {"Frames", "Since it was made", true},
+                                                 {"Frames", "Since it was made", true, 1},
                                                  {"Writer", "The last, if it still runs"},
                                                  {"Link or problem", {}}}});
     std::string m_surveyed;

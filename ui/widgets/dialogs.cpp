@@ -44,7 +44,7 @@ void pickPaths(QWidget* parent, Pick what, const QString& title, const QString& 
                const std::function<void(const QStringList&)>& picked) {
     constexpr std::array kModes{QFileDialog::ExistingFile, QFileDialog::ExistingFiles, QFileDialog::AnyFile,
                                 QFileDialog::Directory};
-    auto* dialog = new FileDialog{parent, title, {}, filter};
+    auto* dialog = new FileDialog{parent, title, what == Pick::Folder ? QDir::currentPath() : QString{}, filter};
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setOption(QFileDialog::DontUseNativeDialog);
     dialog->setFileMode(kModes[static_cast<std::size_t>(what)]);

@@ -32,6 +32,7 @@ Toolbar::Toolbar(const EngineLink& link, const Actions& actions)
     row->setStretchFactor(m_recording, 1);
     row->setContentsMargins(4, 0, 4, 3);
     setLayout(row);
+    m_state->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
     m_state->setFixedWidth(fontMetrics().horizontalAdvance("✖ OPENED ITSELF  name__") * 11 / 10);
     connect(&link, &EngineLink::statusChanged, this, &Toolbar::follow);
 }
