@@ -58,7 +58,7 @@ kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
 target_link_libraries(engine_tests PRIVATE test_kernels kiloloop_jobs kiloloop_tracks)
 if(KILOLOOP_HAS_CONSOLE)
     kiloloop_tests(console_tests console_main.cpp ui/alarms_test.cpp ui/console_test.cpp ui/edits_test.cpp
-        ui/views_test.cpp)
+        ui/panels_test.cpp ui/playback_test.cpp ui/views_test.cpp)
     target_link_libraries(console_tests PRIVATE kiloloop_ui)
 endif()
 

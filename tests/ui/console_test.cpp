@@ -1,8 +1,5 @@
 #include "operator.h"
 
-#include <QComboBox>
-#include <QDir>
-#include <QMimeData>
 #include <QSlider>
 
 namespace kiloloop::test {
@@ -66,12 +63,7 @@ private slots:
         furnish(site);
         site.start("");
         Operator user{site.session()};
-        QMimeData dropped;
-        dropped.setUrls({QUrl::fromLocalFile(qt(site.writeText("dm.toml", kControl).string()))});
-        QDragEnterEvent enter{{}, Qt::CopyAction, &dropped, {}, {}};
-        QDropEvent drop{{}, Qt::CopyAction, &dropped, {}, {}};
-        QApplication::sendEvent(&user.window, &enter);
-        QApplication::sendEvent(&user.window, &drop);
+        user.drop(site.writeText("dm.toml", kControl));
         user.press("Close loop");
         user.seeInTable("loops", "closed");
         user.press("Modes");

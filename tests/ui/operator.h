@@ -8,7 +8,10 @@
 
 #include <QAbstractItemModelTester>
 #include <QApplication>
+#include <QDialogButtonBox>
 #include <QLineEdit>
+#include <QMimeData>
+#include <QTabBar>
 #include <QTableView>
 
 namespace kiloloop::test {
@@ -61,6 +64,16 @@ public:
         QTest::mouseClick(widget, Qt::LeftButton, {}, {8, widget->height() / 2});
     }
 
+    /// One of the docked panels, by its tab.
+    void show(const QString& panel, QWidget* within = nullptr) {
+        for (QTabBar* bar :
+             (within != nullptr ? within : &window)->findChildren<QTabBar*>(Qt::FindDirectChildrenOnly)) {
+            for (int tab = 0; tab < bar->count() && bar->isVisible(); ++tab) {
+                if (bar->tabText(tab) == panel) QTest::mouseClick(bar, Qt::LeftButton, {}, bar->tabRect(tab).center());
+            }
+        }
+    }
+
     void type(const QString& path, const QString& text) {
         auto* field = find<QWidget>(path);
         QTest::keyClick(field, Qt::Key_A, Qt::ControlModifier);
@@ -75,11 +88,27 @@ public:
         QTest::keySequence(&window, action->shortcut());
     }
 
+    void drop(const Path& file) {
+        QMimeData dropped;
+        dropped.setUrls({QUrl::fromLocalFile(qt(file.string()))});
+        QDragEnterEvent enter{{}, Qt::CopyAction, &dropped, {}, {}};
+        QDropEvent drop{{}, Qt::CopyAction, &dropped, {}, {}};
+        QApplication::sendEvent(&window, &enter);
+        QApplication::sendEvent(&window, &drop);
+    }
+
     void pick(const Path& file) {
         auto* field = find<QLineEdit>("fileNameEdit");
         const QPointer dialog{field->window()};
         field->setText(qt(file.string()));
         QTest::keyClick(field, Qt::Key_Return);
+        see([&] { return dialog.isNull(); }, "the file dialog to close");
+    }
+
+    /// Chooses the folder that the dialog opens on, which is the working one.
+    void acceptFolder() {
+        const QPointer dialog{find<QWidget>("fileNameEdit")->window()};
+        QTest::mouseClick(dialog->findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Open), Qt::LeftButton);
         see([&] { return dialog.isNull(); }, "the file dialog to close");
     }
 
