@@ -12,6 +12,7 @@ namespace kiloloop {
 namespace {
 
 constexpr std::string_view kStreamPrefix = "stream:";
+constexpr std::string_view kCopyPrefix = "copy:";
 
 std::filesystem::file_time_type modifiedAt(const Path& file) {
     std::error_code missing;
@@ -33,6 +34,8 @@ std::optional<std::string> streamNamedIn(std::string_view text) {
 
 ImageSource ImageSource::parse(std::string_view text, const Path& base) {
     if (text.empty() || lowercase(text) == "none") return {};
+    if (text.starts_with(kCopyPrefix))
+        return {.kind = Kind::File, .where = resolvePath(text.substr(kCopyPrefix.size()), base), .copied = true};
     const std::optional<std::string> stream = streamNamedIn(text);
     if (!stream) return {.kind = Kind::File, .where = resolvePath(text, base)};
     requireStreamName(*stream);
@@ -69,6 +72,7 @@ std::string ImageSource::load(const StreamFolder& folder, const std::function<vo
     if (modifiedAt(where) != modified) {
         throw SetupError{fmt::format("{} was being written while it was read.", where), "Try again when it is whole."};
     }
+    if (copied) *this = {.kind = Kind::Taken, .image = image};
     return info.note;
 }
 

@@ -18,7 +18,7 @@ std::optional<std::string> streamNamedIn(std::string_view text);
 struct ImageSource {
     enum class Kind : std::uint8_t { None, File, Stream, Taken };
 
-    /// "stream:NAME", a path relative to `base`, or "none".
+    /// "stream:NAME", "copy:PATH", a path relative to `base`, or "none".
     static ImageSource parse(std::string_view text, const Path& base);
     static ImageSource taken(Image image);
 
@@ -38,6 +38,8 @@ struct ImageSource {
     /// An absolute path, or a stream's name.
     std::string where;
     std::shared_ptr<const Image> image;
+    /// The file is only a client's way to hand the image over, and is forgotten once it has been read.
+    bool copied = false;
 
     /// A stream's inode and count when it was read.
     std::pair<std::uint64_t, std::uint64_t> frame;
