@@ -66,6 +66,12 @@ void StreamWriter::driveIfStill(WriterWatch& watch) {
     });
 }
 
+void StreamWriter::driveAgain(WriterWatch& watch) {
+    const bool undisturbed = std::exchange(m_hasDriven, false) && !intruded();
+    driveIf([&] { return undisturbed || watch.awaitStillness(m_stream, WriterWatch::Purpose::Driving); });
+    m_hasDriven = true;
+}
+
 void StreamWriter::driveIf(const std::function<bool()>& still) {
     if (!setLock(m_stream, Lock::Driven, F_WRLCK))
         refuseSecondWriter(m_stream, "a running or closed loop, or a measurement, is driving it");
@@ -115,7 +121,7 @@ void StreamWriter::commit(const FrameOrigin& origin) noexcept {
     const Timestamp acquired = origin.acquired.value_or(written);
     header.writetime = written;
     header.atime = acquired;
-    m_count = m_stream.count() + 1;
+    m_count = m_stream.count() + 1 + origin.lostBefore;
     if (layout.signature != 0) m_stream.setEntry(layout.signature, 0, m_count);
     if (layout.hasSliceRecords) {
         m_stream.setEntry(layout.at.sliceAcquired, m_slice, acquired);

@@ -13,6 +13,8 @@ struct FrameOrigin {
     std::uint64_t inputNumber = 0;
     /// Now, if none is given.
     std::optional<Timestamp> acquired;
+    /// Frames that were lost just before this one. `cnt0` counts them too, so that readers see the gap.
+    std::uint64_t lostBefore = 0;
 };
 
 /// Publishes frames to an existing stream. Locks on its file, which end with the process, keep others away.
@@ -34,6 +36,8 @@ public:
     void drive(WriterWatch& watch, WriterWatch::Purpose purpose);
     /// The same with no wait: it throws unless `watch` has already seen the stream still for long enough.
     void driveIfStill(WriterWatch& watch);
+    /// The same for a writer that releases the stream after each frame. It waits only if another has written since.
+    void driveAgain(WriterWatch& watch);
     /// Lets others publish, as `measure` does while a control loop is open.
     void release() const noexcept;
     /// Whether another writer holds that right.
@@ -64,6 +68,7 @@ private:
     std::int32_t m_pid;
     std::uint64_t m_count;
     std::size_t m_slice = 0;
+    bool m_hasDriven = false;
 };
 
 } // namespace kiloloop
