@@ -3,6 +3,7 @@ project(kiloloop VERSION 0.1.0 DESCRIPTION "Real-time matrix loops on GPUs" LANG
 
 option(KILOLOOP_CUDA "Build the CUDA backends where nvcc is found" ON)
 option(KILOLOOP_CONSOLE "Build the console where Qt 6 and QCustomPlot are found" ON)
+option(KILOLOOP_CAMERAS "Read GenICam cameras where Aravis is found" ON)
 option(KILOLOOP_WERROR "Treat warnings as errors" OFF)
 set(KILOLOOP_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as thread or address,undefined")
 
@@ -27,6 +28,7 @@ pkg_check_modules(Cfitsio REQUIRED IMPORTED_TARGET cfitsio)
 pkg_check_modules(OpenBlas REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(Lapacke REQUIRED IMPORTED_TARGET lapacke)
 pkg_check_modules(KissFft REQUIRED IMPORTED_TARGET kissfft-float)
+include(cmake/Aravis.cmake)
 
 add_subdirectory(engine)
 if(KILOLOOP_HAS_CONSOLE)

@@ -101,6 +101,15 @@ target_compile_options(kiloloop_simulator PRIVATE -O3 -fno-math-errno)
 kiloloop_layer(record USES stream
     SOURCES cube.cpp recorded_stream.cpp recorder.cpp stream_tap.cpp)
 
+kiloloop_layer(camera USES stream
+    SOURCES camera.cpp frame_stamper.cpp pixel_format.cpp)
+if(KILOLOOP_HAS_ARAVIS)
+    target_sources(kiloloop_camera PRIVATE camera/aravis_device.cpp)
+    target_link_libraries(kiloloop_camera PRIVATE PkgConfig::Aravis)
+else()
+    target_sources(kiloloop_camera PRIVATE camera/without_aravis.cpp)
+endif()
+
 kiloloop_layer(tracks USES parallel LINKS nlohmann_json::nlohmann_json
     SOURCES batch_searcher.cpp binary_reader.cpp collision.cpp cpu_search.cpp json_reader.cpp readers.cpp scores.cpp
             toy_collision.cpp track_job.cpp
@@ -117,7 +126,7 @@ kiloloop_layer(jobs USES loop LINKS PkgConfig::OpenBlas
     WITH_CUDA bench/gpu_baselines.cpp bench/gpu_probes.cu
     WITHOUT_CUDA bench/without_cuda.cpp)
 
-kiloloop_layer(config USES simulator LINKS tomlplusplus::tomlplusplus
+kiloloop_layer(config USES camera simulator LINKS tomlplusplus::tomlplusplus
     SOURCES configuration_reader.cpp configuration_writer.cpp json.cpp key_codecs.cpp key_value.cpp loop_keys.cpp
             simulator_keys.cpp)
 target_link_libraries(kiloloop_config PUBLIC nlohmann_json::nlohmann_json)

@@ -1,0 +1,10 @@
+# Sets KILOLOOP_HAS_ARAVIS. Only reading a camera needs it.
+set(KILOLOOP_HAS_ARAVIS OFF)
+if(KILOLOOP_CAMERAS)
+    pkg_check_modules(Aravis QUIET IMPORTED_TARGET aravis-0.8>=0.8.23)
+    if(Aravis_FOUND)
+        set(KILOLOOP_HAS_ARAVIS ON)
+    else()
+        message(STATUS "kiloloop: leaving cameras out (they need Aravis 0.8.23 or a later 0.8)")
+    endif()
+endif()
