@@ -12,11 +12,12 @@ enum ExitStatus : std::uint8_t { WorkFailed = 1, WrongUsage = 2 };
 
 Subcommand program() {
     Subcommand program = runSubcommand();
-    program.subcommands = {attachSubcommand(),  ctlSubcommand(),       coeff2mapSubcommand(), devicesSubcommand(),
-                           streamsSubcommand(), doctorSubcommand(),    keysSubcommand(),      loadSubcommand(),
-                           saveSubcommand(),    calibrateSubcommand(), latencySubcommand(),   measureSubcommand(),
-                           modesSubcommand(),   invertSubcommand(),    disturbSubcommand(),   recordSubcommand(),
-                           replaySubcommand(),  benchSubcommand(),     axpySubcommand(),      tracksSubcommand()};
+    program.subcommands = {attachSubcommand(),  ctlSubcommand(),     coeff2mapSubcommand(), cameraSubcommand(),
+                           devicesSubcommand(), streamsSubcommand(), doctorSubcommand(),    keysSubcommand(),
+                           loadSubcommand(),    saveSubcommand(),    calibrateSubcommand(), latencySubcommand(),
+                           measureSubcommand(), modesSubcommand(),   invertSubcommand(),    disturbSubcommand(),
+                           recordSubcommand(),  replaySubcommand(),  benchSubcommand(),     axpySubcommand(),
+                           tracksSubcommand()};
     return program;
 }
 

@@ -31,6 +31,7 @@ Subcommand runSubcommand();
 Subcommand attachSubcommand();
 Subcommand ctlSubcommand();
 Subcommand coeff2mapSubcommand();
+Subcommand cameraSubcommand();
 Subcommand devicesSubcommand();
 Subcommand streamsSubcommand();
 Subcommand doctorSubcommand();
