@@ -1,5 +1,6 @@
 #pragma once
 
+#include "camera/camera_device.h"
 #include "config/json.h"
 #include "loop/settings.h"
 #include "simulator/simulator.h"
@@ -9,6 +10,7 @@ namespace kiloloop {
 struct Configuration {
     static constexpr std::size_t kMaxBytes = std::size_t{1} << 20;
     static constexpr std::size_t kMaxLoops = 64;
+    static constexpr std::size_t kMaxCameras = 16;
 
     struct Entry {
         LoopSettings settings;
@@ -30,6 +32,7 @@ struct Configuration {
     std::vector<Entry> loops;
     /// Where it is not the file's.
     std::optional<StreamStyle> simulatorStyle;
+    std::vector<CameraSettings> cameras;
 };
 
 /// Gives the text to write for an image.

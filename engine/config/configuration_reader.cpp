@@ -7,13 +7,14 @@
 
 #include <toml++/toml.h>
 
+#include <map>
 #include <sstream>
 
 namespace kiloloop {
 namespace {
 
-constexpr std::array<std::string_view, 5> kTopKeys{"stream_version", "stream_mode", "stream_group", "simulator",
-                                                   "loop"};
+constexpr std::array<std::string_view, 6> kTopKeys{"stream_version", "stream_mode", "stream_group",
+                                                   "simulator",      "loop",        "camera"};
 /// How many of those, from the first, say how streams are made.
 constexpr std::size_t kStyleKeys = 3;
 
@@ -77,8 +78,8 @@ public:
             requireKnownKey(key, kTopKeys);
             if (key.starts_with("stream_")) readStyleKey(m_result.style, key, {key, toJson(node, key), m_base});
             if (key == "simulator" && !node.is_table()) throw SetupError{"'simulator' must be a [simulator] table."};
-            if (key == "loop" && !node.is_table() && !node.is_array_of_tables())
-                throw SetupError{"Each loop must be a [[loop]] table."};
+            if ((key == "loop" || key == "camera") && !node.is_table() && !node.is_array_of_tables())
+                throw SetupError{fmt::format("Each {0} must be a [[{0}]] table.", key)};
         });
         if (const toml::table* table = root["simulator"].as_table()) {
             SimulatorSettings& simulator = m_result.simulator.emplace();
@@ -88,9 +89,11 @@ public:
             });
             m_result.simulatorStyle = ownStyle(*table);
         }
-        if (const toml::table* only = root["loop"].as_table()) readLoop(*only);
-        if (const toml::array* loops = root["loop"].as_array()) {
-            for (const toml::node& loop : *loops) readLoop(*loop.as_table());
+        for (const auto& [key, readOne] : {std::pair{"camera", &Reader::readCamera}, {"loop", &Reader::readLoop}}) {
+            if (const toml::table* only = root[key].as_table()) (this->*readOne)(*only);
+            if (const toml::array* tables = root[key].as_array()) {
+                for (const toml::node& table : *tables) (this->*readOne)(*table.as_table());
+            }
         }
         for (const auto& [wiring, place] : m_closed) requireSimulatedMirror(wiring, place);
         return m_result;
@@ -142,6 +145,34 @@ private:
             if (settings.wiring.inputs[i].empty())
                 fail(tables[i].source(), "This sensor has no 'input'. Name the stream to read.");
         }
+    }
+
+    void readFeatures(const toml::node& node, CameraSettings& camera) const {
+        if (!node.is_table()) throw SetupError{"'features' must be a table, such as [camera.features]."};
+        // A camera's features depend on each other, so they keep the file's order, which a table does not.
+        std::map<toml::source_position, std::pair<std::string, std::string>> inOrder;
+        forEachKey(*node.as_table(), [&](const std::string& name, const toml::node& value) {
+            const Json json = toJson(value, name);
+            if (json.is_structured())
+                throw SetupError{fmt::format("'{}' must be text, a number, true or false.", printable(name))};
+            inOrder[value.source().begin] = {name, json.is_string() ? textOf(json) : compactJson(json)};
+        });
+        for (const auto& [place, feature] : inOrder) camera.features.push_back(feature);
+    }
+
+    void readCamera(const toml::table& table) {
+        constexpr std::array<std::string_view, 3> kKeys{"id", "stream", "features"};
+        if (m_result.cameras.size() == Configuration::kMaxCameras)
+            fail(table.source(), fmt::format("That is past the limit of {} cameras.", Configuration::kMaxCameras));
+        CameraSettings& camera = m_result.cameras.emplace_back();
+        forEachKey(table, [&](const std::string& key, const toml::node& node) {
+            refuseTopKey(key);
+            requireKnownKey(key, kKeys);
+            if (key == "features") readFeatures(node, camera);
+            if (key == "id") camera.id = KeyValue{key, toJson(node, key), m_base}.text();
+            if (key == "stream") camera.stream = KeyValue{key, toJson(node, key), m_base}.streamName();
+        });
+        if (camera.id.empty() || camera.stream.empty()) fail(table.source(), "A camera needs an 'id' and a 'stream'.");
     }
 
     void readLoop(const toml::table& table) {

@@ -58,6 +58,14 @@ void addSimulator(std::string& toml, const SimulatorSettings& simulator, const I
     if (simulator.response) addKey(toml, "response", nameOf("simulator", "response", simulator.response));
 }
 
+void addCamera(std::string& toml, const CameraSettings& camera) {
+    toml += "\n[[camera]]\n";
+    addKey(toml, "id", camera.id);
+    addKey(toml, "stream", camera.stream);
+    if (!camera.features.empty()) toml += "\n[camera.features]\n";
+    for (const auto& [name, value] : camera.features) addKey(toml, name, value);
+}
+
 void addLoop(std::string& toml, const LoopSettings& settings, const ImageNamer& nameOf) {
     const bool several = settings.sensors.size() > 1;
     const auto addKeys = [&](const LoopSettings& from, bool ofSensor) {
@@ -93,6 +101,7 @@ std::string toToml(const Configuration& configuration, const ImageNamer& nameIma
         addSimulator(toml, *configuration.simulator, nameImage);
         addOwnStyle("simulator", configuration.simulatorStyle);
     }
+    for (const CameraSettings& camera : configuration.cameras) addCamera(toml, camera);
     for (const Configuration::Entry& entry : configuration.loops) {
         addLoop(toml, entry.settings, nameImage);
         addOwnStyle("loop", entry.style);

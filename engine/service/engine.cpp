@@ -30,6 +30,12 @@ std::vector<LoopSettings> settingsOf(std::span<const Engine::Member> members, co
     return all;
 }
 
+std::vector<CameraSettings> settingsOf(const std::vector<std::shared_ptr<Camera>>& cameras,
+                                       std::vector<CameraSettings> more = {}) {
+    for (const std::shared_ptr<Camera>& camera : cameras) more.push_back(camera->settings());
+    return more;
+}
+
 void naming(const std::string& loop, const std::function<void()>& work) {
     try {
         work();
@@ -91,7 +97,8 @@ void Engine::addLocked(const Configuration& configuration) {
     if (all.size() > Configuration::kMaxLoops)
         throw SetupError{fmt::format("That is past the limit of {} loops.", Configuration::kMaxLoops)};
     requireSoundWiring(before.folder, all,
-                       configuration.simulator ? configuration.simulator : settingsOf(before.simulator));
+                       configuration.simulator ? configuration.simulator : settingsOf(before.simulator),
+                       settingsOf(before.cameras, configuration.cameras));
 
     for (const Configuration::Entry& entry : configuration.loops)
         naming(entry.settings.wiring.name, [&] { requireLeader(all, entry.settings); });
@@ -101,6 +108,9 @@ void Engine::addLocked(const Configuration& configuration) {
         simulator =
             std::make_shared<Simulator>(before.folder, configuration.simulatorStyle.value_or(configuration.style),
                                         *configuration.simulator, m_events);
+    std::vector<std::shared_ptr<Camera>> cameras = before.cameras;
+    for (const CameraSettings& camera : configuration.cameras)
+        cameras.push_back(std::make_shared<Camera>(before.folder, configuration.style, camera, m_events));
     std::vector<std::shared_ptr<Loop>> loops;
     for (const Configuration::Entry& entry : configuration.loops) {
         naming(entry.settings.wiring.name, [&] {
@@ -116,6 +126,7 @@ void Engine::addLocked(const Configuration& configuration) {
     const std::scoped_lock lock{m_mutex};
     if (m_state.members.empty()) m_state.style = configuration.style;
     m_state.simulator = simulator;
+    m_state.cameras = cameras;
     for (const std::shared_ptr<Loop>& loop : loops) m_state.members.push_back({loop, nullptr});
 }
 
@@ -136,6 +147,7 @@ void Engine::open(const Configuration& configuration) {
     Configuration adding = configuration;
     if (m_state.simulator && adding.simulator && adding.simulator->streams() == m_state.simulator->settings().streams())
         adding.simulator.reset();
+    for (const std::shared_ptr<Camera>& camera : m_state.cameras) std::erase(adding.cameras, camera->settings());
     lock.unlock();
     try {
         addLocked(adding);
@@ -147,6 +159,14 @@ void Engine::open(const Configuration& configuration) {
 }
 
 void Engine::remove(const std::string& name) {
+    const Snapshot now = snapshot();
+    const auto camera = std::ranges::find(now.cameras, name, [](const auto& each) { return each->settings().stream; });
+    if (camera != now.cameras.end() &&
+        std::ranges::none_of(now.members, [&](const Member& member) { return member.loop->name() == name; })) {
+        const std::scoped_lock rearranging{m_rearranging, m_mutex};
+        std::erase(m_state.cameras, *camera);
+        return m_events.add(Severity::Info, kSource, fmt::format("Removed the camera of stream \"{}\".", name));
+    }
     loop(name)->stop(); // At once, whatever is being added.
     const std::scoped_lock rearranging{m_rearranging};
     removeLocked(name);
@@ -212,7 +232,7 @@ void Engine::requireRoomFor(const LoopSettings& changed) const {
     const Snapshot now = snapshot();
     std::vector<LoopSettings> all = settingsOf(now.members, changed.wiring.name);
     all.push_back(changed);
-    requireSoundWiring(now.folder, all, settingsOf(now.simulator));
+    requireSoundWiring(now.folder, all, settingsOf(now.simulator), settingsOf(now.cameras));
 }
 
 void Engine::record(const std::string& name, const std::optional<Path>& folder) {
@@ -269,9 +289,10 @@ void Engine::endDemoLocked() {
     stopAll();
     for (const Member& member : snapshot().members) removeLocked(member.loop->name());
     std::unique_lock lock{m_mutex};
-    const std::shared_ptr<Simulator> simulator = std::exchange(m_state, {m_home}).simulator;
+    Snapshot demo = std::exchange(m_state, {m_home});
     lock.unlock();
-    simulator->stop();
+    demo.cameras.clear();
+    demo.simulator->stop();
     m_demoFolder.reset();
 }
 

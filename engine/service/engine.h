@@ -1,5 +1,6 @@
 #pragma once
 
+#include "camera/camera.h"
 #include "config/configuration.h"
 #include "loop/loop.h"
 #include "record/recorder.h"
@@ -20,6 +21,7 @@ public:
         std::vector<Member> members;
         std::shared_ptr<Simulator> simulator;
         bool demo = false;
+        std::vector<std::shared_ptr<Camera>> cameras;
     };
 
     explicit Engine(StreamFolder folder, EventLog::Listener listener = {});
@@ -35,6 +37,7 @@ public:
     void add(const Configuration& configuration);
     /// The same, in place of the demo and of stopped loops of the same names.
     void open(const Configuration& configuration);
+    /// A loop or, where none has that name, the camera that writes that stream.
     void remove(const std::string& name);
     /// Changes those keys together.
     void set(const std::string& name, const Json& values, const Path& base, bool forced);

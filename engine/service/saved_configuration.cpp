@@ -63,6 +63,7 @@ Configuration configurationOf(Engine& engine, bool freeze) {
         configuration.simulator = now.simulator->settings();
         configuration.simulatorStyle = now.simulator->style();
     }
+    for (const std::shared_ptr<Camera>& camera : now.cameras) configuration.cameras.push_back(camera->settings());
     for (const Engine::Member& member : now.members)
         configuration.loops.push_back(
             {.settings = settingsToSave(*member.loop, freeze), .style = member.loop->style()});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "camera/camera.h"
 #include "config/json.h"
 #include "core/event_log.h"
 #include "loop/loop_status.h"
@@ -104,6 +105,7 @@ struct EngineStatus {
     /// In Unix seconds: when the engine began, and when this was true.
     double startTime = 0;
     double time = 0;
+    std::vector<CameraStatus> cameras;
 };
 
 Json toJson(const EngineStatus& status);

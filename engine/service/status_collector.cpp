@@ -79,6 +79,7 @@ EngineStatus statusOf(const Engine& engine) {
     status.startTime = engine.startTime();
     status.time = unixSeconds();
     for (const Engine::Member& member : now.members) status.loops.push_back(summaryOf(member));
+    for (const std::shared_ptr<Camera>& camera : now.cameras) status.cameras.push_back(camera->status());
     if (now.simulator) {
         const Plant::Quality quality = now.simulator->quality();
         const SimulatorSettings settings = now.simulator->settings();

@@ -94,6 +94,15 @@ void fields(Is<SimulatorStatus> auto& simulator, const auto& field) {
     field("settings", simulator.settings);
 }
 
+void fields(Is<CameraStatus> auto& camera, const auto& field) {
+    field("id", camera.id);
+    field("stream", camera.stream);
+    field("connected", camera.connected);
+    field("detail", camera.detail);
+    field("frames", camera.frames);
+    field("lost", camera.lost);
+}
+
 void fields(Is<EngineStatus> auto& engine, const auto& field) {
     field("protocol", engine.protocol);
     field("stream_dir", engine.streamDir);
@@ -102,6 +111,7 @@ void fields(Is<EngineStatus> auto& engine, const auto& field) {
     field("time", engine.time);
     field("demo", engine.demo);
     field("loops", engine.loops);
+    field("cameras", engine.cameras);
     field.ifPresent("simulator", engine.simulator);
 }
 

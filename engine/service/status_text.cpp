@@ -58,6 +58,9 @@ std::vector<std::string> statusLines(const EngineStatus& status) {
     std::vector<std::string> lines;
     for (const LoopSummary& loop : status.loops) lines.push_back(printable(loopLine(loop) + healthOf(loop)));
     if (lines.empty()) lines.emplace_back("No loops.");
+    for (const CameraStatus& camera : status.cameras)
+        lines.push_back(printable(fmt::format("{}: camera, {} frames, {} lost. {}", camera.stream, camera.frames,
+                                              camera.lost, camera.detail)));
     if (const std::optional<SimulatorStatus>& simulator = status.simulator) {
         lines.push_back(fmt::format("simulator: residual {:.3g} rms{}.", simulator->residualRms,
                                     simulator->strehl ? fmt::format(", Strehl ratio {:.2f}", *simulator->strehl) : ""));

@@ -11,7 +11,7 @@ namespace kiloloop {
 namespace {
 
 void requireSingleWriters(const StreamFolder& folder, std::span<const LoopSettings> loops,
-                          const std::optional<SimulatorSettings>& simulator) {
+                          const std::optional<SimulatorSettings>& simulator, std::span<const CameraSettings> cameras) {
     std::map<Path, std::string> writers;
     const auto claim = [&](const std::string& stream, const std::string& writer) {
         const auto [place, free] = writers.emplace(folder.resolvedFileOf(stream), writer);
@@ -28,6 +28,8 @@ void requireSingleWriters(const StreamFolder& folder, std::span<const LoopSettin
         }
         for (const std::string& stream : streams) claim(stream, "the simulator");
     }
+    for (const CameraSettings& camera : cameras)
+        claim(camera.stream, fmt::format("camera \"{}\"", printable(camera.id)));
     for (const LoopSettings& loop : loops) {
         const Wiring& wiring = loop.wiring;
         claim(wiring.output, fmt::format("the 'output' of loop \"{}\"", wiring.name));
@@ -80,7 +82,7 @@ void requireNoCircle(const StreamFolder& folder, std::span<const LoopSettings> l
 } // namespace
 
 void requireSoundWiring(const StreamFolder& folder, std::span<const LoopSettings> loops,
-                        const std::optional<SimulatorSettings>& simulator) {
+                        const std::optional<SimulatorSettings>& simulator, std::span<const CameraSettings> cameras) {
     std::set<std::string> names;
     for (const LoopSettings& loop : loops) {
         if (loop.wiring.stages().sumsChannels()) requireDistinctChannels(folder, loop.wiring);
@@ -88,7 +90,7 @@ void requireSoundWiring(const StreamFolder& folder, std::span<const LoopSettings
         throw SetupError{fmt::format("There would be two loops named \"{}\".", loop.wiring.name),
                          "Rename one, or remove it first."};
     }
-    requireSingleWriters(folder, loops, simulator);
+    requireSingleWriters(folder, loops, simulator, cameras);
     requireNoCircle(folder, loops);
 }
 
