@@ -49,13 +49,14 @@ kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
     loop/filter_test.cpp loop/formula_test.cpp loop/nights_test.cpp loop/opening_test.cpp loop/owner_test.cpp
     loop/peers_test.cpp loop/recovery_test.cpp loop/safety_test.cpp loop/sensors_test.cpp loop/setpoint_test.cpp loop/shack_hartmann_test.cpp
     loop/slopes_test.cpp loop/swap_test.cpp loop/waiting_test.cpp mirror/channel_link_test.cpp mirror/channels_test.cpp
-    mirror/interlock_test.cpp mirror/light_test.cpp
+    camera/camera_test.cpp mirror/interlock_test.cpp mirror/light_test.cpp
     mirror/other_writers_test.cpp mirror/random_bench_test.cpp mvm/backend_test.cpp 
     calibration/bases_test.cpp calibration/calibrate_test.cpp calibration/calibration_test.cpp
     calibration/headers_test.cpp calibration/inversion_test.cpp calibration/measure_test.cpp
     parallel/parallel_test.cpp record/recorder_test.cpp record/writers_test.cpp stream/stream_test.cpp
     tracks/tracks_test.cpp)
 target_link_libraries(engine_tests PRIVATE test_kernels kiloloop_jobs kiloloop_tracks)
+target_compile_definitions(engine_tests PRIVATE KILOLOOP_HAS_ARAVIS=$<IF:$<BOOL:${KILOLOOP_HAS_ARAVIS}>,true,false>)
 if(KILOLOOP_HAS_CONSOLE)
     kiloloop_tests(console_tests console_main.cpp ui/alarms_test.cpp ui/console_test.cpp ui/edits_test.cpp
         ui/panels_test.cpp ui/playback_test.cpp ui/views_test.cpp)
