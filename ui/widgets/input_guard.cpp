@@ -19,6 +19,13 @@ void replaceModalMessage(QMessageBox& box) {
     showMessage(box.parentWidget(), asks ? "That cannot be done from here." : box.text(), QMessageBox::Close);
 }
 
+/// In the middle of the button's window, but never over the button.
+void placeBelow(const QWidget& button, QWidget& dialog) {
+    const QPoint centred = button.window()->geometry().center() - dialog.rect().center();
+    dialog.move(std::max(centred.x(), button.window()->x()),
+                std::max(centred.y(), button.mapToGlobal(button.rect().bottomLeft()).y() + 8));
+}
+
 bool changesWithTheWheel(const QWidget* widget) {
     return qobject_cast<const QComboBox*>(widget) != nullptr ||
            qobject_cast<const QAbstractSpinBox*>(widget) != nullptr || qobject_cast<const QSlider*>(widget) != nullptr;
@@ -55,6 +62,8 @@ bool InputGuard::eventFilter(QObject* watched, QEvent* event) {
     if (event->type() == QEvent::Show && widget->isModal()) {
         if (auto* box = qobject_cast<QMessageBox*>(widget)) replaceModalMessage(*box);
     }
+    if (event->type() == QEvent::Show && !event->spontaneous() && qobject_cast<QDialog*>(widget) != nullptr)
+        placeBelow(m_emergency, *widget);
     if (event->type() != QEvent::Wheel || !changesWithTheWheel(widget)) return false;
     event->ignore(); // So it goes on to whatever scrolls around the control.
     return true;
