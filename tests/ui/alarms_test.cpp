@@ -75,7 +75,7 @@ private slots:
         Operator user{site.session()};
         user.press("Record");
         user.pick(site.file("new/night"));
-        user.seeText("toolbar/recording", "Recording main");
+        user.seeText("toolbar/activity", "Recording main");
         QVERIFY(std::filesystem::is_directory(site.file("new/night")));
     }
 

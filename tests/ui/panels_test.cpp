@@ -63,9 +63,9 @@ private slots:
 
         user.click("toolbar/record");
         user.acceptFolder();
-        user.seeText("toolbar/recording", "0:00:04");
+        user.seeText("toolbar/activity", "0:00:04");
         user.click("toolbar/openAll");
-        user.seeText("toolbar/recording", "0:00:06");
+        user.seeText("toolbar/activity", "0:00:06");
         user.click("toolbar/record");
         Operator::see([&] { return !site.status("ao").contains("recording"); }, "the recording to end");
 
@@ -139,6 +139,7 @@ private slots:
         user.type("Mirror/rms", "0.1");
         user.click("Mirror/Play");
         Operator::see([&] { return site.read("out") != Values(9); }, "the disturbance");
+        user.seeText("toolbar/activity", "Disturbing air");
         user.press("Open every loop");
         Operator::see([&] { return site.read("out") == Values(9); }, "its end");
     }

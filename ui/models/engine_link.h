@@ -63,6 +63,10 @@ public:
     QString selectedName() const { return qt(selected().name); }
     void select(const QString& name);
 
+    /// The channel that this console is playing a disturbance on; empty for none.
+    const QString& disturbed() const { return m_disturbed; }
+    void setDisturbed(const QString& channel) { m_disturbed = channel; }
+
     /// For the selected loop, unless the fields name one. The reply is dropped if `receiver` has gone.
     void send(const std::string& command, Json fields, QObject* receiver, const Reply& reply);
 
@@ -102,6 +106,7 @@ private:
     EngineStatus m_status;
     bool m_live = false;
     QString m_selected;
+    QString m_disturbed;
     Events m_events;
     /// Added to the engine's identities of events. It rises past them all when the engine restarts.
     std::uint64_t m_firstEventId = 0;

@@ -55,6 +55,7 @@ public:
 
 private:
     void follow() {
+        if (!m_job->running()) m_link.setDisturbed({});
         const LoopSummary* mirror = mirrorToShow(m_link);
         const QStringList channels =
             mirror != nullptr && mirror->kind == "mirror" ? qtList(mirror->inputs) : QStringList{};
@@ -126,6 +127,7 @@ private:
             if (disturbance.rms == 0) throw SetupError{"Give the rms, in the mirror's units."};
             if (m_channel->count() == 0)
                 throw SetupError{"Every channel is some loop's output.", "Add one for disturbances."};
+            if (!m_job->running()) m_link.setDisturbed(m_channel->currentText());
             m_job->run([disturbance, folder = m_link.folder(),
                         channel = m_channel->currentText().toStdString()](const Progress& progress) -> Delivery {
                 progress.report(NAN, "Disturbing " + channel);

@@ -4,6 +4,7 @@
 #include "ui/models/loop_facts.h"
 #include "ui/widgets/helpers.h"
 #include "ui/widgets/input_guard.h"
+#include "ui/widgets/theme.h"
 
 #include <QToolButton>
 
@@ -21,15 +22,15 @@ QToolButton* buttonFor(const QString& name, QAction* action) {
 } // namespace
 
 Toolbar::Toolbar(const EngineLink& link, const Actions& actions)
-    : m_link(link), m_state(named("state", makeLabel())), m_recording(named("recording", makeLabel())) {
+    : m_link(link), m_state(named("state", makeLabel())), m_activity(named("activity", makeLabel())) {
     setObjectName("toolbar");
     QToolButton* open = buttonFor("openAll", actions.openAll);
     new InputGuard{*open};
     // The emergency button lies to the right of every menu.
     QBoxLayout* row = rowOf({m_state, buttonFor("new", actions.newLoop), buttonFor("start", actions.start),
                              buttonFor("stop", actions.stop), buttonFor("close", actions.close), open,
-                             buttonFor("zero", actions.zero), buttonFor("record", actions.record), m_recording});
-    row->setStretchFactor(m_recording, 1);
+                             buttonFor("zero", actions.zero), buttonFor("record", actions.record), m_activity});
+    row->setStretchFactor(m_activity, 1);
     row->setContentsMargins(4, 0, 4, 3);
     setLayout(row);
     m_state->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
@@ -42,14 +43,16 @@ void Toolbar::follow() {
     const StateLabel state = stateOf(loop, m_link.live());
     m_state->setText(m_link.hasLoops() || !m_link.live() ? state.text.toUpper() + "  " + qt(loop.name) : "No loops");
     setTextColour(*m_state, state.colour);
-    QStringList recordings;
+    QStringList activities;
+    if (!m_link.disturbed().isEmpty()) activities << "⚠ Disturbing " + m_link.disturbed();
     for (const LoopSummary& each : m_link.loops()) {
         if (!each.recording || !each.recordingNow()) continue;
         const auto seconds = static_cast<int>(m_link.now() - each.recording->startTime);
-        recordings << qt(fmt::format("● Recording {}  {}:{:02}:{:02}, {}", each.name, seconds / 3600, seconds / 60 % 60,
+        activities << qt(fmt::format("● Recording {}  {}:{:02}:{:02}, {}", each.name, seconds / 3600, seconds / 60 % 60,
                                      seconds % 60, formatBytes(static_cast<double>(each.recording->bytes))));
     }
-    m_recording->setText(recordings.join("   "));
+    m_activity->setText(activities.join("   "));
+    setTextColour(*m_activity, m_link.disturbed().isEmpty() ? colour::kGood : colour::kWarning);
 }
 
 } // namespace kiloloop::ui

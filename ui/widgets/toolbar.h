@@ -27,7 +27,7 @@ private:
 
     const EngineLink& m_link;
     QLabel* m_state;
-    QLabel* m_recording;
+    QLabel* m_activity;
 };
 
 } // namespace kiloloop::ui
