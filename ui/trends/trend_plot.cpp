@@ -88,11 +88,8 @@ void TrendPlot::draw(const Lane& lane, const Drawn& drawn) {
     title->setPositionAlignment(Qt::AlignLeft | Qt::AlignVCenter);
     title->setPadding({6, 0, 0, 0});
     title->setColor(drawn.mean->pen().color());
-    const bool current =
-        !means.empty() && means.back().key > drawn.mean->keyAxis()->range().upper -
-                                                 std::max(3.0, drawn.mean->keyAxis()->range().size() / 100);
     title->setText(fontMetrics().elidedText(lane.title, Qt::ElideMiddle, 85) +
-                   (current ? "  " + QString::number(means.back().value, 'g', 3) : ""));
+                   (lane.current ? "  " + QString::number(lane.factor * *lane.current, 'g', 3) : ""));
 }
 
 void TrendPlot::present(const std::vector<Lane>& lanes, QCPRange times, const std::vector<Event>& events,

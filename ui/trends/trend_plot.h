@@ -14,6 +14,8 @@ public:
         std::vector<TrendPoint> points;
         double factor = 1;
         bool logarithmic = false;
+        /// Its value now, or at the cursor.
+        std::optional<double> current;
     };
 
     TrendPlot();

@@ -83,6 +83,10 @@ private:
             const auto history = m_histories.find(name);
             if (history == m_histories.end()) return;
             lane.points = history->second.between(range.lower, range.upper, m_plot->width() / 2);
+            // The older parts of a long recording are known only coarsely.
+            const std::vector<TrendPoint> last =
+                history->second.between(m_link.now() - (m_playback != nullptr ? 10 : 1), m_link.now(), 100);
+            if (!last.empty()) lane.current = last.back().mean;
             lanes.push_back(std::move(lane));
         };
         const std::string& loop = m_link.selected().name;
