@@ -71,6 +71,7 @@ private slots:
         Operator user{site.session()};
         user.press("Close loop");
         user.seeText("toolbar/state", "CLOSED");
+        user.type("Settings/leak", "0.02");
         user.type("Settings/gain", "lots\r");
         user.seeNotice("Settings", "lots");
         QVERIFY(!user.find<QWidget>("Settings/Force")->isVisible());
@@ -79,6 +80,7 @@ private slots:
         QCOMPARE(setting(site, "gain"), 0.3);
         user.click("Settings/Force");
         Operator::see([&] { return setting(site, "gain") == 1.5; }, "the forced gain");
+        QCOMPARE(setting(site, "leak"), 0.02);
         Operator::see([&] { return !user.find<QWidget>("gainSlider")->isEnabled(); }, "the slider to stand back");
 
         user.type("Settings/gain", "1.7\r");

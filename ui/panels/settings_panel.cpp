@@ -153,13 +153,18 @@ private:
 
     void apply() {
         Json values = Json::object();
+        QMap<QString, QString> sent;
         for (const auto& [key, field] : m_fields) {
-            if (edited(field))
-                values[key.toStdString()] =
-                    field->text().isEmpty() ? Json() : parseTypedValue(field->text().toStdString());
-            setEdited(field, false); // What is shown is then what is in force, whether or not this is refused.
+            if (!edited(field)) continue;
+            sent[key] = field->text();
+            values[key.toStdString()] = field->text().isEmpty() ? Json() : parseTypedValue(field->text().toStdString());
         }
-        if (!values.empty()) m_answer->send("set", {{"values", values}});
+        if (values.empty()) return;
+        // After a refusal they stay pending, so that one slip does not lose the others.
+        m_answer->send("set", {{"values", values}}, [this, sent](const EngineLink::Answer& /*answer*/) {
+            for (const auto& [key, field] : m_fields)
+                setEdited(field, edited(field) && (!sent.contains(key) || sent[key] != field->text()));
+        });
     }
 
     EngineLink& m_link;

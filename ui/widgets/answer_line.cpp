@@ -16,7 +16,7 @@ AnswerLine::AnswerLine(EngineLink& link)
     setLayout(row);
     m_forceLapses.setSingleShot(true);
     connect(&m_forceLapses, &QTimer::timeout, this, [this] { offerForce({}); });
-    connect(&link, &EngineLink::openingEveryLoop, this, [this] { offerForce({}); });
+    connect(&link, &EngineLink::openingEveryLoop, this, &AnswerLine::clear);
     connect(&link, &EngineLink::engineChanged, this, &AnswerLine::clear);
     clear();
 }
