@@ -179,7 +179,7 @@ void Menus::makeOtherMenus() {
         QString text;
         for (const QAction* action : m_window.findChildren<QAction*>()) {
             if (!action->shortcut().isEmpty() && !action->objectName().isEmpty())
-                text += action->shortcut().toString() + '\t' + action->objectName() + '\n';
+                text += action->objectName() + ":  " + action->shortcut().toString() + '\n';
         }
         showMessage(&m_window, text, QMessageBox::Close);
     });

@@ -153,7 +153,7 @@ private:
             false,
             !control.closed(),
             m_chain.camera.setting(firstSensorKey(m_chain.camera, "dark")).is_string(),
-            false,
+            strokeUsedBy(control) == 0,
             m_chain.last().setting(firstSensorKey(m_chain.last(), "reference")).is_string(),
             calibrated,
             control.closed()};

@@ -14,12 +14,12 @@ LoopMaker::LoopMaker(EngineLink& link, AnswerLine& answers)
       m_normalize(named("normalize", new QCheckBox{"Divide by the flux"}, "For a pyramid")) {
     m_sensor->lineEdit()->setPlaceholderText("sensor");
     m_mirror->lineEdit()->setPlaceholderText("mirror");
-    m_stroke->setPlaceholderText("stroke");
-    m_stroke->setFixedWidth(60);
+
+    m_stroke->setFixedWidth(40);
     QBoxLayout* column = columnIn(this);
     column->setContentsMargins({});
     column->setSpacing(2);
-    column->addLayout(rowOf({m_sensor, m_mirror, m_stroke}));
+    column->addLayout(rowOf({m_sensor, m_mirror, new QLabel{"stroke"}, m_stroke}));
     column->addLayout(rowOf({makeButton("Create the loop", "It starts open", [this] { create(); }), m_normalize}));
     connect(m_mirror, &QComboBox::currentTextChanged, this, &LoopMaker::suggestStroke);
 }

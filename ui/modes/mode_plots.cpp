@@ -47,7 +47,7 @@ void GainPlot::present(std::span<const Filter> filters, const PlantModel& plant,
     yAxis->setLabel(integrators ? "gain" : "first tap");
     const double limit = stabilityLimit(plant.delay) / plant.opticalGain;
     clearItems();
-    if (integrators) addMark(yAxis, limit, QString::asprintf("unstable above %.2f", limit), 0.3);
+    if (integrators) addMark(yAxis, limit, QString::asprintf("limit %.2f", limit), 0.05);
     const auto [lowest, highest] = std::ranges::minmax(gains + QList<double>{0, integrators ? limit : 1});
     yAxis->setRange(lowest, 1.1 * highest);
     finish(std::ssize(filters), mode);
