@@ -129,7 +129,9 @@ public:
     }
 
     void seeNotice(const QString& within, const QString& words) {
-        const auto says = [&](const QLabel* notice) { return notice->isVisible() && notice->text().contains(words); };
+        const auto says = [&](const QLabel* notice) {
+            return !notice->visibleRegion().isEmpty() && notice->text().contains(words);
+        };
         see([&] { return std::ranges::any_of(find<QWidget>(within)->findChildren<QLabel*>("notice"), says); },
             words.toStdString());
     }

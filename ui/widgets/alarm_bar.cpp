@@ -50,12 +50,12 @@ void AlarmBar::list() {
     column->setContentsMargins({});
     column->setSpacing(1);
     for (const Alarms::Alarm& alarm : m_alarms.all()) column->addWidget(lineFor(alarm));
+    setHidden(m_alarms.all().empty());
     const int place = m_lines->verticalScrollBar()->value();
     m_lines->setWidget(page);
     m_lines->verticalScrollBar()->setValue(place);
     m_all->setVisible(m_alarms.all().size() > 1);
     m_all->setText(QString{"OK to all %1"}.arg(m_alarms.all().size()));
-    setHidden(m_alarms.all().empty());
     fitHeight();
 }
 
