@@ -64,7 +64,7 @@ public:
         setWindowTitle("New loop");
         setObjectName("newLoop");
         setAttribute(Qt::WA_DeleteOnClose);
-        setMinimumWidth(720);
+        setMinimumSize(720, 380); // A window that grows just as it appears is put in the corner of the screen.
         for (const std::string_view kind : kLoopKindNames) m_kind->addItem(qt(kind));
         named("kind", m_kind, qt(loopKeyNamed("kind").help).replace("; ", "\n"));
         m_sensors->setCornerWidget(m_addSensor);
@@ -90,6 +90,7 @@ public:
         column->addLayout(body);
         column->addWidget(m_notice, 1);
         column->addLayout(rowOf({nullptr, makeButton("Cancel", {}, [this] { reject(); }), m_create}));
+        keys();
     }
 
 private:
