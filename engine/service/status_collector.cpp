@@ -19,7 +19,8 @@ ControlStatus controlStatusOf(const LoopStatus& status, const LoopSettings& sett
     control.openedItself = isFault(status.openReason);
     control.delay = settings.delayInForce();
     const Instant now = Clock::now();
-    if (const auto squares = metrics.residualSquare.summary(now)) control.residualRms = std::sqrt(squares->mean);
+    if (const auto squares = metrics.residualSquare.summary(now); squares && !settings.awaitsMatrix())
+        control.residualRms = std::sqrt(squares->mean);
     for (const LastSecond& ofSensor : metrics.flux) {
         if (const auto flux = ofSensor.summary(now)) control.flux = control.flux.value_or(0) + flux->mean;
     }
