@@ -35,6 +35,10 @@ struct Timestamp {
         clock_gettime(CLOCK_TAI, &time);
         return {time.tv_sec, time.tv_nsec};
     }
+    static Timestamp ofSeconds(double time) noexcept {
+        const auto whole = static_cast<std::int64_t>(time);
+        return {whole, static_cast<std::int64_t>(1e9 * (time - static_cast<double>(whole)))};
+    }
     double inSeconds() const noexcept { return static_cast<double>(seconds) + 1e-9 * static_cast<double>(nanoseconds); }
     bool operator==(const Timestamp&) const = default;
 };

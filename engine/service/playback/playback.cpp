@@ -32,10 +32,6 @@ std::map<std::string, std::set<Path>> filesAt(const Path& path) {
     return files;
 }
 
-Timestamp timestampOf(double seconds) {
-    return {static_cast<std::int64_t>(seconds), static_cast<std::int64_t>(1e9 * std::fmod(seconds, 1))};
-}
-
 } // namespace
 
 Playback::Playback(const Path& path) : m_files(filesAt(path)) {
@@ -90,7 +86,7 @@ void Playback::publish(const std::string& name, Track& track, double from, doubl
                                createStream(m_folder.folder(), name, plan, {}, Overwrite::Allow);
                                track.writer = std::make_unique<StreamWriter>(m_folder.folder(), name);
                            }
-                           track.writer->publish(frame.values, {.acquired = timestampOf(frame.acquired)});
+                           track.writer->publish(frame.values, {.acquired = Timestamp::ofSeconds(frame.acquired)});
                        });
 }
 
