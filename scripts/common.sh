@@ -35,6 +35,16 @@ build() {
     cmake --build "$folder" --target "$target" --parallel "$(nproc)" >&2
 }
 
+# Makes the environment build/python, with the package installed as users get it.
+build_python() {
+    install_missing python3-dev python3-venv
+    local folder=$root/build/python
+    [[ -e $folder/bin/pip ]] || /usr/bin/python3 -m venv "$folder"
+    "$folder/bin/pip" install --quiet -r "$root/python/requirements-checks.txt" >&2
+    "$folder/bin/pip" install --quiet --no-build-isolation --config-settings "build-dir=$folder/native" \
+        --config-settings "cmake.define.KILOLOOP_WERROR=${CI:-0}" "$root/python" >&2
+}
+
 # run_tests FOLDER [CTEST_OPTION...]: CTest counts suites, so Qt Test's counts of cases are added up too.
 run_tests() {
     local folder=$root/$1 status=0
