@@ -112,7 +112,17 @@ public:
     }
 
 private:
-    enum Step : std::uint8_t { kSimulator, kMake, kOpen, kDark, kZero, kReference, kPoke, kClose, kSteps };
+    enum Step : std::uint8_t {
+        SimulatorStep,
+        MakeStep,
+        OpenStep,
+        DarkStep,
+        ZeroStep,
+        ReferenceStep,
+        PokeStep,
+        CloseStep,
+        StepCount
+    };
 
     static QWidget* step(const QString& text, const QString& tip, const std::function<void()>& act,
                          std::initializer_list<QWidget*> others = {nullptr}) {
@@ -146,9 +156,10 @@ private:
         const bool drives = control.control.has_value();
         const bool camera = readsCamera(m_chain.camera, m_link.folder());
         const bool calibrated = drives && control.control->modes != 0;
-        const std::array<bool, kSteps> applies{m_link.status().simulator.has_value(), !drives, drives, camera, drives,
-                                               !m_chain.last().name.empty(),          drives,  drives};
-        const std::array<bool, kSteps> done{
+        const std::array<bool, StepCount> applies{
+            m_link.status().simulator.has_value(), !drives, drives, camera, drives,
+            !m_chain.last().name.empty(),          drives,  drives};
+        const std::array<bool, StepCount> done{
             false,
             false,
             !control.closed(),
@@ -157,13 +168,13 @@ private:
             m_chain.last().setting(firstSensorKey(m_chain.last(), "reference")).is_string(),
             calibrated,
             control.closed()};
-        for (int number = 0, index = 0; index < kSteps; ++index) {
+        for (int number = 0, index = 0; index < StepCount; ++index) {
             const auto& [label, widget] = m_steps[index];
             m_form->setRowVisible(widget, applies[index]);
-            const QString prefix = index != kSimulator && applies[index] ? QString{"%1  "}.arg(++number) : "";
+            const QString prefix = index != SimulatorStep && applies[index] ? QString{"%1  "}.arg(++number) : "";
             static_cast<QLabel*>(m_form->labelForField(widget))->setText(prefix + label + (done[index] ? " ✔" : ""));
-            widget->setEnabled(!m_job->running() && (index < kOpen || control.closed() == (index == kOpen)) &&
-                               (index != kClose || calibrated));
+            widget->setEnabled(!m_job->running() && (index < OpenStep || control.closed() == (index == OpenStep)) &&
+                               (index != CloseStep || calibrated));
         }
         m_pictures[0]->showStill(m_dark.of(m_chain.camera, firstSensorKey(m_chain.camera, "dark")),
                                  camera ? "Not taken" : "Slopes need none");
@@ -248,7 +259,7 @@ private:
     QLineEdit* m_cut = named("cut", new QLineEdit,
                              "Modes under this share of the largest singular value are left out; 0.07 if it is empty");
     QFormLayout* m_form = new QFormLayout;
-    std::array<std::pair<QString, QWidget*>, kSteps> m_steps;
+    std::array<std::pair<QString, QWidget*>, StepCount> m_steps;
     std::array<MapCanvas*, 3> m_pictures{named("darkPicture", new MapCanvas{200ms}), new MapCanvas{200ms},
                                          new MapCanvas{200ms}};
     Plot* m_singularValues = new Plot{{}, {}};
