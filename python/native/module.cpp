@@ -8,11 +8,32 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <unistd.h>
+
 namespace kiloloop {
 namespace {
 
 namespace nb = nanobind;
 using Bytes = nb::ndarray<nb::numpy, std::uint8_t, nb::ndim<1>>;
+
+/// While Python shuts down, it ends any daemon thread that asks for the interpreter back, by unwinding it. Through
+/// nanobind that would abort the process, so such a thread is left to wait for the end instead.
+class WithoutGil {
+public:
+    WithoutGil() = default;
+    WithoutGil(const WithoutGil&) = delete;
+    WithoutGil& operator=(const WithoutGil&) = delete;
+    ~WithoutGil() {
+        try {
+            PyEval_RestoreThread(m_state);
+        } catch (...) {
+            for (;;) pause();
+        }
+    }
+
+private:
+    PyThreadState* m_state = PyEval_SaveThread();
+};
 
 /// Hands the memory over to numpy. Python gives it its type and shape.
 Bytes toNumpy(AlignedVector<std::byte> bytes) {
@@ -35,7 +56,7 @@ void raiseOurError(const std::exception_ptr& thrown, void* /*unused*/) {
 
 std::tuple<std::uint64_t, Bytes> readNewest(const SharedStream& shared) {
     StreamFrame frame = [&] {
-        const nb::gil_scoped_release unlocked;
+        const WithoutGil unlocked;
         return copyNewestFrame(shared.stream());
     }();
     return {frame.number, toNumpy(std::move(frame.image.bytes))};
@@ -46,7 +67,7 @@ void writeFrame(SharedStream& shared, const nb::ndarray<nb::ro, nb::c_contig, nb
     std::vector<std::size_t> axes(std::make_reverse_iterator(frame.shape_ptr() + frame.ndim()),
                                   std::make_reverse_iterator(frame.shape_ptr()));
     if (frame.itemsize() != sizeOf(static_cast<PixelType>(type))) throw SetupError{"The array is not of that type."};
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     shared.write(frame.data(), static_cast<PixelType>(type), Shape{std::move(axes)},
                  acquired ? std::optional{Timestamp::ofSeconds(*acquired)} : std::nullopt);
 }
@@ -79,7 +100,7 @@ NB_MODULE(_streams, module) { // NOLINT: nanobind's macro.
     nb::register_exception_translator(raiseOurError);
     nb::set_leak_warnings(false); // A daemon thread may hold a stream when the interpreter ends.
     module.def("standard_folder", [] { return StreamFolder::standard().path(); });
-    module.def("create", create, nb::call_guard<nb::gil_scoped_release>());
+    module.def("create", create, nb::call_guard<WithoutGil>());
     nb::class_<SharedStream>(module, "SharedStream")
         .def(nb::init<const std::string&, const std::string&, bool>())
         .def_prop_ro("axes", [](const SharedStream& shared) { return shared.stream().layout().frameShape().axes(); })
@@ -93,7 +114,7 @@ NB_MODULE(_streams, module) { // NOLINT: nanobind's macro.
             [](SharedStream& shared, std::uint64_t seen, double seconds, double spin) {
                 return shared.await(seen, fromSeconds(seconds), fromSeconds(spin));
             },
-            nb::call_guard<nb::gil_scoped_release>());
+            nb::call_guard<WithoutGil>());
     nb::class_<RingFollower>(module, "Follower")
         .def(
             "__init__",

@@ -132,7 +132,19 @@ def test_a_command_that_is_not_finite_is_not_sent():
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_the_mirror_flat(ending):
     Stream.create("dm", 1).write([3])
-    with python("kiloloop.drive('dm', print)") as child:
+    with python("import time\nkiloloop.drive('dm', lambda command: (time.sleep(0.3), print(command)))") as child:
         assert child.stdout.readline() == "[3.]\n"
-        child.send_signal(ending)
+        for _ in range(3):
+            child.send_signal(ending)
+            time.sleep(0.1)
         assert child.communicate(timeout=20)[0] == "[0.]\n"
+
+
+def test_daemon_threads_let_the_program_end_and_leave_the_mirror_flat():
+    Stream.create("dm", 1).write([3])
+    calls = "(lambda: kiloloop.drive('dm', print), kiloloop.Stream('dm').wait)"
+    slow_end = "class Slow:\n def __del__(self, sleep=time.sleep): sleep(0.2)\nslow = Slow()"
+    start = "threading.Thread(target=call, daemon=True).start(); time.sleep(0.2)"
+    with python(f"import threading, time\n{slow_end}\nfor call in {calls}:\n {start}") as child:
+        assert child.communicate(timeout=20)[0] == "[3.]\n[0.]\n"
+    assert child.returncode == 0
