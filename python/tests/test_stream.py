@@ -35,6 +35,8 @@ def test_values_are_converted_and_a_transposed_frame_is_refused():
     assert stream.read().sum() == 6
     with pytest.raises(kiloloop.Error, match=r"\(2, 3\), not \(3, 2\)"):
         stream.write(np.zeros((3, 2)))
+    with pytest.raises(kiloloop.Error, match="not finite"):
+        stream.write(np.full((2, 3), np.nan))
 
 
 def test_creating_loses_no_stream_unless_asked_and_others_then_follow_the_new_one():

@@ -76,9 +76,11 @@ class Stream:
         """
         axes = [int(axis) for axis in np.atleast_1d(shape)]
         wanted = np.dtype(dtype).newbyteorder("=")
+        if depth < 0:
+            raise Error("A ring's depth cannot be negative.", "invalid")
         if wanted not in _CODES:
             raise Error(f"A stream cannot hold {wanted}.", "invalid")
-        if not 1 <= len(axes) <= (2 if depth else 3) or min(axes) < 1 or depth < 0:
+        if not 1 <= len(axes) <= (2 if depth else 3) or min(axes) < 1 :
             raise Error(
                 f"A frame has 1 to 3 axes, or 2 in a ring, and none is empty. This has {tuple(axes)}.", "invalid"
             )
@@ -163,6 +165,8 @@ class Stream:
         values = np.asarray(frame)
         if values.dtype.kind not in "biuf":
             raise Error(f"A frame must be of real numbers, not of {values.dtype}.", "invalid")
+        if opening.dtype.kind != "f" and values.dtype.kind == "f" and not np.isfinite(values).all():
+            raise Error(f'Stream "{self.name}" holds integers, and this frame is not finite.', "invalid")
         values = np.ascontiguousarray(values, opening.dtype if values.dtype == opening.dtype else np.float64)
         opening.native.write(values, _CODES[values.dtype], acquired)
         opening.seen = opening.native.count
