@@ -12,7 +12,7 @@ def test_arrays_stay_in_force_through_a_restart_and_a_save(engine):
     matrix = np.arange(12.0).reshape(2, 2, 3)
     camera = kiloloop.Stream.create("cam", (2, 3), "u2")
     loop = engine.add(kind="extract", input=camera, output="out", matrix=matrix)
-    loop.set(dark=np.ones((2, 3), "u2"), mask=np.array([[0, 1, 2], [3, 4, -1]]), alpha=np.float32(2))
+    loop.set(dark=[[1] * 3] * 2, mask=np.array([[0, 1, 2], [3, 4, -1]]), alpha=np.float32(2))
     loop.stop()
     loop.start()
     out = engine.stream("out")
@@ -81,4 +81,6 @@ def test_the_steps_of_a_calibration_find_the_plant():
             kiloloop.measure("mirror", "sensor", 5, stroke=1)
 
         loop = engine.add(kind="control", input="sensor", output="mirror", stroke=2)
+        with pytest.raises(kiloloop.Error, match="regularize"):
+            loop.calibrate(0.5, regularise=0.1)
         assert len(loop.calibrate(0.5).modes) == loop.status()["modes"] == 16

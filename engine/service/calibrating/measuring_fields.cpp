@@ -19,6 +19,13 @@ std::optional<unsigned> MeasuringFields::whole(const char* name, unsigned least,
     return fieldOf(m_fields, name).is_null() ? std::nullopt : std::optional{(*this)[name].whole(least, most)};
 }
 
+MeasuringFields::MeasuringFields(const Json& fields, Path base) : m_fields(fields), m_base(std::move(base)) {
+    constexpr std::array<std::string_view, 19> kFields{
+        "command", "loop",     "cwd",   "out",  "force", "amplitude", "stroke", "actuators", "zonal",     "frames",
+        "delay",   "settling", "modes", "kind", "count", "influence", "slave",  "cut",       "regularize"};
+    for (const auto& field : fields.items()) requireKnownKey(field.key(), kFields);
+}
+
 PokeLimits MeasuringFields::limits(const std::string& mirror) const {
     return {mirror, (*this)["amplitude"].number(1e-30, 1e30),
             fieldOf(m_fields, "stroke").is_null() ? Bounds{} : (*this)["stroke"].bounds(), image("actuators")};

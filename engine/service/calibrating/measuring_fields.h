@@ -9,7 +9,8 @@ namespace kiloloop {
 class MeasuringFields {
 public:
     /// Paths are relative to `base`.
-    MeasuringFields(const Json& fields, Path base) : m_fields(fields), m_base(std::move(base)) {}
+    /// It throws for a field that is no option.
+    MeasuringFields(const Json& fields, Path base);
 
     PokeLimits limits(const std::string& mirror) const;
     /// With no modes to poke.
