@@ -63,7 +63,11 @@ void addCamera(std::string& toml, const CameraSettings& camera) {
     addKey(toml, "id", camera.id);
     addKey(toml, "stream", camera.stream);
     if (!camera.features.empty()) toml += "\n[camera.features]\n";
-    for (const auto& [name, value] : camera.features) addKey(toml, name, value);
+    for (const auto& [name, value] : camera.features) {
+        const Json typed = parseTypedValue(value);
+        addKey(toml, name,
+               !typed.is_structured() && compactJson(typed) == value && !typed.is_string() ? typed : Json(value));
+    }
 }
 
 void addLoop(std::string& toml, const LoopSettings& settings, const ImageNamer& nameOf) {
