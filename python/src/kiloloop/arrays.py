@@ -49,7 +49,9 @@ class Handover:
     def save(self, array: Array, name: str) -> Path:
         if array.dtype.kind not in "biuf":
             raise Error(f"'{name}' must be an array of real numbers, not of {array.dtype}.", "invalid")
+        if np.ma.is_masked(array):
+            raise Error(f"'{name}' has masked values. Say what they should be, with its method `filled`.", "invalid")
         self._saved += 1
         path = self.path(f"{self._saved}-{Path(name).name}.npy")
-        np.save(path, array)
+        np.save(path, np.asarray(array))
         return path

@@ -24,8 +24,14 @@ def _ending_put_off() -> Iterator[list[int]]:
         came.append(0)
         over.wait(10)
 
-    ending = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if threading.current_thread() is threading.main_thread() else ()
-    usual = {each: signal.getsignal(each) for each in ending if signal.getsignal(each) in (signal.SIG_DFL, signal.default_int_handler)}
+    ending = (
+        (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if threading.current_thread() is threading.main_thread() else ()
+    )
+    usual = {
+        each: signal.getsignal(each)
+        for each in ending
+        if signal.getsignal(each) in (signal.SIG_DFL, signal.default_int_handler)
+    }
     for each in usual:
         signal.signal(each, lambda number, _: came.append(number))
     atexit.register(at_exit)

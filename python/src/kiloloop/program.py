@@ -29,6 +29,8 @@ def failure(status: int, said: str) -> Error:
 
 
 def argument(value: object, name: str, handover: Handover) -> str:
+    if isinstance(value, list | tuple) and name != "stroke":
+        value = np.asarray(value)
     if isinstance(value, np.ndarray) and value.ndim > 0:
         return str(handover.save(value, name))
     if isinstance(value, Stream):

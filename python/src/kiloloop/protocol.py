@@ -17,6 +17,23 @@ from .stream import Stream
 PROTOCOL = 1
 #: An array for one of these is a list of numbers, unless it has more axes than one.
 _LIST_KEYS = {"gains", "grid", "origin", "shape", "cores", "numerator", "denominator"}
+#: A list for one of these is an image.
+_IMAGE_KEYS = {
+    "matrix",
+    "modes",
+    "modal_gains",
+    "dark",
+    "reference",
+    "mask",
+    "valid",
+    "pixel_gain",
+    "setpoint",
+    "setpoint_shape",
+    "actuators",
+    "influence",
+    "offset",
+    "leak",
+}
 #: The engine answers these at once, unless it is frozen.
 _QUESTIONS = {"status", "events"}
 
@@ -35,11 +52,13 @@ def _socket_folder() -> Path:
 def _encode(value: object, key: str, handover: Handover) -> object:
     if isinstance(value, Mapping):
         return {name: _encode(each, name, handover) for name, each in value.items()}
+    if isinstance(value, list | tuple) and key.rpartition(".")[2] in _IMAGE_KEYS:
+        value = np.asarray(value)
     if isinstance(value, list | tuple):
         return [_encode(each, key, handover) for each in value]
     if isinstance(value, np.ndarray | np.generic):
         plain = value.ndim == 0 or (value.ndim == 1 and key.rpartition(".")[2] in _LIST_KEYS) or key == "vibration"
-        return value.tolist() if plain else f"copy:{handover.save(np.asarray(value), key)}"
+        return value.tolist() if plain else f"copy:{handover.save(np.asanyarray(value), key)}"
     if isinstance(value, Stream):
         return (
             value.name if key.rpartition(".")[2] in ("input", "output", "channels", "volts") else f"stream:{value.name}"
@@ -81,7 +100,7 @@ def ask(engine: str, command: str, fields: Mapping[str, object]) -> Answer:
         raise Error(f'The engine "{engine}" ended before it answered.')
     answer: Answer = json.loads(line)
     if not answer.pop("ok"):
-        raise Error(answer["error"], answer.get("code", "failed"))
+        raise Error(answer["error"].replace("--force", "force=True"), answer.get("code", "failed"))
     for warning in answer.pop("warnings", []):
         warnings.warn(warning, EngineWarning, stacklevel=4)
     return answer

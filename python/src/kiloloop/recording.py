@@ -118,7 +118,7 @@ class Recording(Mapping[str, Track]):
         if delay is None:
             delay = next((known for each in reversed(self.calibrations(loop)) if (known := each.delay)), None)
         if delay is None or not delay >= 1:
-            raise Error("The recording does not say what the loop's delay was. Give one of 1 frame or more.", "invalid")
+            raise Error("The recording does not say what the loop's delay was. Give delay=, of 1 or more.", "invalid")
         whole, part = int(delay), delay % 1
 
         def estimate(frames: slice) -> Array:

@@ -80,7 +80,7 @@ class Stream:
             raise Error("A ring's depth cannot be negative.", "invalid")
         if wanted not in _CODES:
             raise Error(f"A stream cannot hold {wanted}.", "invalid")
-        if not 1 <= len(axes) <= (2 if depth else 3) or min(axes) < 1 :
+        if not 1 <= len(axes) <= (2 if depth else 3) or min(axes) < 1:
             raise Error(
                 f"A frame has 1 to 3 axes, or 2 in a ring, and none is empty. This has {tuple(axes)}.", "invalid"
             )

@@ -129,6 +129,8 @@ class Track:
         if which is Ellipsis:
             within.insert(0, Ellipsis)
         rows = self._rows[which]
+        if np.ndim(which) and any(np.ndim(each) for each in within):
+            raise Error("A list of frames goes only with slices of their values. Index in two steps.", "invalid")
         files = self._file_of(np.ravel(rows))
         parts = [np.empty((0, *self.shape[1:]), self.dtype)[:, *within]]
         for run in np.split(np.arange(len(files)), np.flatnonzero(np.diff(files)) + 1) if len(files) else []:
