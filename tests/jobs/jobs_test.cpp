@@ -55,7 +55,7 @@ private slots:
         QCOMPARE(backends, (onGpu() ? std::set<std::string>{"milk", "cublas-graph", "cublas", "resident"}
                                     : std::set<std::string>{"openblas", "cpu"}));
         const BenchReport streams = runStreamBench(request, {});
-        QCOMPARE(streams.results.size(), 6U);
+        QCOMPARE(streams.results.size(), 9U);
         for (const BenchResult& result : streams.results) QVERIFY(result.frames > 0 && result.error < 1e-5);
     }
 
