@@ -28,6 +28,7 @@ std::map<std::string, std::set<Path>> recordedFilesIn(const Path& folder) {
     std::map<std::string, std::set<Path>> files;
     for (const Path& file : std::filesystem::directory_iterator{folder}) {
         const std::string text = file.filename();
+        if (text.starts_with("._")) continue; // macOS puts one beside each file that it copies.
         if (std::smatch parts; std::regex_match(text, parts, name)) files[parts[1]].insert(file);
     }
     return files;

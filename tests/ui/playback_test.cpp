@@ -45,6 +45,7 @@ private slots:
             site.ask("record", {{"folder", "off"}});
         }
         setZone(nullptr);
+        site.writeText("night/._main_out_20270101T000000.000_000000.fits", "Not FITS.");
         Playback playback{site.file("night")};
         for (const std::size_t moment : {4, 1, 2, 5}) {
             playback.seek(moments[moment].first);
