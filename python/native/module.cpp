@@ -8,6 +8,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <cmath>
 #include <unistd.h>
 
 namespace kiloloop {
@@ -67,6 +68,8 @@ void writeFrame(SharedStream& shared, const nb::ndarray<nb::ro, nb::c_contig, nb
     std::vector<std::size_t> axes(std::make_reverse_iterator(frame.shape_ptr() + frame.ndim()),
                                   std::make_reverse_iterator(frame.shape_ptr()));
     if (frame.itemsize() != sizeOf(static_cast<PixelType>(type))) throw SetupError{"The array is not of that type."};
+    if (acquired && (std::isnan(*acquired) || *acquired < 0 || *acquired > 1e11))
+        throw SetupError{"'acquired' must be in seconds since 1970."};
     const WithoutGil unlocked;
     shared.write(frame.data(), static_cast<PixelType>(type), Shape{std::move(axes)},
                  acquired ? std::optional{Timestamp::ofSeconds(*acquired)} : std::nullopt);
