@@ -137,10 +137,8 @@ private:
         m_answers->clear();
         if (!m_job->running()) m_job->notice().tell({});
         m_maker->suggest(m_chain.camera.kind == "slopes" ? outputOf(m_chain.camera) : "");
-        const Json& stroke = m_chain.control.setting("stroke");
-        m_amplitude->setText(stroke.is_number() || stroke.is_array()
-                                 ? QString::number(KeyValue{"stroke", stroke, {}}.bounds().range() / 40, 'g', 2)
-                                 : "");
+        const std::optional<Bounds> stroke = strokeBoundsOf(m_chain.control);
+        m_amplitude->setText(stroke ? QString::number(stroke->range() / 40, 'g', 2) : "");
         m_cut->clear();
         presentSingularValues({});
     }

@@ -1,6 +1,5 @@
 #include "ui/maps/stream_roles.h"
 
-#include "config/key_value.h"
 #include "realtime/telemetry.h"
 #include "ui/models/loop_facts.h"
 
@@ -36,9 +35,7 @@ StrokeSetting StreamRoles::stroke(const std::string& stream) {
     const LoopSummary* loop = writerOf(m_link.status(), stream);
     for (const LoopSummary& each : m_link.loops()) loop = ringName(each.name, Ring::Out) == stream ? &each : loop;
     if (loop == nullptr) loop = mirrorWithChannel(m_link.status(), stream);
-    if (loop == nullptr || loop->setting("stroke").is_null()) return {};
-    if (loop->setting("stroke").is_string()) return {{}, m_stroke.of(*loop, "stroke")};
-    return {KeyValue{"stroke", loop->setting("stroke"), {}}.bounds(), {}};
+    return loop != nullptr ? StrokeSetting{strokeBoundsOf(*loop), m_stroke.of(*loop, "stroke")} : StrokeSetting{};
 }
 
 bool StreamRoles::expectsFrames(const std::string& stream) const {

@@ -1,5 +1,6 @@
 #include "ui/models/loop_facts.h"
 
+#include "config/key_value.h"
 #include "ui/models/qt_text.h"
 #include "ui/widgets/theme.h"
 
@@ -41,8 +42,18 @@ std::string sensorKey(const LoopSummary& loop, const std::string& input, std::st
     return (loop.inputs.size() > 1 ? input + '.' : "") + std::string{key};
 }
 
+std::optional<Bounds> strokeBoundsOf(const LoopSummary& loop) {
+    const Json& stroke = loop.setting("stroke");
+    return stroke.is_null() || stroke.is_string() ? std::nullopt
+                                                  : std::optional{KeyValue{"stroke", stroke, {}}.bounds()};
+}
+
 std::optional<double> strokeUsedBy(const LoopSummary& loop) {
     return loop.control ? loop.control->strokeUsed : loop.mirror ? loop.mirror->strokeUsed : std::nullopt;
+}
+
+QString streamsName(const EngineStatus& status) {
+    return status.demo ? "demo" : qt(status.streamDir);
 }
 
 QString whatEndsWith(std::span<const LoopSummary> loops) {

@@ -24,7 +24,12 @@ QString textOfSetting(const Json& value);
 std::string outputOf(const LoopSummary& loop);
 /// The name of a sensor's key, which is INPUT.KEY where the loop has several.
 std::string sensorKey(const LoopSummary& loop, const std::string& input, std::string_view key);
+/// Nothing where it has no stroke, or that is an image.
+std::optional<Bounds> strokeBoundsOf(const LoopSummary& loop);
 std::optional<double> strokeUsedBy(const LoopSummary& loop);
+
+/// A name for the engine's streams that is the same in every run, as the demo's folder is not.
+QString streamsName(const EngineStatus& status);
 
 /// What would be lost with those loops, as a sentence for each thing; empty for nothing.
 QString whatEndsWith(std::span<const LoopSummary> loops);

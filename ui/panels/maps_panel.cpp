@@ -42,7 +42,7 @@ void MapsPanel::follow() {
 }
 
 QString MapsPanel::addedKey() const {
-    return "maps/" + (m_link.status().demo ? "demo" : qt(m_link.status().streamDir));
+    return "maps/" + streamsName(m_link.status());
 }
 
 QStringList MapsPanel::added() const {

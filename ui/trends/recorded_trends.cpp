@@ -1,6 +1,6 @@
-#include "config/key_value.h"
 #include "realtime/telemetry.h"
 #include "service/playback/playback.h"
+#include "ui/models/loop_facts.h"
 #include "ui/trends/trend_source.h"
 
 #include <numeric>
@@ -26,12 +26,13 @@ public:
             want(trendName(loop.name, "latency"), ringName(loop.name, Ring::Timing), SIZE_MAX,
                  [](auto record) { return record[timing_record::kLatency]; });
             want(trendName(loop.name, "residual"), ringName(loop.name, Ring::Residual), kSampled, rmsOf);
-            if (loop.setting("stroke").is_null() || loop.setting("stroke").is_string()) continue;
-            const Bounds stroke = KeyValue{"stroke", loop.setting("stroke"), {}}.bounds();
-            want(trendName(loop.name, "stroke"), ringName(loop.name, Ring::Out), kSampled, [stroke](auto shape) {
-                const auto [lowest, highest] = std::ranges::minmax(shape);
-                return 1 + 2 * std::max(highest - stroke.high, stroke.low - lowest) / stroke.range();
-            });
+            const std::optional<Bounds> bounds = strokeBoundsOf(loop);
+            if (!bounds) continue;
+            want(trendName(loop.name, "stroke"), ringName(loop.name, Ring::Out), kSampled,
+                 [stroke = *bounds](auto shape) {
+                     const auto [lowest, highest] = std::ranges::minmax(shape);
+                     return 1 + 2 * std::max(highest - stroke.high, stroke.low - lowest) / stroke.range();
+                 });
         }
         for (const QString& stream : streams)
             want(stream, stream.toStdString(), kSampled, [](auto values) { return values[0]; });

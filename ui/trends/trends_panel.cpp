@@ -1,5 +1,6 @@
 #include "service/playback/playback.h"
 #include "stream/stream_survey.h"
+#include "ui/models/loop_facts.h"
 #include "ui/panels/panels.h"
 #include "ui/trends/trend_plot.h"
 #include "ui/trends/trend_source.h"
@@ -35,7 +36,7 @@ public:
 private:
     static constexpr double kDay = 86400;
 
-    QString streamsKey() const { return "trends/" + (m_link.status().demo ? "demo" : qt(m_link.status().streamDir)); }
+    QString streamsKey() const { return "trends/" + streamsName(m_link.status()); }
     QStringList streams() const { return m_preferences[streamsKey()].toStringList(); }
 
     void listStreams(QMenu& menu) {
