@@ -112,7 +112,7 @@ Subcommand benchSubcommand() {
          {"precision", "P", "Only f32, or only f16"},
          {"threads", "N", "CPU threads (default 1)"},
          {"frames", "N", "Frames to time (default: 3000, or fewer where they are slow)"},
-         {"streams", nullptr, "Time a real loop from another process, for both kinds of wait"},
+         {"streams", nullptr, "Time a real loop from another process, for each kind of wait"},
          {"swaps", nullptr, "The same, while matrices are swapped and another loop starts and stops"},
          {"primitives", nullptr, "Time forEach, reduce and matVec beside CUDA's libraries"},
          CommandLine::kJson},
