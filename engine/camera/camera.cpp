@@ -61,8 +61,9 @@ void Camera::prepareStream(const CameraFrame& frame) {
                           .role = std::string{kCameraRole}};
     if (m_writer && fitsPlan(m_writer->stream(), plan)) return;
     m_writer.reset();
-    m_writer = openOwnStream(m_folder, m_settings.stream, plan, m_style);
-    m_writer->drive();
+    auto writer = openOwnStream(m_folder, m_settings.stream, plan, m_style);
+    writer->drive();
+    m_writer = std::move(writer);
 }
 
 void Camera::publish(const CameraFrame& frame) {
