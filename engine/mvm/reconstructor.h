@@ -34,6 +34,19 @@ struct DeviceTimes {
     Duration total() const noexcept { return toDevice + multiply + fromDevice; }
 };
 
+/// What a Shack-Hartmann's frame adds up to, with its dark and weights applied.
+struct SpotTotals {
+    double light = 0;
+    /// The largest magnitude of a pixel.
+    float peak = 0;
+    /// Subapertures with light above the threshold, and those with none.
+    std::size_t lit = 0;
+    std::size_t dark = 0;
+
+    /// Such a frame has no slopes to go by, and so is spoilt.
+    [[nodiscard]] bool mostlyDark() const noexcept { return dark > lit; }
+};
+
 struct FrameResult {
     /// Before the offset and the stroke. Anything that spoils the frame leaves some value not finite.
     std::span<float> values;
@@ -65,9 +78,11 @@ public:
     /// Once the last band has been submitted: the frame with its dark and weights applied, if the host has made that.
     virtual std::span<const float> hostPixels() const noexcept { return {}; }
 
-    /// Likewise, the slopes that the matrix multiplies, if it finds them itself.
-    virtual std::span<const float> slopes() const noexcept { return {}; }
+    /// Likewise, if it finds centroids. It may wait for a device.
+    virtual SpotTotals spotTotals() const noexcept { return {}; }
 
+    /// After the last band: the slopes that the matrix multiplied, if it found them itself. Ask after publishing.
+    virtual std::span<const float> slopes() const noexcept { return {}; }
     /// After the last band.
     virtual const FrameResult& result() const noexcept = 0;
     /// The host's time in `submit` before any device was started.

@@ -34,6 +34,8 @@ void CameraPath::process(Pipeline& pipeline, FrameBand band, Instant arrived) no
     if (last) {
         times.measuringLight = measureLight(pipeline, 0, reconstructor, band);
         prepareOutput(pipeline, times.arrived);
+    } else {
+        pipeline.sensors[0].light().noteEarlyBand(band);
     }
     reconstructor.awaitInput();
     const bool whole = camera.stream().intact({band.count, band.slice}) && !camera.reader.disturbed();

@@ -17,24 +17,13 @@ std::vector<float> setPointOf(const SensorCalibration& sensor) {
 
 } // namespace
 
-SpotOptics spotOpticsOf(const SensorCalibration& sensor) {
-    const Lenslets& lenslets = sensor.spots->lenslets;
-    SpotOptics optics{sensor.pixels,
-                      sensor.shape[0],
-                      static_cast<std::size_t>(lenslets.window()),
-                      {},
-                      static_cast<float>(lenslets.threshold)};
-    for (const Subaperture& each : sensor.spots->subapertures)
-        optics.corners.push_back(each.y * optics.frameWidth + each.x);
-    return optics;
-}
-
 LightMeter::LightMeter(const SensorCalibration& sensor, const SensorInput& input, std::string output,
                        const StreamStyle& style, const LightMeter* before)
     : m_input(input), m_output(std::move(output)), m_terms(sensor.pixels) {
     if (sensor.spots) {
         m_sumIsLight = true;
-        m_photometer = makeSpotPhotometer(spotOpticsOf(sensor));
+        m_spotPhotometer = std::make_unique<SpotPhotometer>(sensor);
+        if (sensor.bands > 1) m_bands.resize(sensor.bands * input.source.sliceBytes);
     } else {
         const std::vector<float> reference = setPointOf(sensor);
         const PixelOptics optics{m_terms->weight, reference, sensor.flux == Flux::None, sensor.darkSubtracted};
@@ -48,7 +37,7 @@ LightMeter::LightMeter(const SensorCalibration& sensor, const SensorInput& input
     m_upstream = unchanged && before->m_upstream && !before->m_upstream->stale()
                      ? before->m_upstream
                      : LightReader::find(folder, input.stream().name());
-    if (m_output.empty() || (!m_photometer && !m_upstream)) return;
+    if (m_output.empty() || (!m_photometer && !m_spotPhotometer && !m_upstream)) return;
     const std::shared_ptr<LightWriter> old = before != nullptr ? before->m_downstream : nullptr;
     m_downstream = old && old->serves(m_output) ? old : std::make_shared<LightWriter>(folder, m_output, style);
 }
@@ -62,18 +51,29 @@ std::optional<Light> LightMeter::pollUpstream() noexcept {
     return passOn(m_upstream ? m_upstream->poll() : std::nullopt);
 }
 
+void LightMeter::keep(const FrameBand& band) noexcept {
+    const FrameSource& source = m_input.source;
+    if (!m_bands.empty())
+        std::copy_n(source.slice(band.slice), source.sliceBytes, &m_bands[band.index * source.sliceBytes]);
+}
+
+std::optional<Light> LightMeter::measureSpots(const Reconstructor& reconstructor, const FrameBand& band) noexcept {
+    keep(band);
+    const std::byte* frame = m_bands.empty() ? m_input.source.slice(band.slice) : m_bands.data();
+    return m_spotPhotometer->measure(m_input.source.type, frame, reconstructor);
+}
+
+std::optional<Light> LightMeter::measurePixels(const Reconstructor& reconstructor, const FrameBand& band) noexcept {
+    if (!reconstructor.hostPixels().empty()) return m_photometer->measure(reconstructor.hostPixels());
+    decodeLight(m_input.source.type, m_input.source.slice(band.slice), m_terms->dark.data(), m_terms->weight.data(),
+                m_pixels);
+    return m_photometer->measure(m_pixels);
+}
+
 std::optional<Light> LightMeter::measure(const Reconstructor& reconstructor, const FrameBand& band) noexcept {
     const std::optional<Light> reported = pollUpstream();
-    if (!m_photometer || (m_upstream && m_upstream->live())) return reported;
-    std::span<const float> pixels = reconstructor.hostPixels();
-    if (pixels.empty()) {
-        decodeLight(m_input.source.type, m_input.source.slice(band.slice), m_terms->dark.data(), m_terms->weight.data(),
-                    m_pixels);
-        pixels = m_pixels;
-    }
-    m_measured = m_photometer->measure(pixels);
-    // Most spots are under the threshold, so there are no slopes to go by.
-    if (m_measured && !reconstructor.slopes().empty() && std::isnan(reconstructor.slopes()[0])) m_measured->snr = 0;
+    if ((!m_photometer && !m_spotPhotometer) || (m_upstream && m_upstream->live())) return reported;
+    m_measured = m_photometer ? measurePixels(reconstructor, band) : measureSpots(reconstructor, band);
     const std::optional<Light> light = m_measured;
     m_sumIsLight = m_sumIsLight || (light && std::abs(light->flux - band.flux) < band.flux / 10);
     return passOn(m_sumIsLight ? light : std::nullopt);

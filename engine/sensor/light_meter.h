@@ -1,14 +1,10 @@
 #pragma once
 
-#include "mvm/reconstructor.h"
 #include "sensor/light_stream.h"
-#include "sensor/photometer.h"
-#include "sensor/sensor_calibration.h"
 #include "sensor/sensor_input.h"
+#include "sensor/spot_photometer.h"
 
 namespace kiloloop {
-
-SpotOptics spotOpticsOf(const SensorCalibration& sensor);
 
 /// A loop's knowledge of the light on its sensor: measured where its input is a camera, and otherwise as the loop
 /// ahead of it reports.
@@ -19,6 +15,8 @@ public:
     LightMeter(const SensorCalibration& sensor, const SensorInput& input, std::string output, const StreamStyle& style,
                const LightMeter* before);
 
+    /// For the frame path, once any other band has been submitted, and before asking whether it was overwritten.
+    void noteEarlyBand(const FrameBand& band) noexcept { keep(band); }
     /// For the frame path, once a frame's last band has been submitted. Nothing where the light is not known.
     std::optional<Light> measure(const Reconstructor& reconstructor, const FrameBand& band) noexcept;
     /// For the frame path, also while no frame comes: the loop ahead publishes no result of some dark frames.
@@ -32,11 +30,18 @@ public:
 
 private:
     std::optional<Light> passOn(std::optional<Light> light) noexcept;
+    void keep(const FrameBand& band) noexcept;
+    std::optional<Light> measurePixels(const Reconstructor& reconstructor, const FrameBand& band) noexcept;
+    std::optional<Light> measureSpots(const Reconstructor& reconstructor, const FrameBand& band) noexcept;
 
     const SensorInput& m_input;
     std::string m_output;
     std::shared_ptr<const PixelTerms> m_terms;
+    /// At most one of these is set.
     std::unique_ptr<Photometer> m_photometer;
+    std::unique_ptr<SpotPhotometer> m_spotPhotometer;
+    /// A copy of a Shack-Hartmann's bands, since the next frame's first may come before this one has been measured.
+    AlignedVector<std::byte> m_bands;
     /// Whether the pixels' sum is known to be light. One that agrees with a flux from a stream is.
     bool m_sumIsLight = false;
     std::optional<Light> m_measured;

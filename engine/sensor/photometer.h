@@ -33,19 +33,6 @@ std::unique_ptr<Photometer> makePixelPhotometer(const PixelOptics& optics);
 /// Whether the reference is a picture of a lit camera, as opposed to slopes or coefficients.
 [[nodiscard]] bool showsLitCamera(const PixelOptics& optics);
 
-/// A Shack-Hartmann sensor's subapertures on its camera.
-struct SpotOptics {
-    std::shared_ptr<const PixelTerms> pixels;
-    std::size_t frameWidth = 0;
-    std::size_t pitch = 0;
-    /// The first pixel of each subaperture in use.
-    std::vector<std::size_t> corners;
-    float threshold = 0;
-};
-
-/// Looks for spots, which neither bias, sky nor the threshold can imitate.
-std::unique_ptr<Photometer> makeSpotPhotometer(SpotOptics optics);
-
 /// Whether one pixel is so far above all the other light that no exposure could have given it.
 inline bool isImpossiblePixel(double peak, double otherLight) noexcept {
     return otherLight > 0 && peak > 1000 * otherLight && peak > 1e6;

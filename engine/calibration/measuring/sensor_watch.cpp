@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "sensor/light_meter.h"
+#include "sensor/spot_photometer.h"
 
 #include <algorithm>
 #include <numeric>
@@ -53,7 +53,7 @@ void SensorWatch::requireUsableLight(std::span<const float> pixels) const {
 void SensorWatch::learn(std::span<const float> pixels) {
     requireUsableLight(pixels);
     if (m_calibration.spots) {
-        m_photometer = makeSpotPhotometer(spotOpticsOf(m_calibration));
+        m_photometer = std::make_unique<SpotPhotometer>(m_calibration);
         return;
     }
     const PixelOptics optics{m_calibration.pixels->weight, pixels, true, m_calibration.darkSubtracted};

@@ -1,5 +1,7 @@
 #include "sensor/centroids/centroid_kernels.h"
 
+#include <algorithm>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "sensor/centroids/centroid_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -10,6 +12,29 @@ HWY_BEFORE_NAMESPACE();
 namespace kiloloop::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+
+void addToTotals(std::span<const float> pixels, SpotTotals& totals) {
+    constexpr std::size_t kChunk = 4096; // Short enough for sums in float.
+    const hn::ScalableTag<float> tag;
+    const std::size_t step = 2 * hn::Lanes(tag);
+    auto peak = hn::Set(tag, totals.peak);
+    std::size_t i = 0;
+    while (i + step <= pixels.size()) {
+        auto sum = hn::Zero(tag);
+        for (const std::size_t end = std::min(i + kChunk, pixels.size()); i + step <= end; i += step) {
+            const auto first = hn::LoadU(tag, &pixels[i]);
+            const auto second = hn::LoadU(tag, &pixels[i + step / 2]);
+            sum = hn::Add(sum, hn::Add(first, second));
+            peak = hn::Max(peak, hn::Max(hn::Abs(first), hn::Abs(second)));
+        }
+        totals.light += hn::GetLane(hn::SumOfLanes(tag, sum));
+    }
+    totals.peak = hn::GetLane(hn::MaxOfLanes(tag, peak));
+    for (const float pixel : pixels.subspan(i)) {
+        totals.light += pixel;
+        totals.peak = std::max(totals.peak, std::abs(pixel));
+    }
+}
 
 void sumColumns(const float* pixels, std::size_t width, int lines, float centreY, float threshold, ColumnSums sums) {
     const hn::ScalableTag<float> tag;
@@ -61,8 +86,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace kiloloop {
 
+HWY_EXPORT(addToTotals);
 HWY_EXPORT(sumColumns);
 HWY_EXPORT(sumWindows);
+
+void addToTotals(std::span<const float> pixels, SpotTotals& totals) noexcept {
+    HWY_DYNAMIC_DISPATCH(addToTotals)(pixels, totals);
+}
 
 void sumColumns(const float* pixels, std::size_t width, int lines, float centreY, float threshold,
                 ColumnSums sums) noexcept {

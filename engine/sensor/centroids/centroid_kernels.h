@@ -1,11 +1,13 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include "mvm/reconstructor.h"
 
 /// The host's centroids, built for each instruction set. Each kernel may read and write `kVectorOverread` past its
 /// count.
 namespace kiloloop {
+
+/// Adds the pixels to the totals' light and peak. It reads nothing past their end.
+void addToTotals(std::span<const float> pixels, SpotTotals& totals) noexcept;
 
 /// For each column of pixels under one row of lenslets, the light above the threshold and its moment in y.
 struct ColumnSums {

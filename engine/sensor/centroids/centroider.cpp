@@ -1,6 +1,7 @@
 #include "sensor/centroids/centroider.h"
 
 #include "mvm/cpu/frame_kernels.h"
+#include "sensor/centroids/centroid_kernels.h"
 
 namespace kiloloop {
 
@@ -9,12 +10,14 @@ Range Centroider::pixelsOf(const FrameBand& band) const noexcept {
     return {band.index * each, (band.index + 1) * each};
 }
 
-void Centroider::calibrate(const FrameBand& band, Range pixels, float* frame) const noexcept {
+void Centroider::calibrate(const FrameBand& band, Range pixels, float* frame) noexcept {
     if (pixels.end <= pixels.begin) return;
     const PixelTerms& terms = *m_sensor.pixels;
     const std::byte* raw = m_source.slice(band.slice) + (pixels.begin - pixelsOf(band).begin) * sizeOf(m_source.type);
     decodeLight(m_source.type, raw, &terms.dark[pixels.begin], &terms.weight[pixels.begin],
                 {frame + pixels.begin, frame + pixels.end});
+    if (pixels.begin == 0) m_totals = {};
+    addToTotals({frame + pixels.begin, frame + pixels.end}, m_totals);
 }
 
 void Centroider::storeSlopes(const float* light, const float* x, const float* y) noexcept {
@@ -33,7 +36,9 @@ void Centroider::storeSlopes(const float* light, const float* x, const float* y)
         store(subapertures[i].slopeY, y[i]);
         lit += dark ? 0 : 1;
     }
-    if (2 * lit < subapertures.size()) m_slopes[0] = NAN;
+    m_totals.lit = lit;
+    m_totals.dark = subapertures.size() - lit;
+    if (m_totals.mostlyDark()) m_slopes[0] = NAN;
 }
 
 } // namespace kiloloop

@@ -9,6 +9,7 @@ namespace kiloloop {
 /// most are dark is spoilt.
 class Centroider : public Reconstructor {
 public:
+    SpotTotals spotTotals() const noexcept override { return m_totals; }
     const FrameResult& result() const noexcept override { return m_result; }
 
 protected:
@@ -21,7 +22,8 @@ protected:
     std::size_t pixelCount() const noexcept { return m_sensor.pixels->dark.size(); }
     Range pixelsOf(const FrameBand& band) const noexcept;
     /// Applies the dark and the weights to some of a band's pixels, and puts them in their place in `frame`.
-    void calibrate(const FrameBand& band, Range pixels, float* frame) const noexcept;
+    /// Each pixel of a frame must go through it once, in order.
+    void calibrate(const FrameBand& band, Range pixels, float* frame) noexcept;
     /// Makes the result from each subaperture's light and centroid.
     void storeSlopes(const float* light, const float* x, const float* y) noexcept;
 
@@ -30,6 +32,7 @@ private:
     FrameSource m_source;
     AlignedVector<float> m_slopes;
     FrameResult m_result;
+    SpotTotals m_totals;
 };
 
 /// It does its work in `submit`, each row of lenslets as soon as its pixels have come.

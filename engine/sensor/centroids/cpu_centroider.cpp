@@ -38,7 +38,7 @@ public:
     }
 
     bool complete() noexcept override { return true; }
-    std::span<const float> hostPixels() const noexcept override { return {m_frame.data(), pixelCount()}; }
+
     Duration calibrateTime() const noexcept override { return m_time; }
     std::span<const DeviceTimes> deviceTimes() noexcept override { return {&m_noTimes, 1}; }
     const char* fault() const noexcept override { return nullptr; }

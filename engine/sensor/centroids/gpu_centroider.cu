@@ -75,7 +75,6 @@ public:
         return m_fault == nullptr;
     }
 
-    std::span<const float> hostPixels() const noexcept override { return {m_light.get(), pixelCount()}; }
     Duration calibrateTime() const noexcept override { return m_calibrateTime; }
     std::span<const DeviceTimes> deviceTimes() noexcept override { return {&m_times, 1}; }
     const char* fault() const noexcept override { return m_fault; }

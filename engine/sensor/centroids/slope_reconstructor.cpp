@@ -24,7 +24,7 @@ public:
     }
     bool complete() noexcept override { return !m_lastBand || m_product.devices().complete(); }
 
-    std::span<const float> hostPixels() const noexcept override { return m_centroider->hostPixels(); }
+    SpotTotals spotTotals() const noexcept override { return m_centroider->spotTotals(); }
     std::span<const float> slopes() const noexcept override { return m_centroider->result().values; }
     const FrameResult& result() const noexcept override { return m_product.devices().result(); }
     Duration calibrateTime() const noexcept override { return m_centroidTime + m_product.devices().calibrateTime(); }

@@ -1,10 +1,20 @@
 #pragma once
 
-#include "sensor/photometer.h"
+#include "mvm/mvm_spec.h"
 
 #include <algorithm>
 
 namespace kiloloop {
+
+/// A Shack-Hartmann sensor's subapertures on its camera.
+struct SpotOptics {
+    std::shared_ptr<const PixelTerms> pixels;
+    std::size_t frameWidth = 0;
+    std::size_t pitch = 0;
+    /// The first pixel of each subaperture in use.
+    std::vector<std::size_t> corners;
+    float threshold = 0;
+};
 
 /// What the pixels of some subapertures add up to. Each is scaled to a variance of 1 and so has one vote, which keeps
 /// hot pixels from deciding.
