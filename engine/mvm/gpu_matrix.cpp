@@ -1,6 +1,7 @@
 #include "mvm/gpu_matrix.h"
 
 #include <algorithm>
+#include <array>
 
 namespace kiloloop {
 namespace {
@@ -19,9 +20,11 @@ void transpose(const GpuMatrix& matrix, std::span<std::byte> piece, std::size_t 
         const std::size_t top = next / block.width() * height;
         const std::size_t left = next % block.width();
         const std::size_t columns = std::min({kColumnsAtOnce, block.width() - left, end - next});
+        std::array<std::size_t, kColumnsAtOnce> from{};
+        for (std::size_t column = 0; column < columns; ++column) from[column] = block.columnAt(left + column);
         for (std::size_t row = 0; row < std::min(height, block.height() - top); ++row) {
-            const T* values = block.matrix->row<T>(block.rows.begin + top + row) + block.columns.begin + left;
-            for (std::size_t column = 0; column < columns; ++column) out[column * height + row] = values[column];
+            const T* values = block.matrix->row<T>(block.rows.begin + top + row);
+            for (std::size_t column = 0; column < columns; ++column) out[column * height + row] = values[from[column]];
         }
         out += columns * height;
         next += columns;
@@ -29,7 +32,9 @@ void transpose(const GpuMatrix& matrix, std::span<std::byte> piece, std::size_t 
 }
 
 bool same(const Block& a, const Block& b) {
-    return a.matrix == b.matrix && a.rows == b.rows && a.columns == b.columns;
+    const bool sameOrder =
+        a.columnOrder && b.columnOrder ? *a.columnOrder == *b.columnOrder : a.columnOrder == b.columnOrder;
+    return a.matrix == b.matrix && a.rows == b.rows && a.columns == b.columns && sameOrder;
 }
 
 } // namespace

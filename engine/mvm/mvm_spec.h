@@ -57,6 +57,8 @@ struct Block {
     std::shared_ptr<const Matrix> matrix;
     Range rows;
     Range columns;
+    /// Where this is not null, `columns` are places in it, and it names the matrix's own.
+    std::shared_ptr<const std::vector<std::uint32_t>> columnOrder{};
 
     /// The part of a spec's matrix, or of its modes, that goes with these coefficients.
     static Block ofMatrix(const MvmSpec& spec, Range coefficients) {
@@ -66,6 +68,9 @@ struct Block {
         return {spec.modes, parallel::upTo(spec.modes->rows()), coefficients};
     }
 
+    std::size_t columnAt(std::size_t place) const noexcept {
+        return columnOrder ? (*columnOrder)[columns.begin + place] : columns.begin + place;
+    }
     std::size_t height() const noexcept { return static_cast<std::size_t>(rows.size()); }
     std::size_t width() const noexcept { return static_cast<std::size_t>(columns.size()); }
     std::size_t columnBytes() const noexcept { return height() * sizeOf(matrix->precision()); }
