@@ -34,7 +34,7 @@ kiloloop_layer(mvm USES image math parallel LINKS hwy::hwy
             matrix_reconstructor.cpp stepped_partition.cpp summing_reconstructor.cpp
     WITH_CUDA cublas/cublas_backend.cpp cublas/gemv_graph.cpp gpu_backends.cpp gpu_matrix.cpp
               resident/kernel.cu resident/launch_memory.cpp resident/plan.cpp resident/resident_backend.cpp
-              resident/kernel_channel.cpp
+              resident/kernel_channel.cpp resident/results.cpp
     WITHOUT_CUDA without_cuda.cpp)
 # Highway includes these again for each instruction set.
 set_source_files_properties(mvm/cpu/frame_kernels.cpp mvm/cpu/row_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -46,7 +46,7 @@ kiloloop_layer(sensor USES mvm stream LINKS hwy::hwy
     SOURCES averager.cpp centroids/centroid_kernels.cpp centroids/centroider.cpp centroids/cpu_centroider.cpp
             centroids/slope_reconstructor.cpp centroids/spot_statistics.cpp frame_feed.cpp frame_pairing.cpp lenslets.cpp
             light_meter.cpp light_stream.cpp pixel_photometer.cpp repeat_detector.cpp sensor.cpp sensor_input.cpp
-            spot_photometer.cpp
+            sensor_reconstructor.cpp spot_photometer.cpp
     PORTABLE centroids/gpu_centroider.cu)
 set_source_files_properties(sensor/centroids/centroid_kernels.cpp sensor/centroids/spot_statistics.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -23,6 +23,10 @@ public:
     /// Writes to `result` after the last band. With modes, its values are this partition's term of the command.
     virtual bool complete(FrameResult& result) noexcept = 0;
 
+    /// Only for a spec with `spots`.
+    virtual SpotTotals spotTotals() noexcept { return {}; }
+    virtual std::span<const float> slopes() noexcept { return {}; }
+
     virtual DeviceTimes times() noexcept = 0;
     virtual const char* fault() const noexcept = 0;
 };
@@ -52,6 +56,8 @@ struct BackendOptions {
 class Backend {
 public:
     virtual ~Backend() = default;
+    /// Whether it can be given a spec with `spots`.
+    virtual bool findsCentroids() const noexcept { return false; }
     virtual std::unique_ptr<Partition> prepare(const PartitionSpec& partitionSpec) = 0;
 };
 

@@ -20,12 +20,14 @@ const GpuInfo& infoOf(DeviceId device) {
 }
 
 /// Runs a few frames of whatever the source holds on a share of the coefficients, and gives the median time.
-Duration trial(const MvmSpec& spec, const std::shared_ptr<Backend>& backend, double share = 1) {
+Duration trial(const MvmSpec& spec, const MemberFactory& make, const std::shared_ptr<Backend>& backend,
+               double share = 1) {
     constexpr std::size_t kMaxFrames = 41;
     const auto rows = static_cast<double>(spec.matrix->rows());
     const double taken = std::ceil(share * rows);
-    MatrixReconstructor reconstructor{
-        spec, std::vector<MatrixReconstructor::Member>{{backend, taken}, {nullptr, rows - taken}}};
+    const std::unique_ptr<Reconstructor> made =
+        make(std::vector<MatrixReconstructor::Member>{{backend, taken}, {nullptr, rows - taken}});
+    Reconstructor& reconstructor = *made;
     std::vector<Duration> times;
     reconstructor.enter();
     for (const Instant end = Clock::now() + 30ms;
@@ -117,13 +119,14 @@ void DeviceRequest::requireRoom(double bytes, std::string_view what) const {
                      "Use more devices, half precision or a smaller matrix."};
 }
 
-DeviceSet::DeviceSet(const DeviceRequest& request, const MvmSpec& first, const BackendOptions& options)
+DeviceSet::DeviceSet(const DeviceRequest& request, const MvmSpec& first, const MemberFactory& make,
+                     const BackendOptions& options)
     : m_options(options) {
     // One at a time, or loops that start together would spoil each other's trials and all take the same GPU.
     static std::mutex choosing;
     const std::scoped_lock lock{choosing};
-    if (request.devices.size() > 1) weighAll(request, first, options);
-    if (request.devices.size() <= 1) chooseOne(request, first, options);
+    if (request.devices.size() > 1) weighAll(request, first, make, options);
+    if (request.devices.size() <= 1) chooseOne(request, first, make, options);
 }
 
 void DeviceSet::addDevice(DeviceId device, BackendKind kind, std::shared_ptr<Backend> backend, double speed) {
@@ -134,7 +137,8 @@ void DeviceSet::addDevice(DeviceId device, BackendKind kind, std::shared_ptr<Bac
     if (m_backend == BackendKind::Cpu) m_backend = kind;
 }
 
-void DeviceSet::chooseOne(const DeviceRequest& request, const MvmSpec& spec, const BackendOptions& options) {
+void DeviceSet::chooseOne(const DeviceRequest& request, const MvmSpec& spec, const MemberFactory& make,
+                          const BackendOptions& options) {
     std::vector<std::string> notes;
     std::optional<Candidate> best;
     Duration bestTime = Duration::max();
@@ -145,7 +149,7 @@ void DeviceSet::chooseOne(const DeviceRequest& request, const MvmSpec& spec, con
         try {
             const Duration time = candidate.assumed
                                       ? *candidate.assumed
-                                      : trial(spec, makeBackend(candidate.kind, candidate.device, options));
+                                      : trial(spec, make, makeBackend(candidate.kind, candidate.device, options));
             if (!candidate.assumed) notes.push_back(fmt::format("{} took {:.1f} us", name, toMicroseconds(time)));
             if (time >= bestTime) continue;
             bestTime = time;
@@ -164,7 +168,8 @@ void DeviceSet::chooseOne(const DeviceRequest& request, const MvmSpec& spec, con
                                 notes.empty() ? "" : ": ", fmt::join(notes, "; "));
 }
 
-void DeviceSet::weighAll(const DeviceRequest& request, const MvmSpec& spec, BackendOptions options) {
+void DeviceSet::weighAll(const DeviceRequest& request, const MvmSpec& spec, const MemberFactory& make,
+                         BackendOptions options) {
     // With threads of its own, a CPU share works while the loop's thread attends to the other devices.
     options.pool.callerWorks = false;
     for (const DeviceId& device : request.devices) {
@@ -174,7 +179,7 @@ void DeviceSet::weighAll(const DeviceRequest& request, const MvmSpec& spec, Back
     // Each alone, on an equal part: the whole might not fit, and together they would wait for each other.
     double total = 0;
     for (MatrixReconstructor::Member& member : m_members) {
-        member.speed = 1 / toSeconds(trial(spec, member.backend, 1 / static_cast<double>(m_members.size())));
+        member.speed = 1 / toSeconds(trial(spec, make, member.backend, 1 / static_cast<double>(m_members.size())));
         total += member.speed;
     }
     std::vector<std::string> shares;
@@ -184,7 +189,7 @@ void DeviceSet::weighAll(const DeviceRequest& request, const MvmSpec& spec, Back
     m_explanation = fmt::format("Shared the matrix by measured speed: {}.", fmt::join(shares, ", "));
 }
 
-std::unique_ptr<Reconstructor> DeviceSet::prepare(const MvmSpec& spec, std::size_t lane) {
+std::vector<MatrixReconstructor::Member> DeviceSet::members(std::size_t lane) {
     std::vector<MatrixReconstructor::Member> members = m_members;
     for (std::size_t i = 0; i < members.size() && lane > 0; ++i) {
         if (!m_devices[i].gpu) continue;
@@ -192,7 +197,7 @@ std::unique_ptr<Reconstructor> DeviceSet::prepare(const MvmSpec& spec, std::size
         members[i].backend = known.lock();
         if (!members[i].backend) known = members[i].backend = makeBackend(m_kinds[i], m_devices[i], m_options);
     }
-    return std::make_unique<MatrixReconstructor>(spec, members);
+    return members;
 }
 
 } // namespace kiloloop

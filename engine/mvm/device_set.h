@@ -26,12 +26,13 @@ std::vector<BackendKind> automaticBackends(const GpuInfo& gpu, Precision precisi
 /// The backends that run one loop, chosen and weighed once, by timing a first spec on them.
 class DeviceSet {
 public:
-    DeviceSet(const DeviceRequest& request, const MvmSpec& first, const BackendOptions& options);
+    /// `make` gives what the loop will run for `first`.
+    DeviceSet(const DeviceRequest& request, const MvmSpec& first, const MemberFactory& make,
+              const BackendOptions& options);
 
     /// A GPU's backend runs one reconstructor at a time, so those that are in force together need a `lane` each. All
-    /// lanes
-    /// share the CPU's threads.
-    std::unique_ptr<Reconstructor> prepare(const MvmSpec& spec, std::size_t lane = 0);
+    /// lanes share the CPU's threads.
+    std::vector<MatrixReconstructor::Member> members(std::size_t lane);
 
     const std::vector<DeviceId>& devices() const { return m_devices; }
     /// That of the first GPU, if there is one.
@@ -41,8 +42,9 @@ public:
 
 private:
     void addDevice(DeviceId device, BackendKind kind, std::shared_ptr<Backend> backend, double speed);
-    void chooseOne(const DeviceRequest& request, const MvmSpec& spec, const BackendOptions& options);
-    void weighAll(const DeviceRequest& request, const MvmSpec& spec, BackendOptions options);
+    void chooseOne(const DeviceRequest& request, const MvmSpec& spec, const MemberFactory& make,
+                   const BackendOptions& options);
+    void weighAll(const DeviceRequest& request, const MvmSpec& spec, const MemberFactory& make, BackendOptions options);
 
     std::vector<MatrixReconstructor::Member> m_members;
     std::vector<DeviceId> m_devices;

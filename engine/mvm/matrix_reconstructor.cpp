@@ -116,6 +116,9 @@ bool MatrixReconstructor::complete() noexcept {
         if (!part.partition->complete(part.result)) m_fault = part.partition->fault();
         if (m_lastBand && part.result.values.data() == m_term.data()) addTo(m_values, m_term.data());
     }
+    if (m_spec.spots && m_lastBand && spotTotals().mostlyDark()) {
+        for (AlignedVector<float>* spoilt : {&m_values, &m_residual, &m_applied}) std::ranges::fill(*spoilt, NAN);
+    }
 
     return m_fault == nullptr;
 }

@@ -28,6 +28,8 @@ public:
     std::span<const float> hostPixels() const noexcept override {
         return m_devicesRead ? std::span<const float>{} : m_light;
     }
+    SpotTotals spotTotals() const noexcept override { return m_parts.front().partition->spotTotals(); }
+    std::span<const float> slopes() const noexcept override { return m_parts.front().partition->slopes(); }
     const FrameResult& result() const noexcept override { return m_result; }
     Duration calibrateTime() const noexcept override { return m_calibrateTime; }
     std::span<const DeviceTimes> deviceTimes() noexcept override;
@@ -64,5 +66,8 @@ private:
     Duration m_calibrateTime{};
     const char* m_fault = nullptr;
 };
+
+/// Puts some work on the members that it is given.
+using MemberFactory = std::function<std::unique_ptr<Reconstructor>(std::span<const MatrixReconstructor::Member>)>;
 
 } // namespace kiloloop

@@ -2,6 +2,7 @@
 
 #include "image/pixel_type.h"
 #include "mvm/matrix.h"
+#include "mvm/spot_layout.h"
 #include "parallel/executor.h"
 
 #include <memory>
@@ -41,6 +42,8 @@ struct MvmSpec {
     std::shared_ptr<const PixelTerms> pixels;
     double alpha = 1;
     Flux flux = Flux::None;
+    /// Where this is not null, the matrix multiplies the centroids of the pixels. See `Backend::findsCentroids`.
+    std::shared_ptr<const SpotLayout> spots;
 
     /// Whether the product goes through the controller, and then through `modes` if there are any.
     bool control = false;
@@ -49,7 +52,7 @@ struct MvmSpec {
     FrameSource source;
 
     std::size_t outputs() const noexcept { return modes ? modes->rows() : matrix->rows(); }
-    std::size_t bandColumns() const noexcept { return matrix->columns() / bands; }
+    std::size_t bandColumns() const noexcept { return spots ? spots->widestBand : matrix->columns() / bands; }
 };
 
 /// A rectangle of a matrix.
@@ -62,7 +65,9 @@ struct Block {
 
     /// The part of a spec's matrix, or of its modes, that goes with these coefficients.
     static Block ofMatrix(const MvmSpec& spec, Range coefficients) {
-        return {spec.matrix, coefficients, parallel::upTo(spec.matrix->columns())};
+        if (!spec.spots) return {spec.matrix, coefficients, parallel::upTo(spec.matrix->columns())};
+        return {
+            spec.matrix, coefficients, parallel::upTo(spec.spots->columns.size()), {spec.spots, &spec.spots->columns}};
     }
     static Block ofModes(const MvmSpec& spec, Range coefficients) {
         return {spec.modes, parallel::upTo(spec.modes->rows()), coefficients};

@@ -24,6 +24,11 @@ struct SensorCalibration {
     /// Of what the reconstructor takes.
     Shape valueShape() const { return spots ? spots->lenslets.slopeShape() : shape; }
 
+    /// For a Shack-Hartmann.
+    SlopeTerms slopeTerms(std::size_t slope) const noexcept {
+        return {static_cast<float>(alpha) * spots->used[slope], spots->reference[slope]};
+    }
+
     /// Of the camera's whole frame.
     Shape shape;
     unsigned bands = 1;

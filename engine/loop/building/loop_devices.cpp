@@ -2,7 +2,7 @@
 #include "device/gpu_lock.h"
 #include "mvm/summing_reconstructor.h"
 #include "sensor/centroids/centroider.h"
-#include "sensor/centroids/slope_reconstructor.h"
+#include "sensor/sensor_reconstructor.h"
 
 namespace kiloloop {
 namespace {
@@ -49,15 +49,14 @@ LoopDevices::LoopDevices(const Calibration& first, const Ports& ports, const std
     }
     const auto largest =
         std::ranges::max_element(first.sensors, {}, [](const auto& sensor) { return sensor->valueShape().elements(); });
-    MvmSpec trial = specOf(first, largest - first.sensors.begin(), ports);
-    AlignedVector<float> slopes((*largest)->spots ? trial.matrix->columns() : 0);
-    if ((*largest)->spots) trial = HostProduct::reading(trial, slopes);
+    const MvmSpec trial = specOf(first, largest - first.sensors.begin(), ports);
+    const MemberFactory make = std::bind_front(makeSensorReconstructor, std::cref(**largest), trial);
     const ThreadPool::Options pool{.size = wiring.threads,
                                    .spin = wiring.threads > 1 || wiring.wait == WaitMode::Spin ? kPoolSpin : 0us,
                                    .cores = wiring.cores,
                                    .priority = wiring.priority};
     m_deviceSet =
-        std::make_unique<DeviceSet>(wiring.deviceRequest, trial, BackendOptions{pool, &abandoned, wiring.name});
+        std::make_unique<DeviceSet>(wiring.deviceRequest, trial, make, BackendOptions{pool, &abandoned, wiring.name});
     m_devices = m_deviceSet->devices();
 }
 
@@ -67,16 +66,16 @@ std::string_view LoopDevices::backend() const {
 }
 
 ReconstructorFactory LoopDevices::factoryFor(std::size_t lane) {
-    return [this, lane](const MvmSpec& spec) { return m_deviceSet->prepare(spec, lane); };
+    return [this, lane](const MvmSpec& spec) {
+        return std::make_unique<MatrixReconstructor>(spec, m_deviceSet->members(lane));
+    };
 }
 
 std::shared_ptr<Reconstructor> LoopDevices::prepareSensor(const SensorCalibration& sensor, const MvmSpec& spec,
                                                           std::size_t lane) {
-    if (!sensor.spots) return m_deviceSet->prepare(spec, lane);
-    std::unique_ptr<Reconstructor> centroider = m_executor
-                                                    ? makeGpuCentroider(sensor, spec.source, m_executor, m_abandoned)
-                                                    : makeCpuCentroider(sensor, spec.source);
-    return spec.matrix ? makeSlopeReconstructor(std::move(centroider), spec, factoryFor(lane)) : std::move(centroider);
+    if (spec.matrix) return makeSensorReconstructor(sensor, spec, m_deviceSet->members(lane));
+    return m_executor ? makeGpuCentroider(sensor, spec.source, m_executor, m_abandoned)
+                      : makeCpuCentroider(sensor, spec.source);
 }
 
 DevicePrograms LoopDevices::prepare(const Calibration& calibration, const Ports& ports, const DevicePrograms* before) {

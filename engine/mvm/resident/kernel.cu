@@ -1,6 +1,7 @@
 #include "mvm/resident/kernel.h"
 
 #include "device/cuda_check.h"
+#include "mvm/resident/centroids.cuh"
 #include "mvm/resident/input.cuh"
 #include "mvm/resident/multiply.cuh"
 
@@ -42,7 +43,7 @@ __device__ void finishRows(const Launch& launch, float fluxExcess, float* worksp
 template <typename Element>
 __device__ bool expand(const Launch& launch, Exchange exchange, float* workspace) {
     const Plan& plan = launch.plan;
-    StreamedBatches modes{launch.modes, plan.modes, 0, 0, plan.keepModes};
+    StreamedBatches modes{launch.modes, plan.modes, {0, plan.modes.columns}, 0, plan.keepModes};
     __syncthreads();
     if (blockIdx.x < plan.modes.producers) {
         Multiplier<Element>{launch.modes, plan.modes, workspace + plan.workspace.coefficients, exchange}.multiply(
@@ -56,10 +57,24 @@ __device__ bool expand(const Launch& launch, Exchange exchange, float* workspace
     return true;
 }
 
+/// What the matrix multiplies: calibrated pixels, or the centroids of a Shack-Hartmann's spots.
+enum class Input : std::uint8_t { Pixels, Spots };
+
+template <Input Kind>
+__device__ BandColumns columnsOf(const Launch& launch, unsigned band) {
+    if constexpr (Kind == Input::Spots) {
+        const int first = __ldg(launch.centroiding.bandStarts + band);
+        return {static_cast<std::size_t>(first), __ldg(launch.centroiding.bandStarts + band + 1) - first};
+    } else {
+        return {static_cast<std::size_t>(band) * launch.plan.matrix.columns, launch.plan.matrix.columns};
+    }
+}
+
+template <Input Kind>
 __device__ StreamedBatches streamBand(const Launch& launch, unsigned band) {
     const Plan& plan = launch.plan;
     const bool last = band + 1 == launch.bands;
-    return {launch.matrix, plan.matrix, band, last ? kRegisterBatches + plan.sharedBatches : 0,
+    return {launch.matrix, plan.matrix, columnsOf<Kind>(launch, band), last ? kRegisterBatches + plan.sharedBatches : 0,
             last ? plan.keepLastBand : plan.keepEarlyBands};
 }
 
@@ -83,35 +98,41 @@ struct StageClock {
 };
 
 /// Waits for one band and multiplies it. `band` is the one expected, and then the one to expect next.
-template <typename Element>
+template <typename Element, Input Kind>
 __device__ bool serve(const Launch& launch, const HeldBatches& held, float* workspace, Exchange& exchange,
                       unsigned& band) {
     __shared__ StageClock watch;
     const Plan& plan = launch.plan;
-    StreamedBatches streamed = streamBand(launch, band);
+    StreamedBatches streamed = streamBand<Kind>(launch, band);
 
     Doorbell doorbell = Doorbell::of(exchange.ticket, 0);
-    if (!(launch.pushed ? awaitPushed(launch, doorbell, workspace) : awaitDoorbell(launch, doorbell))) return false;
+    const bool pushed = Kind == Input::Pixels && launch.pushed;
+    if (!(pushed ? awaitPushed(launch, doorbell, workspace) : awaitDoorbell(launch, doorbell))) return false;
     watch.mark(watch.begun);
     exchange.ticket = doorbell.signal.ticket;
     exchange.tag ^= 1;
     const bool fromSource = (exchange.ticket & kCalibrated) == 0;
-    if (const unsigned given = fromSource ? 0 : exchange.ticket & (kCalibrated - 1); given != band) {
+    if (const unsigned given = launch.bands == 1 ? 0 : exchange.ticket & (kCalibrated - 1); given != band) {
         band = given;
-        streamed = streamBand(launch, band);
+        streamed = streamBand<Kind>(launch, band);
     }
     const bool last = band + 1 == launch.bands;
-    if (!launch.pushed) {
+    if (!pushed) {
         if (launch.control && last) pullTerms(launch, reinterpret_cast<ModeTerms*>(workspace + plan.workspace.terms));
-        if (!fromSource) pullCalibrated(launch, workspace);
-        if (fromSource && !pullPixels(launch, doorbell, exchange, workspace)) return false;
+        if constexpr (Kind == Input::Spots) {
+            if (!pullSpots(launch, band, columnsOf<Kind>(launch, band), exchange, workspace)) return false;
+        } else if (fromSource) {
+            if (!pullPixels(launch, doorbell, exchange, workspace)) return false;
+        } else {
+            pullCalibrated(launch, workspace);
+        }
         __syncthreads();
     }
     watch.mark(watch.inputArrived);
 
-    const auto fluxExcess = static_cast<float>(doorbell.factor());
+    const float fluxExcess = fromSource ? 0 : static_cast<float>(doorbell.factor());
     if (blockIdx.x < plan.matrix.producers) {
-        const bool lastToRead = fromSource && lastOf(launch, plan.matrix.producers);
+        const bool lastToRead = Kind == Input::Pixels && fromSource && lastOf(launch, plan.matrix.producers);
         Multiplier<Element> multiplier{launch.matrix, plan.matrix, workspace, exchange};
         if (last) multiplier.multiply(held, plan.sharedBatches);
         acknowledge(launch, lastToRead, exchange);
@@ -136,7 +157,7 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
     return true;
 }
 
-template <typename Element, bool WorkspaceOnChip>
+template <typename Element, Input Kind, bool WorkspaceOnChip>
 __global__ void __launch_bounds__(kThreads, 1) residentKernel(const __grid_constant__ Launch launch) {
     extern __shared__ uint4 sharedMemory[];
     const Plan& plan = launch.plan;
@@ -144,12 +165,12 @@ __global__ void __launch_bounds__(kThreads, 1) residentKernel(const __grid_const
                            ? reinterpret_cast<float*>(sharedMemory + plan.sharedBatches * kBatchColumns * kThreads)
                            : launch.workspaces + static_cast<std::size_t>(blockIdx.x) * plan.workspace.size;
     for (int i = threadIdx.x; i < plan.workspace.size; i += kThreads) workspace[i] = 0;
-    const HeldBatches held{launch, sharedMemory};
+    const HeldBatches held{launch, columnsOf<Kind>(launch, launch.bands - 1), sharedMemory};
 
     Exchange exchange{launch.lastTicket};
     unsigned band = 0;
     if (joinGrid(launch)) {
-        while (serve<Element>(launch, held, workspace, exchange, band)) {
+        while (serve<Element, Kind>(launch, held, workspace, exchange, band)) {
         }
     }
     writeExitRecord(launch, exchange.ticket);
@@ -161,8 +182,11 @@ std::array<const void*, sizeof...(Kernels)> registered() {
     return {reinterpret_cast<const void*>(Kernels)...};
 }
 
-const auto kKernels = registered<residentKernel<float, false>, residentKernel<float, true>,
-                                 residentKernel<__half, false>, residentKernel<__half, true>>();
+const auto kKernels =
+    registered<residentKernel<float, Input::Pixels, false>, residentKernel<float, Input::Pixels, true>,
+               residentKernel<__half, Input::Pixels, false>, residentKernel<__half, Input::Pixels, true>,
+               residentKernel<float, Input::Spots, false>, residentKernel<float, Input::Spots, true>,
+               residentKernel<__half, Input::Spots, false>, residentKernel<__half, Input::Spots, true>>();
 
 } // namespace
 
@@ -178,9 +202,11 @@ cudaError_t allowSharedMemory(int bytesPerBlock) noexcept {
 
 cudaError_t launchKernel(const Launch& launch, bool halves, cudaStream_t queue) noexcept {
     void* arguments[] = {const_cast<Launch*>(&launch)};
+    const int kernel =
+        (launch.centroiding.spots != nullptr ? 4 : 0) + (halves ? 2 : 0) + (launch.plan.workspaceOnChip ? 1 : 0);
     // The blocks wait for each other, which is safe only if they are all on the GPU together.
-    return cudaLaunchCooperativeKernel(kKernels[(halves ? 2 : 0) + (launch.plan.workspaceOnChip ? 1 : 0)],
-                                       launch.plan.blocks, kThreads, arguments, launch.plan.sharedBytes, queue);
+    return cudaLaunchCooperativeKernel(kKernels[kernel], launch.plan.blocks, kThreads, arguments,
+                                       launch.plan.sharedBytes, queue);
 }
 
 } // namespace kiloloop::resident

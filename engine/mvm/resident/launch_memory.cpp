@@ -10,7 +10,7 @@ constexpr std::size_t kFloatsPerLine = kRowsPerLine;
 
 bool mayReadSource(const MvmSpec& spec, const Workload& workload) {
     const FrameSource& source = spec.source;
-    return spec.bands == 1 && !suitsPushing(workload) && source.owner &&
+    return (spec.bands == 1 || spec.spots) && !suitsPushing(workload) && source.owner &&
            source.memory.size() / source.sliceBytes < kCalibrated;
 }
 
@@ -39,6 +39,8 @@ LaunchMemory::LaunchMemory(KernelChannel& channel, GpuMatrixCache& matrices, con
     placeResults(spec.modes ? spec.outputs() : coefficients, spec.control ? coefficients : 0);
     placeExchanges(workload);
     if (mayReadSource(spec, workload)) exposeSource(spec);
+    if (spec.spots) placeSpots(spec, workload);
+    if (m_launch.slices != nullptr) placePixelTerms(spec);
 }
 
 void LaunchMemory::placeResults(std::size_t outputs, std::size_t coefficients) {
@@ -72,17 +74,36 @@ void LaunchMemory::placeExchanges(const Workload& workload) {
 
 void LaunchMemory::exposeSource(const MvmSpec& spec) {
     const FrameSource& source = spec.source;
-
     const std::byte* mapping = keep(m_gpu.expose(source.memory, source.owner));
     if (mapping == nullptr) return;
     m_launch.slices = mapping + source.firstSlice;
     m_launch.sliceBytes = source.sliceBytes;
-    m_launch.type = source.type;
+}
+
+void LaunchMemory::placeSpots(const MvmSpec& spec, const Workload& workload) {
+    const SpotLayout& layout = *spec.spots;
+    const std::size_t pixels = spec.pixels->dark.size();
+    m_launch.centroiding = {.spots = keep(m_gpu.uploaded<SpotTerms>(layout.spots, kWhat)),
+                            .bandStarts = keep(m_gpu.uploaded<int>(layout.bandStarts, kWhat)),
+                            .frameWidth = layout.frameWidth,
+                            .bandPixels = pixels / spec.bands,
+                            .window = layout.window,
+                            .threshold = layout.threshold,
+                            .frame = keep(m_gpu.allocate<float>(pixels, kWhat)),
+                            .reports = keep(m_gpu.allocatePinned<SpotReport>(usefulBlocks(workload, m_gpu.info()))),
+                            .slopes = keep(m_gpu.allocatePinned<float>(layout.widestBand))};
+    if (m_launch.slices != nullptr) return;
+    m_staging = {keep(m_gpu.allocatePinned<std::byte>(workload.spotBytes + kPixelChunkBytes)), workload.spotBytes};
+    m_launch.slices = m_staging.data();
+}
+
+void LaunchMemory::placePixelTerms(const MvmSpec& spec) {
+    m_launch.type = spec.source.type;
     m_launch.alpha = spec.alpha;
     m_launch.dividesByLight = spec.flux == Flux::Summed;
     m_launch.dark = keep(m_gpu.uploaded<float>(spec.pixels->dark, kWhat));
     m_launch.weight = keep(m_gpu.uploaded<float>(spec.pixels->weight, kWhat));
-    m_launch.reference = keep(m_gpu.uploaded<float>(spec.pixels->reference, kWhat));
+    if (!spec.spots) m_launch.reference = keep(m_gpu.uploaded<float>(spec.pixels->reference, kWhat));
 }
 
 } // namespace kiloloop::resident

@@ -20,6 +20,8 @@ public:
     /// The host's view of what the launch reads.
     float* calibrated() const noexcept { return m_calibrated; }
     ModeTerms* terms() const noexcept { return m_terms; }
+    /// Where the host is to copy each band of spots, if the kernel cannot read the stream; otherwise empty.
+    std::span<std::byte> staging() const noexcept { return m_staging; }
     /// All of the results, for marking as absent.
     std::span<float> results() const noexcept { return m_results; }
 
@@ -32,6 +34,8 @@ private:
     void placeResults(std::size_t outputs, std::size_t coefficients);
     void placeExchanges(const Workload& workload);
     void exposeSource(const MvmSpec& spec);
+    void placeSpots(const MvmSpec& spec, const Workload& workload);
+    void placePixelTerms(const MvmSpec& spec);
 
     GpuContext& m_gpu;
     std::vector<std::shared_ptr<const void>> m_kept;
@@ -39,6 +43,7 @@ private:
     float* m_calibrated = nullptr;
     ModeTerms* m_terms = nullptr;
     std::span<float> m_results;
+    std::span<std::byte> m_staging;
 };
 
 } // namespace kiloloop::resident

@@ -117,4 +117,10 @@ struct BlockRange {
     int count;
 };
 
+/// The columns of a matrix that go with one band.
+struct BandColumns {
+    std::size_t first;
+    int count;
+};
+
 } // namespace kiloloop::resident

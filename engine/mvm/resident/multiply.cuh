@@ -45,16 +45,15 @@ struct Cursor {
 /// Loads a thread's batches in turn. Those beyond the matrix are zeros, and cost no traffic.
 class Loader {
 public:
-    __device__ Loader(const Operand& operand, const Tiling& tiling, unsigned band, int firstBatch, unsigned keep)
+    __device__ Loader(const Operand& operand, const Tiling& tiling, BandColumns band, int firstBatch, unsigned keep)
         : m_cursor(tiling, firstBatch), m_keep(keep), m_phase((threadIdx.x / kLanes + blockIdx.x) * 40503) {
-        const BlockRange columns{tiling.columns, tiling.columnsPerBlock};
-        const std::size_t first = static_cast<std::size_t>(band) * tiling.columns + columns.first;
+        const BlockRange columns{band.count, tiling.columnsPerBlock};
+        const std::size_t first = band.first + columns.first;
         m_values = static_cast<const uint4*>(operand.values) + (first << tiling.panelShift);
         m_width = columns.count;
     }
 
     __device__ void load(const Tiling& tiling, Batch& batch) {
-
         // Batches that stay in L2 are spread among the others, so that L2 and memory work at the same time.
         m_phase = (m_phase & 0xFFFF) + m_keep;
         const std::uint64_t policy = cachePolicy(m_phase > 0xFFFF);
@@ -80,7 +79,7 @@ private:
 
 /// The streamed part of a matrix, with its first batches fetched before they are needed.
 struct StreamedBatches {
-    __device__ StreamedBatches(const Operand& operand, const Tiling& tiling, unsigned band, int firstBatch,
+    __device__ StreamedBatches(const Operand& operand, const Tiling& tiling, BandColumns band, int firstBatch,
                                unsigned keep)
         : loader(operand, tiling, band, firstBatch, keep) {
 #pragma unroll
@@ -93,8 +92,8 @@ struct StreamedBatches {
 
 /// The part that never leaves the chip.
 struct HeldBatches {
-    __device__ HeldBatches(const Launch& launch, uint4* sharedMemory) : shared(sharedMemory) {
-        Loader loader{launch.matrix, launch.plan.matrix, launch.bands - 1, 0, 0};
+    __device__ HeldBatches(const Launch& launch, BandColumns band, uint4* sharedMemory) : shared(sharedMemory) {
+        Loader loader{launch.matrix, launch.plan.matrix, band, 0, 0};
 #pragma unroll
         for (Batch& batch : registers) loader.load(launch.plan.matrix, batch);
         for (int index = 0; index < launch.plan.sharedBatches; ++index) {

@@ -9,6 +9,8 @@ namespace kiloloop::resident {
 namespace {
 
 constexpr std::size_t kBytesWorthABlock = std::size_t{48} << 10;
+/// A block asks for this much of a frame of spots at once.
+constexpr std::size_t kSpotBytesWorthABlock = kThreads * kPixelChunkBytes;
 constexpr int kHostLineBytes = 64;
 constexpr std::size_t kTallestPanel = 1024;
 /// What a block multiplies, from shared memory, in the time of a trip over the bus.
@@ -34,6 +36,7 @@ int bestAcrossShift(int vectors, int width) {
 /// of pixels unless that would leave far too few of them with too much to do.
 int widthOfBlocks(const Workload& workload, int blocks) {
     const int even = roundUp(divideUp(workload.bandColumns, blocks), kBatchColumns);
+    if (workload.spotBytes != 0) return even;
     const int aligned = roundUp(even, kHostLineBytes / workload.pixelBytes);
     const double addedBytes = static_cast<double>(aligned - even) * workload.coefficients * workload.elementBytes;
     return addedBytes < kBytesWorthATrip ? aligned : even;
@@ -68,7 +71,7 @@ void shareL2(Plan& plan, const Workload& workload, const GpuInfo& gpu) {
     const double held = static_cast<double>(kRegisterBatches + plan.sharedBatches) * kBlockBatchBytes;
     plan.keepModes = keep(column * workload.actuators);
     plan.keepLastBand = keep(column * workload.bandColumns - held * plan.matrix.producers);
-    plan.keepEarlyBands = keep(column * workload.bandColumns * (workload.bands - 1));
+    plan.keepEarlyBands = keep(column * (workload.allColumns - workload.bandColumns));
 }
 
 } // namespace
@@ -82,12 +85,14 @@ std::size_t Workload::urgentBytes() const {
 }
 
 int usefulBlocks(const Workload& workload, const GpuInfo& gpu) {
-    const std::size_t blocks = divideUp(workload.urgentBytes(), kBytesWorthABlock);
+    const std::size_t blocks = std::max(divideUp(workload.urgentBytes(), kBytesWorthABlock),
+                                        divideUp(workload.spotBytes, kSpotBytesWorthABlock));
     return static_cast<int>(std::min<std::size_t>(blocks, gpu.multiprocessors));
 }
 
 bool suitsPushing(const Workload& workload) {
-    return !workload.control && workload.bands == 1 && workload.bandColumns <= kMaxPushedColumns;
+    return !workload.control && workload.spotBytes == 0 && workload.bands == 1 &&
+           workload.bandColumns <= kMaxPushedColumns;
 }
 
 Plan makePlan(const Workload& workload, const GpuInfo& gpu, int blocks) noexcept {
@@ -97,7 +102,7 @@ Plan makePlan(const Workload& workload, const GpuInfo& gpu, int blocks) noexcept
     const int coefficientsPerBlock = roundUp(divideUp(workload.coefficients, blocks), rowGrain);
     plan.matrix = tile(workload.coefficients, workload.bandColumns, workload.elementBytes,
                        widthOfBlocks(workload, blocks), coefficientsPerBlock);
-    plan.matrix.allColumns = workload.bandColumns * workload.bands;
+    plan.matrix.allColumns = workload.allColumns;
     if (workload.actuators > 0) {
         plan.modes = tile(workload.actuators, workload.coefficients, workload.elementBytes, coefficientsPerBlock,
                           roundUp(divideUp(workload.actuators, blocks), kRowsPerLine));

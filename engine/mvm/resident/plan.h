@@ -12,6 +12,7 @@ inline constexpr int kRowsPerLine = 32;
 struct Workload {
     int coefficients = 0;
     int bandColumns = 0;
+    int allColumns = 0;
     int bands = 1;
     /// 0 where there are no modes.
     int actuators = 0;
@@ -19,6 +20,8 @@ struct Workload {
     /// As they cross the bus.
     int pixelBytes = 4;
     bool control = false;
+    /// The bytes of a band of pixels, where the columns are their centroids; otherwise 0.
+    std::size_t spotBytes = 0;
 
     /// What is multiplied after the last pixel has come.
     std::size_t urgentBytes() const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "image/pixel_type.h"
+#include "math/centroid.h"
 #include "math/controller.h"
 
 /// What the host and the resident kernel agree on. docs/architecture.md follows a frame through it.
@@ -15,6 +16,8 @@ inline constexpr int kRegisterBatches = 7;
 /// Batches that are on their way from memory at a time. Those that a frame begins with wait in registers too.
 inline constexpr int kAheadBatches = 4;
 inline constexpr int kBlockBatchBytes = kThreads * kBatchColumns * kVectorBytes;
+/// A thread pulls this much of a frame of spots at a time.
+inline constexpr int kPixelChunkBytes = 8;
 /// Shared memory set aside for the kernel's own variables.
 inline constexpr int kStaticSharedBytes = 512;
 /// Partial sums that a lane polls at a time.
@@ -83,6 +86,16 @@ struct Mailbox {
     alignas(128) ExitRecord exitRecord;
 };
 
+/// What a block has seen of a band of spots. The host marks each word as absent beforehand.
+struct alignas(16) SpotReport {
+    /// Of the whole band.
+    float light;
+    /// Of the block's own pixels, and its own subapertures.
+    float peak;
+    std::uint32_t lit;
+    std::uint32_t dark;
+};
+
 /// What the blocks of a grid tell each other, in device memory.
 struct GridSync {
     alignas(128) Doorbell relay;
@@ -144,12 +157,29 @@ struct Operand {
     void* partials;
 };
 
+/// For a Shack-Hartmann, as `SpotLayout` has it.
+struct Centroiding {
+    /// Null for any other sensor.
+    const SpotTerms* spots;
+    const int* bandStarts;
+    std::size_t frameWidth;
+    std::size_t bandPixels;
+    int window;
+    float threshold;
+    /// In device memory: the calibrated frame, since a window may span two bands.
+    float* frame;
+    /// In host memory, for the band in hand: a report from each producer, and a slope for each column.
+    SpotReport* reports;
+    float* slopes;
+};
+
 struct Launch {
     Plan plan;
     std::uint32_t number;
     std::uint32_t lastTicket;
     Operand matrix;
     Operand modes;
+    Centroiding centroiding;
     unsigned bands;
     bool control;
     /// Blocks poll their own part of `calibrated`, in place of the doorbell.

@@ -3,6 +3,7 @@
 #include "device/gpu_wait.h"
 #include "mvm/resident/kernel.h"
 #include "mvm/resident/launch_memory.h"
+#include "mvm/resident/results.h"
 
 #include <algorithm>
 #include <utility>
@@ -12,33 +13,18 @@ namespace {
 
 using namespace resident;
 
-/// Copies what the GPU has written so far, and says how many values from the start are there.
-std::size_t takeArrived(const float* from, std::span<float> to) noexcept {
-    constexpr std::size_t kChunk = 256;
-    const auto absent = [](const float& value) { return bitsAs<std::uint32_t>(value) == kAbsent; };
-    std::size_t taken = 0;
-    while (taken < to.size()) {
-        std::atomic_signal_fence(std::memory_order_seq_cst); // The memory changes behind the compiler's back.
-        // Reading lines that have yet to be written would make the GPU's writes wait for our cache.
-        if (absent(from[taken])) break;
-        const std::span<float> chunk = to.subspan(taken, std::min(kChunk, to.size() - taken));
-        std::copy_n(from + taken, chunk.size(), chunk.begin());
-        unsigned missing = 0;
-#pragma omp simd reduction(| : missing)
-        for (std::size_t i = 0; i < chunk.size(); ++i) missing |= absent(chunk[i]) ? 1 : 0;
-        if (missing != 0) return taken + (std::ranges::find_if(chunk, absent) - chunk.begin());
-        taken += chunk.size();
-    }
-    return taken;
-}
-
 class ResidentPartition final : public Partition {
 public:
     ResidentPartition(KernelChannel& channel, GpuMatrixCache& matrices, const PartitionSpec& partitionSpec,
                       const Workload& workload)
         : m_channel(channel), m_workload(workload), m_finished(channel.gpu().makeEvent()),
           m_memory(std::make_shared<LaunchMemory>(channel, matrices, partitionSpec, workload)),
-          m_launch(m_memory->launch()), m_usefulBlocks(usefulBlocks(workload, channel.gpu().info())) {}
+          m_launch(m_memory->launch()), m_usefulBlocks(usefulBlocks(workload, channel.gpu().info())),
+          m_source(partitionSpec.spec.source) {
+        if (const MvmSpec& spec = partitionSpec.spec; spec.spots)
+            m_spots =
+                std::make_unique<SpotResults>(spec.spots, m_launch.centroiding, m_usefulBlocks, spec.matrix->columns());
+    }
 
     ~ResidentPartition() override { releaseAfter(m_finished, std::move(m_memory)); }
 
@@ -58,7 +44,7 @@ public:
     }
 
     void maintain() noexcept override {
-        markAbsent();
+        clearResults();
         if (!m_running) return;
         if (m_channel.leftAfter()) return leave();
         if (!m_channel.lease().outdated()) return;
@@ -69,9 +55,14 @@ public:
     void setTerms(std::span<const ModeTerms> terms) noexcept override { std::ranges::copy(terms, m_memory->terms()); }
 
     void submit(const FrameBand& band) noexcept override {
-        markAbsent();
+        clearResults();
         m_band = band;
-        m_channel.issue(band.calibrated != nullptr ? kCalibrated + band.index : static_cast<std::uint32_t>(band.slice));
+        if (m_spots) m_spots->expect(band.index);
+        const std::span<std::byte> staging = m_memory->staging();
+        if (!staging.empty()) std::copy_n(m_source.slice(band.slice), staging.size(), staging.data());
+        m_channel.issue(band.calibrated != nullptr ? kCalibrated + band.index
+                        : staging.empty()          ? static_cast<std::uint32_t>(band.slice)
+                                                   : band.index);
         const auto width = static_cast<std::size_t>(m_workload.bandColumns);
 
         if (m_launch.pushed) {
@@ -89,11 +80,17 @@ public:
     }
 
     void awaitInput() noexcept override {
-        if (m_band.calibrated == nullptr) awaitAcknowledgement();
+        if (m_spots) {
+            await([this] { return m_spots->takeReports(m_launch.plan.matrix.producers); });
+        } else if (m_band.calibrated == nullptr) {
+            awaitAcknowledgement();
+        }
     }
 
     bool complete(FrameResult& result) noexcept override {
+        if (m_spots) awaitInput();
         if (m_band.index + 1 < m_launch.bands) {
+            slopes();
             awaitAcknowledgement();
         } else {
             receive(m_launch.residual, result.residual);
@@ -106,6 +103,17 @@ public:
         }
         m_lastDone = m_channel.ticket();
         return m_fault == nullptr;
+    }
+
+    SpotTotals spotTotals() noexcept override {
+        awaitInput();
+        return m_spots->totals();
+    }
+
+    std::span<const float> slopes() noexcept override {
+        if (!m_spots) return {};
+        await([this] { return m_spots->takeSlopes(); });
+        return m_spots->slopes();
     }
 
     // The two clocks are not aligned, so the time outside the kernel is taken to be the same in each direction.
@@ -135,9 +143,10 @@ private:
         return bitsAs<float>((bitsAs<std::uint32_t>(value) & ~1U) | ((m_channel.ticket() >> kPlaceBits) & 1));
     }
 
-    void markAbsent() noexcept {
+    void clearResults() noexcept {
         if (!std::exchange(m_resultsTaken, false)) return;
-        std::ranges::fill(m_memory->results(), bitsAs<float>(kAbsent));
+        slopes();
+        markAbsent(m_memory->results());
         // Sequence numbers wrap, so an old acknowledgement could come to look like a new one.
         std::atomic_ref{m_channel.mailbox().acknowledged}.store(m_lastDone, std::memory_order_relaxed);
     }
@@ -183,6 +192,9 @@ private:
     std::shared_ptr<LaunchMemory> m_memory;
     Launch m_launch;
     int m_usefulBlocks;
+    FrameSource m_source;
+    /// Null unless the kernel finds centroids.
+    std::unique_ptr<SpotResults> m_spots;
     FrameBand m_band;
     std::uint32_t m_lastDone = 0;
     bool m_running = false;
@@ -196,14 +208,18 @@ class ResidentBackend final : public Backend {
 public:
     ResidentBackend(GpuContext& gpu, const BackendOptions& options) : m_channel(gpu, options), m_matrices(gpu) {}
 
+    bool findsCentroids() const noexcept override { return true; }
+
     std::unique_ptr<Partition> prepare(const PartitionSpec& partitionSpec) override {
         const MvmSpec& spec = partitionSpec.spec;
         Workload workload{.coefficients = static_cast<int>(partitionSpec.coefficients.size()),
                           .bandColumns = static_cast<int>(spec.bandColumns()),
+                          .allColumns = static_cast<int>(Block::ofMatrix(spec, {}).width()),
                           .bands = static_cast<int>(spec.bands),
                           .actuators = spec.modes ? static_cast<int>(spec.modes->rows()) : 0,
                           .elementBytes = static_cast<int>(sizeOf(spec.matrix->precision())),
-                          .control = spec.control};
+                          .control = spec.control,
+                          .spotBytes = spec.spots ? spec.source.sliceBytes : 0};
         if (mayReadSource(spec, workload)) workload.pixelBytes = static_cast<int>(sizeOf(spec.source.type));
         auto share = std::make_unique<ResidentPartition>(m_channel, m_matrices, partitionSpec, workload);
         m_channel.lease().request(workload.urgentBytes() * spec.bands, usefulBlocks(workload, m_channel.gpu().info()));

@@ -22,19 +22,13 @@ void Centroider::calibrate(const FrameBand& band, Range pixels, float* frame) no
 
 void Centroider::storeSlopes(const float* light, const float* x, const float* y) noexcept {
     const std::span<const Subaperture> subapertures = spots().subapertures;
-    const float* used = spots().used.data();
-    const float* reference = spots().reference.data();
-    const auto alpha = static_cast<float>(m_sensor.alpha);
     m_slopes[0] = 0;
     std::size_t lit = 0;
     for (std::size_t i = 0; i < subapertures.size(); ++i) {
-        const bool dark = light[i] == 0;
-        const auto store = [&](std::uint32_t slope, float centroid) {
-            m_slopes[slope] = dark || used[slope] == 0 ? 0 : alpha * centroid + reference[slope];
-        };
-        store(subapertures[i].slopeX, x[i]);
-        store(subapertures[i].slopeY, y[i]);
-        lit += dark ? 0 : 1;
+        const Subaperture& each = subapertures[i];
+        m_slopes[each.slopeX] = m_sensor.slopeTerms(each.slopeX).slope(x[i], light[i]);
+        m_slopes[each.slopeY] = m_sensor.slopeTerms(each.slopeY).slope(y[i], light[i]);
+        lit += light[i] == 0 ? 0 : 1;
     }
     m_totals.lit = lit;
     m_totals.dark = subapertures.size() - lit;

@@ -1,0 +1,196 @@
+#include "sensor/sensor_reconstructor.h"
+#include "support/numbers.h"
+#include "support/suite.h"
+
+#include <numeric>
+#include <random>
+
+namespace kiloloop::test {
+
+/// From a Shack-Hartmann's pixels to a product, on random sensors, against float64.
+class CentroidsTest : public QObject {
+    Q_OBJECT
+
+    struct Answer {
+        Exact slopes;
+        SpotTotals totals;
+    };
+
+    class RandomSensor {
+    public:
+        RandomSensor(unsigned seed, unsigned maxAcross, std::size_t rows) : m_random(seed) {
+            layOut(maxAcross);
+            const std::size_t pixels = m_sensor.shape.elements();
+            PixelTerms terms{pixels};
+            for (std::size_t i = 0; i < pixels; ++i)
+                std::tie(terms.dark[i], terms.weight[i]) = std::pair{draw(0, 4), draw(0, 30) == 0 ? 0 : draw(1, 2)};
+            m_sensor.pixels = std::make_shared<PixelTerms>(terms);
+
+            const std::size_t columns = m_sensor.valueShape().elements();
+            const Precision precision = seed % 5 == 4 ? Precision::F16 : Precision::F32;
+            matrix = randomValues(rows * columns, seed);
+            for (float& value : matrix) value = std::round(16 * value) / 16;
+            constexpr std::array kTypes{PixelType::U16, PixelType::U8,  PixelType::F32, PixelType::I16,
+                                        PixelType::F64, PixelType::I32, PixelType::F16};
+            const PixelType type = kTypes[seed % kTypes.size()];
+            // A device cannot read a source with no owner, and a band need not begin on a cache line.
+            m_source = {type, *m_memory, sizeOf(type) * draw(0, 70), sizeOf(type) * pixels / m_sensor.bands,
+                        seed % 4 == 3 ? nullptr : m_memory};
+            std::vector<MatrixReconstructor::Member> members(1 + seed % 3 / 2);
+            for (auto& member : members)
+                member.backend = makeBackend(onGpu() ? BackendKind::Resident : BackendKind::Cpu,
+                                             onGpu() ? DeviceId{0} : DeviceId{}, {});
+            m_reconstructor = makeSensorReconstructor(m_sensor,
+                                                      {.matrix = std::make_shared<Matrix>(Matrix::Source{
+                                                           "m", matrix, rows, columns, false, {}, false, precision}),
+                                                       .pixels = m_sensor.pixels,
+                                                       .bands = m_sensor.bands,
+                                                       .source = m_source},
+                                                      members);
+            tolerance = precision == Precision::F32 ? 1e-5 : 2e-3;
+            m_reconstructor->enter();
+        }
+        ~RandomSensor() { m_reconstructor->leave(); }
+
+        /// Whole counts, which every type can hold. That share of the subapertures is dark.
+        Values frame(double darkShare) {
+            Values pixels(m_sensor.shape.elements());
+            std::ranges::generate(pixels, [&] { return draw(0, 250); });
+            const std::vector<Subaperture>& all = m_sensor.spots->subapertures;
+            for (std::size_t i = 0; static_cast<double>(i + 1) <= darkShare * static_cast<double>(all.size()); ++i)
+                forEachPixel(all[i], [&](std::size_t pixel, double, double) { pixels[pixel] = 3; });
+            for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] += m_sensor.pixels->dark[i];
+            return pixels;
+        }
+
+        /// Sends that many of its bands, by default all. Each is overwritten as soon as it has been read.
+        Reconstructor& run(const Values& frame, unsigned bands = UINT_MAX) {
+            const std::size_t width = frame.size() / m_sensor.bands;
+            for (unsigned band = 0; band < std::min(bands, m_sensor.bands); ++band) {
+                std::byte* slice = &(*m_memory)[m_source.slice(band) - m_memory->data()];
+                encodePixels(std::span{frame}.subspan(band * width, width), m_source.type, slice);
+                m_reconstructor->submit({band, band});
+                m_reconstructor->awaitInput();
+                std::fill_n(slice, m_source.sliceBytes, std::byte{0x55});
+                if (!m_reconstructor->complete()) throw std::runtime_error{m_reconstructor->fault()};
+            }
+            return *m_reconstructor;
+        }
+
+        Answer answer(const Values& frame) const {
+            const SpotCalibration& spots = *m_sensor.spots;
+            Answer answer{Exact(spots.used.size()), {}};
+            Exact light(frame.size());
+            for (std::size_t i = 0; i < light.size(); ++i)
+                light[i] = (frame[i] - m_sensor.pixels->dark[i]) * m_sensor.pixels->weight[i];
+            answer.totals = {std::reduce(light.begin(), light.end()), static_cast<float>(std::ranges::max(light))};
+            for (const Subaperture& each : spots.subapertures) {
+                std::array<double, 3> sums{};
+                forEachPixel(each, [&](std::size_t pixel, double x, double y) {
+                    const double above = std::max(light[pixel] - spots.lenslets.threshold, 0.0);
+                    sums = {sums[0] + above, sums[1] + above * x, sums[2] + above * y};
+                });
+                ++(sums[0] > 0 ? answer.totals.lit : answer.totals.dark);
+                for (const auto& [slope, moment] : {std::pair{each.slopeX, sums[1]}, std::pair{each.slopeY, sums[2]}}) {
+                    if (sums[0] > 0 && spots.used[slope] != 0)
+                        answer.slopes[slope] = m_sensor.alpha * moment / sums[0] + spots.reference[slope];
+                }
+            }
+            return answer;
+        }
+
+        unsigned bands() const { return m_sensor.bands; }
+
+        Values matrix;
+        double tolerance = 0;
+
+    private:
+        unsigned draw(unsigned least, unsigned most) { return std::uniform_int_distribution{least, most}(m_random); }
+
+        void layOut(unsigned maxAcross) {
+            SpotCalibration spots;
+            spots.lenslets = {{draw(maxAcross / 3, maxAcross), draw(maxAcross / 3, maxAcross)},
+                              draw(20, maxAcross > 20 ? 70 : 190) / 10.0,
+                              {draw(5, 90) / 10.0, draw(5, 300) / 10.0},
+                              10,
+                              draw(0, 1) == 0 ? SlopeLayout::Stacked : SlopeLayout::SideBySide};
+            const Lenslets& lenslets = spots.lenslets;
+            m_sensor.alpha = -1.5;
+            m_sensor.bands = std::array{1U, 1U, 2U, 7U, 32U}[draw(0, 4)];
+            const auto side = [&](std::size_t axis) {
+                return static_cast<std::size_t>(lenslets.origin[axis] + lenslets.grid[axis] * lenslets.pitch) +
+                       draw(2, 9);
+            };
+            m_sensor.shape = {side(0), roundUp(side(1), std::size_t{m_sensor.bands})};
+            spots.used.resize(lenslets.slopeShape().elements());
+            spots.reference = spots.used;
+            for (std::size_t i = 0; i < spots.used.size() / 2; ++i) {
+                if (i >= 4 && draw(0, 4) == 0) continue;
+                const Subaperture& each =
+                    spots.subapertures.emplace_back(lenslets.at(i % lenslets.grid[0], i / lenslets.grid[0]));
+                spots.used[each.slopeX] = 1;
+                spots.used[each.slopeY] = draw(0, 9) == 0 ? 0 : 1;
+                for (const std::uint32_t slope : {each.slopeX, each.slopeY})
+                    spots.reference[slope] = spots.used[slope] * static_cast<float>(draw(0, 20)) / 10;
+            }
+            m_sensor.spots = std::make_shared<SpotCalibration>(spots);
+        }
+
+        void forEachPixel(const Subaperture& where,
+                          const std::function<void(std::size_t, double, double)>& visit) const {
+            for (int y = 0; y < m_sensor.spots->lenslets.window(); ++y) {
+                for (int x = 0; x < m_sensor.spots->lenslets.window(); ++x)
+                    visit((where.y + y) * m_sensor.shape[0] + where.x + x, x - double{where.centreX},
+                          y - double{where.centreY});
+            }
+        }
+
+        std::mt19937 m_random;
+        SensorCalibration m_sensor;
+        std::shared_ptr<AlignedVector<std::byte>> m_memory = std::make_shared<AlignedVector<std::byte>>(4 << 20);
+        FrameSource m_source;
+        std::unique_ptr<Reconstructor> m_reconstructor;
+    };
+
+    static void verifyFrame(RandomSensor& sensor, double darkShare) {
+        const Values frame = sensor.frame(darkShare);
+        const Answer wanted = sensor.answer(frame);
+        Reconstructor& reconstructor = sensor.run(frame);
+        const SpotTotals totals = reconstructor.spotTotals();
+        VERIFY_BELOW(std::abs(totals.light / wanted.totals.light - 1), 1e-5);
+        QCOMPARE(totals.peak, wanted.totals.peak);
+        QCOMPARE(totals.lit, wanted.totals.lit);
+        QCOMPARE(totals.dark, wanted.totals.dark);
+        VERIFY_BELOW(relativeError(reconstructor.slopes(), wanted.slopes), 1e-5);
+        VERIFY_BELOW(relativeError(reconstructor.result().values, extracted(sensor.matrix, wanted.slopes)),
+                     sensor.tolerance);
+        reconstructor.maintain();
+    }
+
+private slots:
+    void anySensorGivesTheExactSlopesTotalsAndProduct() {
+        for (unsigned seed = 0; seed < 28 && !QTest::currentTestFailed(); ++seed) {
+            const bool large = seed % 3 == 1;
+            RandomSensor sensor{seed, large ? 70U : 12U, large && onGpu() ? 1500U : 23U};
+            for (const double darkShare : {0.0, 0.3, 0.0}) verifyFrame(sensor, darkShare);
+        }
+    }
+
+    void aFrameThatWasGivenUpOrSpoiltLeavesNoTraceInTheNext() {
+        for (unsigned seed = 0; seed < 12 && !QTest::currentTestFailed(); ++seed) {
+            RandomSensor sensor{seed, 15, 40};
+            sensor.run(sensor.frame(0), sensor.bands() / 2);
+            verifyFrame(sensor, 0);
+            const Reconstructor& dark = sensor.run(sensor.frame(0.8));
+            QVERIFY(dark.spotTotals().mostlyDark());
+            QVERIFY(std::ranges::all_of(dark.result().values, [](float value) { return std::isnan(value); }));
+            verifyFrame(sensor, 0);
+        }
+    }
+};
+
+[[maybe_unused]] const bool kCentroids = registerSuite<CentroidsTest>("centroids", Runs::AlsoOnGpu);
+
+} // namespace kiloloop::test
+
+#include "centroids_test.moc"
