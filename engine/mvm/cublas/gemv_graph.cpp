@@ -17,7 +17,11 @@ GpuGraph captureGemv(GpuContext& gpu, const GemvArguments& gemv) {
         cublasSetStream(blas, queue.get());
         cublasSetWorkspace(blas, gemv.workspace.data(), gemv.workspace.size());
         check(cudaStreamBeginCapture(queue.get(), cudaStreamCaptureModeRelaxed), "capturing a graph");
-        cudaMemcpyAsync(gemv.deviceInput, gemv.pinnedInput, inputBytes, cudaMemcpyHostToDevice, queue.get());
+        if (gemv.makeInput) {
+            gemv.makeInput(queue.get());
+        } else {
+            cudaMemcpyAsync(gemv.deviceInput, gemv.pinnedInput, inputBytes, cudaMemcpyHostToDevice, queue.get());
+        }
         const cublasStatus_t status =
             cublasSgemv(blas, gemv.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, gemv.rows, gemv.columns, &one, gemv.matrix,
                         gemv.leadingDimension, gemv.deviceInput, 1, &zero, gemv.pinnedOutput, 1);

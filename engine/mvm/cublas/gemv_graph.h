@@ -18,6 +18,8 @@ struct GemvArguments {
     /// Written by the GPU directly, which saves a copy.
     float* pinnedOutput = nullptr;
     std::span<std::byte> workspace;
+    /// Where this is set, it queues what makes `deviceInput`, in place of the copy.
+    std::function<void(CUstream_st*)> makeInput{};
 };
 
 inline constexpr std::size_t kGemvWorkspaceBytes = std::size_t{4} << 20;
