@@ -19,6 +19,7 @@ Json resultJson(const BenchResult& result) {
               {"p50_us", result.latency.p50},
               {"p99_us", result.latency.p99},
               {"p99.9_us", result.latency.p999},
+              {"p99.99_us", result.p9999},
               {"max_us", result.latency.max},
               {"error", result.error},
               {"floor_us", result.floorMicroseconds}};
@@ -32,14 +33,15 @@ Json resultJson(const BenchResult& result) {
 void printReport(const BenchReport& report) {
     const auto time = [](double microseconds) { return fmt::format("{:8.1f}", microseconds); };
     std::vector<std::vector<std::string>> rows{{"shape", "backend", "", "frames", "  p50 us", "     p99", "   p99.9",
-                                                "     max", "   floor", "error", "speed-up", ""}};
+                                                "  p99.99", "     max", "   floor", "error", "speed-up", ""}};
     for (const BenchResult& result : report.results) {
         const double speedUp = report.speedUp(result);
         const bool staged = result.stageMedians[1] > 0 && result.backend != "cpu";
         rows.push_back({result.shape.name, result.backend, std::string{nameOf(result.precision)},
                         std::to_string(result.frames), time(result.latency.p50), time(result.latency.p99),
-                        time(result.latency.p999), time(result.latency.max), time(result.floorMicroseconds),
-                        fmt::format("{:.0e}", result.error), speedUp > 0 ? fmt::format("{:.2f}x", speedUp) : "",
+                        time(result.latency.p999), time(result.p9999), time(result.latency.max),
+                        time(result.floorMicroseconds), fmt::format("{:.0e}", result.error),
+                        speedUp > 0 ? fmt::format("{:.2f}x", speedUp) : "",
                         !result.variant.empty() ? fmt::format("{}, {} missed", result.variant, result.missed)
                         : staged ? fmt::format("in, multiply, out: {:.1f}", fmt::join(result.stageMedians, " + "))
                                  : ""});
@@ -77,18 +79,24 @@ int bench(const CommandLine& line) {
     if (line.has("device")) request.device = DeviceId::parse(line.required("device"));
     if (line.has("primitives")) return benchPrimitives(line, request.device);
     for (const std::string& shape : line.texts("shape")) request.shapes.push_back(BenchShape::parse(shape));
-    if (request.shapes.empty())
-        request.shapes = line.has("swaps") ? std::vector{BenchShape::parse("modal")} : BenchShape::all();
+    if (request.shapes.empty() && (line.has("swaps") || line.has("tail")))
+        request.shapes = {BenchShape::parse(line.has("tail") ? "pyramid" : "modal")};
+    if (request.shapes.empty()) request.shapes = BenchShape::all();
     if (const std::optional<std::string> precision = line.text("precision")) {
         std::erase_if(request.precisions, [&](Precision each) { return nameOf(each) != lowercase(*precision); });
         if (request.precisions.empty()) line.refuse("--precision must be f32 or f16.");
     }
     request.threads = static_cast<unsigned>(line.whole("threads", 1, 256).value_or(request.threads));
+    if (line.has("tail")) {
+        request.frames = 3'000'000;
+        request.timeout = 1h;
+    }
     if (const std::optional<std::size_t> frames = line.whole("frames", 1, 10'000'000)) {
         request.frames = *frames;
         request.timeout = 1h;
     }
     const BenchReport report = (line.has("streams") ? runStreamBench
+                                : line.has("tail")  ? runTailBench
                                 : line.has("swaps") ? runSwapBench
                                                     : runBench)(request, terminalProgress());
     if (!line.has("json")) printReport(report);
@@ -105,15 +113,16 @@ Subcommand benchSubcommand() {
     return {
         "bench",
         "Times every backend beside its baselines, and checks each against float64.\n"
-        "The speed-up is over milk's sequence on a GPU, and over OpenBLAS on the CPU.",
+        "On a GPU the speed-up is over milk's sequence, or for centroids over cuBLAS; on the CPU it is over OpenBLAS.",
         {},
         {{"device", "D", "Only this device (default: the CPU, and a GPU that runs no loop)"},
-         {"shape", "S", "small, map, shack, modal, zonal, mcao, elt, control, elt-bands or ROWSxCOLUMNS; repeatable"},
+         {"shape", "S", "A name from docs/performance.md, such as modal or shack40, or ROWSxCOLUMNS; repeatable"},
          {"precision", "P", "Only f32, or only f16"},
          {"threads", "N", "CPU threads (default 1)"},
          {"frames", "N", "Frames to time (default: 3000, or fewer where they are slow)"},
          {"streams", nullptr, "Time a real loop from another process, for each kind of wait"},
          {"swaps", nullptr, "The same, while matrices are swapped and another loop starts and stops"},
+         {"tail", nullptr, "The same for 3,000,000 frames at 10 kHz, beside a bare spinning thread"},
          {"primitives", nullptr, "Time forEach, reduce and matVec beside CUDA's libraries"},
          CommandLine::kJson},
         bench};

@@ -42,10 +42,14 @@ private slots:
     }
 
     void theBenchChecksEveryContender() {
-        const BenchRequest request{
-            .shapes = {BenchShape::parse("33X65"), {"fused", 20, 64, 50}, {"banded", 20, 64, 0, 4}},
-            .device = device(),
-            .frames = 12};
+        const BenchRequest request{.shapes = {BenchShape::parse("33X65"),
+                                              {"fused", 20, 64, 50},
+                                              {"banded", 20, 64, 0, 4},
+                                              {"pixels", 20, 400, 50, 1, BenchSensor::Pyramid},
+                                              {"spots", 20, 128, 0, 3, BenchSensor::ShackHartmann},
+                                              {"cameras", 20, 384, 0, 1, BenchSensor::ShackHartmann, 3}},
+                                   .device = device(),
+                                   .frames = 12};
         std::set<std::string> backends;
         for (const BenchResult& result : runBench(request, {}).results) {
             backends.insert(result.backend);
@@ -55,7 +59,7 @@ private slots:
         QCOMPARE(backends, (onGpu() ? std::set<std::string>{"milk", "cublas-graph", "cublas", "resident"}
                                     : std::set<std::string>{"openblas", "cpu"}));
         const BenchReport streams = runStreamBench(request, {});
-        QCOMPARE(streams.results.size(), 9U);
+        QCOMPARE(streams.results.size(), 3 * request.shapes.size());
         for (const BenchResult& result : streams.results) QVERIFY(result.frames > 0 && result.error < 1e-5);
     }
 

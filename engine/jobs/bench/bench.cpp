@@ -67,18 +67,23 @@ void runRound(Contender& contender, const BenchWorkload& workload, const BenchRe
 
 Contenders contendersFor(const BenchWorkload& workload, const BenchRequest& request,
                          std::span<const DeviceId> devices) {
-    std::vector<MvmSpec> problems;
-    for (const Precision precision : request.precisions) problems.push_back(workload.spec(precision));
+    std::vector<std::vector<MvmSpec>> byPrecision;
+    for (const Precision precision : request.precisions) {
+        byPrecision.emplace_back();
+        for (std::size_t camera = 0; camera < workload.shape().cameras; ++camera)
+            byPrecision.back().push_back(workload.spec(precision, camera));
+    }
     Contenders contenders;
     for (const DeviceId& device : devices) {
         if (device.gpu) addGpuBaselines(contenders, workload, GpuContext::of(*device.gpu));
         if (!device.gpu) contenders.push_back(makeOpenBlasContender(workload, request.threads));
-        for (const MvmSpec& spec : problems) {
-            if (device.gpu && spec.matrix->precision() == Precision::F32) {
-                contenders.push_back(makeOurContender(spec, BackendKind::Cublas, device, 1));
+        for (const std::vector<MvmSpec>& specs : byPrecision) {
+            if (device.gpu && specs[0].matrix->precision() == Precision::F32) {
+                contenders.push_back(makeOurContender(workload.sensor(), specs, BackendKind::Cublas, device, 1));
             }
-            contenders.push_back(
-                makeOurContender(spec, device.gpu ? BackendKind::Resident : BackendKind::Cpu, device, request.threads));
+            contenders.push_back(makeOurContender(workload.sensor(), specs,
+                                                  device.gpu ? BackendKind::Resident : BackendKind::Cpu, device,
+                                                  request.threads));
         }
     }
     return contenders;
@@ -97,8 +102,9 @@ void addResult(std::vector<BenchResult>& results, BenchResult result) {
 
 double BenchReport::speedUp(const BenchResult& result) const {
     const bool onCpu = result.backend == "cpu" || result.backend == "openblas";
+    const char* onGpu = result.shape.sensor == BenchSensor::ShackHartmann ? "cublas-graph" : "milk";
     const auto baseline = std::ranges::find_if(results, [&](const BenchResult& other) {
-        return other.shape.name == result.shape.name && other.backend == (onCpu ? "openblas" : "milk");
+        return other.shape.name == result.shape.name && other.backend == (onCpu ? "openblas" : onGpu);
     });
     return baseline != results.end() ? baseline->latency.p50 / result.latency.p50 : 0;
 }
@@ -131,6 +137,7 @@ BenchReport runBench(const BenchRequest& request, const Progress& progress) {
                                .precision = contender.precision,
                                .frames = tallies[i].microseconds.size(),
                                .latency = percentilesOf(tallies[i].microseconds),
+                               .p9999 = quantileOf(tallies[i].microseconds, 0.9999),
                                .error = tallies[i].error,
                                .floorMicroseconds =
                                    floors.at(contender.device.name()).microseconds(shape, contender.precision)};

@@ -3,9 +3,15 @@
 #include "core/histogram.h"
 #include "core/progress.h"
 #include "device/device_id.h"
+#include "image/pixel_type.h"
 #include "mvm/matrix.h"
+#include "sensor/lenslets.h"
 
 namespace kiloloop {
+
+/// What a frame holds: the floats that are multiplied, or a camera's 16-bit pixels. A pyramid's lose a dark and are
+/// divided by their sum; a Shack-Hartmann's are spots, on a square grid.
+enum class BenchSensor : std::uint8_t { Values, Pyramid, ShackHartmann };
 
 struct BenchShape {
     std::string name;
@@ -15,6 +21,16 @@ struct BenchShape {
     std::size_t actuators = 0;
     /// Above 1, a frame arrives in parts over a millisecond, and is timed from the last.
     unsigned bands = 1;
+    BenchSensor sensor = BenchSensor::Values;
+    /// Each has an equal part of the columns.
+    unsigned cameras = 1;
+
+    bool controls() const { return actuators != 0 || sensor != BenchSensor::Values; }
+    /// Of one camera.
+    Shape frameShape() const;
+    PixelType pixelType() const { return sensor == BenchSensor::Values ? PixelType::F32 : PixelType::U16; }
+    /// Of one Shack-Hartmann; none for another sensor.
+    Lenslets lenslets() const;
 
     static std::vector<BenchShape> all();
     /// A name, or ROWSxCOLUMNS.
@@ -41,6 +57,7 @@ struct BenchResult {
     std::size_t frames = 0;
     std::size_t missed = 0;
     Percentiles latency;
+    double p9999 = 0;
     /// To device, multiply and from device; zeros for a baseline.
     std::array<double, 3> stageMedians{};
     /// The worst frame's, relative, in the 2-norm, against float64.
@@ -55,7 +72,8 @@ struct BenchReport {
     std::string hardware;
     std::vector<BenchResult> results;
 
-    /// Over milk's median on a GPU, or OpenBLAS's on the CPU; 0 where that was not run.
+    /// Over the median of OpenBLAS on the CPU, and on a GPU of milk, or for centroids of the cuBLAS graph; 0 where that
+    /// was not run.
     double speedUp(const BenchResult& result) const;
 };
 
@@ -67,5 +85,9 @@ BenchReport runStreamBench(const BenchRequest& request, const Progress& progress
 
 /// The same at 2 kHz: undisturbed, with a new matrix every second, and beside a loop that starts and stops.
 BenchReport runSwapBench(const BenchRequest& request, const Progress& progress);
+
+/// The same at 10 kHz with default settings, beside a bare thread that spins for as long and then answers, which shows
+/// how much of the tail is the host's.
+BenchReport runTailBench(const BenchRequest& request, const Progress& progress);
 
 } // namespace kiloloop

@@ -31,23 +31,30 @@ public:
 using Contenders = std::vector<std::unique_ptr<Contender>>;
 
 /// One of our backends, with the calibration and the gate that a loop gives it.
-std::unique_ptr<Contender> makeOurContender(const MvmSpec& spec, BackendKind kind, DeviceId device, unsigned threads);
+/// It has a spec for each camera.
+std::unique_ptr<Contender> makeOurContender(SensorCalibration sensor, std::vector<MvmSpec> specs, BackendKind kind,
+                                            DeviceId device, unsigned threads);
 std::unique_ptr<Contender> makeOpenBlasContender(const BenchWorkload& workload, unsigned threads);
-/// `milk`, and `cublas-graph` in each layout.
+/// `cublas-graph` in each layout, and `milk` unless there are centroids to find.
 void addGpuBaselines(Contenders& contenders, const BenchWorkload& workload, GpuContext& gpu);
 
-/// A baseline: a plain product, and for `control` the controller on the host and a second product.
+/// A baseline: the host calibrates, then comes a plain product, any controller on the host, and any second product.
 class Baseline : public Contender {
 public:
     using Multiply = std::function<void(const float* input, std::span<float> output)>;
     /// Given a matrix, whether it holds column after column, and its rows and columns.
     using Maker = std::function<Multiply(const float* values, bool byColumns, int rows, int columns)>;
 
-    Baseline(std::string backend, DeviceId where, const BenchWorkload& workload, const Maker& make);
+    /// With `readsCamera`, the first product takes the camera's own pixels, and ignores its input.
+    Baseline(std::string backend, DeviceId where, const BenchWorkload& workload, const Maker& make,
+             bool readsCamera = false);
     void finishFrame(std::span<float> output) override;
 
 private:
-    const float* m_camera;
+    const BenchWorkload& m_workload;
+    const std::byte* m_camera;
+    /// Empty where the host has nothing to calibrate.
+    std::vector<float> m_vector;
     std::vector<float> m_coefficients;
     Multiply m_first;
     Multiply m_second;

@@ -47,8 +47,10 @@ Floor::Floor(DeviceId device, unsigned threads, double largestBytes) {
 
 double Floor::microseconds(const BenchShape& shape, Precision precision) const {
     const double bytes = matrixBytes(shape, precision);
-    const std::size_t values = shape.columns / shape.bands + (shape.actuators != 0 ? shape.actuators : shape.rows);
-    return 1e6 * (m_roundTripSeconds + static_cast<double>(sizeof(float) * values) / m_busRate +
+    const std::size_t overBus =
+        shape.cameras * shape.frameShape().elements() * sizeOf(shape.pixelType()) / shape.bands +
+        sizeof(float) * (shape.actuators != 0 ? shape.actuators : shape.rows);
+    return 1e6 * (m_roundTripSeconds + static_cast<double>(overBus) / m_busRate +
                   std::max(bytes / m_cacheRate, (bytes - m_cacheBytes) / m_memoryRate));
 }
 

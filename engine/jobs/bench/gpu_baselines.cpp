@@ -60,7 +60,20 @@ Baseline::Multiply likeMilk(GpuContext& gpu, const Operands& operands) {
     return multiply;
 }
 
-Baseline::Multiply asGraph(GpuContext& gpu, const Operands& operands) {
+/// Copies the cameras' frames straight from where they appear, and finds their centroids.
+std::function<void(CUstream_st*)> centroidsInto(float* slopes, GpuContext& gpu, const BenchWorkload& workload) {
+    const FrameSource source = workload.source();
+    const std::size_t bytes = workload.frame(0).size();
+    return [=, plain = workload.centroids(), pinned = gpu.expose(source.memory, source.owner),
+            frames = gpu.allocate<std::uint16_t>(bytes / 2, "A baseline")](CUstream_st* queue) {
+        cudaMemcpyAsync(frames.get(), source.slice(0), bytes, cudaMemcpyHostToDevice, queue);
+        plain.launch(frames.get(), slopes, queue);
+    };
+}
+
+/// `makeInput` may be empty.
+Baseline::Multiply asGraph(GpuContext& gpu, const Operands& operands,
+                           const std::function<void(CUstream_st*)>& makeInput) {
     const auto pinnedInput = gpu.allocatePinned<float>(operands.columns);
     const auto pinnedOutput = gpu.allocatePinned<float>(operands.rows);
     const auto workspace = gpu.allocate<std::byte>(kGemvWorkspaceBytes, "cuBLAS");
@@ -72,10 +85,11 @@ Baseline::Multiply asGraph(GpuContext& gpu, const Operands& operands) {
                                              pinnedInput.get(),
                                              operands.input.get(),
                                              pinnedOutput.get(),
-                                             {workspace.get(), kGemvWorkspaceBytes}});
-    return [operands, pinnedInput, pinnedOutput, workspace, graph,
+                                             {workspace.get(), kGemvWorkspaceBytes},
+                                             makeInput});
+    return [operands, pinnedInput, pinnedOutput, workspace, graph, makeInput,
             queue = gpu.makeCudaStream()](const float* input, std::span<float> output) {
-        std::copy_n(input, operands.columns, pinnedInput.get());
+        if (!makeInput) std::copy_n(input, operands.columns, pinnedInput.get());
         check(cudaGraphLaunch(graph.get(), queue.get()), "launching a graph");
         check(cudaStreamSynchronize(queue.get()), "waiting for a graph");
         std::copy_n(pinnedOutput.get(), output.size(), output.begin());
@@ -85,15 +99,19 @@ Baseline::Multiply asGraph(GpuContext& gpu, const Operands& operands) {
 } // namespace
 
 void addGpuBaselines(Contenders& contenders, const BenchWorkload& workload, GpuContext& gpu) {
-    const auto add = [&](const char* name, auto wrap, bool byColumns) {
+    const bool spots = workload.shape().sensor == BenchSensor::ShackHartmann;
+    const auto add = [&](const char* name, const auto& wrap, bool byColumns) {
         const auto make = [&](const float* values, bool givenByColumns, int rows, int columns) {
-            return wrap(gpu, {gpu, values, givenByColumns, rows, columns, byColumns});
+            return wrap(Operands{gpu, values, givenByColumns, rows, columns, byColumns});
         };
-        contenders.push_back(std::make_unique<Baseline>(name, DeviceId{gpu.info().index}, workload, make));
+        contenders.push_back(std::make_unique<Baseline>(name, DeviceId{gpu.info().index}, workload, make, spots));
     };
-    add("milk", likeMilk, true);
-    add("cublas-graph", asGraph, true);
-    add("cublas-graph", asGraph, false);
+    const auto graph = [&](const Operands& operands) {
+        return asGraph(gpu, operands, spots ? centroidsInto(operands.input.get(), gpu, workload) : nullptr);
+    };
+    if (!spots) add("milk", std::bind_front(likeMilk, std::ref(gpu)), true);
+    add("cublas-graph", graph, true);
+    add("cublas-graph", graph, false);
 }
 
 } // namespace kiloloop

@@ -1,8 +1,10 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "jobs/bench/bench.h"
+#include "jobs/bench/plain_centroids.h"
 
 #include <charconv>
+#include <cmath>
 
 namespace kiloloop {
 
@@ -15,7 +17,23 @@ std::vector<BenchShape> BenchShape::all() {
             {"mcao", 4092, 19080},
             {"elt", 5316, 24416},
             {"control", 1200, 14400, 2500},
-            {"elt-bands", 5316, 24416, 0, 16}};
+            {"elt-bands", 5316, 24416, 0, 16},
+            {"pyramid", 1200, 14400, 2500, 1, BenchSensor::Pyramid},
+            {"shack40", 1377, 3200, 0, 1, BenchSensor::ShackHartmann},
+            {"shack80", 5316, 12800, 0, 1, BenchSensor::ShackHartmann},
+            {"shack80-bands", 5316, 12800, 0, 16, BenchSensor::ShackHartmann},
+            {"mavis", 5000, 25600, 0, 1, BenchSensor::ShackHartmann, 8}};
+}
+
+Lenslets BenchShape::lenslets() const {
+    if (sensor != BenchSensor::ShackHartmann) return {};
+    const auto across = static_cast<unsigned>(std::lround(std::sqrt(columns / cameras / 2)));
+    return {.grid = {across, across}, .pitch = PlainCentroids::kPitch, .threshold = PlainCentroids::kThreshold};
+}
+
+Shape BenchShape::frameShape() const {
+    const std::size_t side = std::size_t{lenslets().grid[0]} * PlainCentroids::kPitch;
+    return side != 0 ? Shape{side, side} : Shape{columns};
 }
 
 BenchShape BenchShape::parse(std::string_view text) {

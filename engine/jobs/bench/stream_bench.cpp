@@ -1,56 +1,59 @@
 #include "core/text.h"
+#include "core/threads.h"
 #include "jobs/bench/floor.h"
-#include "jobs/bench/workload.h"
+#include "jobs/bench/stopwatch.h"
 #include "loop/loop.h"
 
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-
 #include <algorithm>
-#include <csignal>
 
 namespace kiloloop {
 namespace {
 
+using Sample = Stopwatch::Sample;
+
 constexpr Duration kPeriod = 500us;
-constexpr std::size_t kUntimedFrames = 50;
+constexpr Duration kTailPeriod = 100us;
 
-struct Sample {
-    /// Below 0 if no output came for it.
-    double microseconds;
-    double error;
-};
+LoopSettings settingsFor(const BenchWorkload& workload, const BenchRequest& request, DeviceId device, WaitMode wait) {
+    const BenchShape& shape = workload.shape();
+    LoopSettings settings;
+    settings.wiring = {.name = "bench",
+                       .inputs = {},
+                       .output = "result",
+                       .deviceRequest = {{device}, {}},
+                       .wait = wait,
+                       .threads = request.threads,
+                       .bands = shape.bands};
+    if (device.gpu) settings.wiring.deviceRequest.backend = BackendKind::Resident;
+    for (unsigned i = 0; i < shape.cameras; ++i) settings.wiring.inputs.push_back(fmt::format("camera{}", i));
+    settings.sensors.assign(shape.cameras, {.lenslets = shape.lenslets()});
+    if (shape.sensor == BenchSensor::Pyramid) {
+        Image dark{shape.frameShape()};
+        std::ranges::fill(dark.values, BenchWorkload::kPyramidDark);
+        settings[Role::Dark] = ImageSource::taken(dark);
+        settings.sensor().flux = Flux::Summed;
+    }
+    settings.precision = request.precisions.front();
+    settings[Role::Matrix] = {.kind = ImageSource::Kind::Taken, .image = workload.matrix()};
+    if (workload.modes()) settings[Role::Modes] = {.kind = ImageSource::Kind::Taken, .image = workload.modes()};
+    if (!shape.controls()) return settings;
+    settings.wiring.kind = LoopKind::Control;
+    settings.stroke = Bounds{};
+    settings.gain = BenchWorkload::kTerms.gain;
+    settings.leak = 1;
+    settings.interlocks.staleSeconds = 3600;
+    return settings;
+}
 
-/// A loop on streams of its own, and a camera for it.
+/// A loop on streams of its own, and cameras for it.
 class StreamSetup {
 public:
     StreamSetup(const BenchWorkload& workload, const BenchRequest& request, DeviceId device, WaitMode wait)
-        : m_workload(workload) {
-        const BenchShape& shape = workload.shape();
-        m_settings.wiring = {.name = "bench",
-                             .inputs = {"camera"},
-                             .output = "result",
-                             .deviceRequest = {{device}, {}},
-                             .wait = wait,
-                             .threads = request.threads,
-                             .bands = shape.bands};
-        if (device.gpu) m_settings.wiring.deviceRequest.backend = BackendKind::Resident;
-        m_settings.precision = request.precisions.front();
-        m_settings[Role::Matrix] = {.kind = ImageSource::Kind::Taken, .image = workload.matrix()};
-        if (workload.modes()) {
-            m_settings.wiring.kind = LoopKind::Control;
-            m_settings[Role::Modes] = {.kind = ImageSource::Kind::Taken, .image = workload.modes()};
-            m_settings.stroke = Bounds{};
-            m_settings.gain = BenchWorkload::kTerms.gain;
-            m_settings.leak = 1;
-            m_settings.interlocks.staleSeconds = 3600;
-        }
-        createStream(context().folder, "camera",
-                     {.frame = {shape.columns / shape.bands}, .ringDepth = shape.bands > 1 ? shape.bands : 0}, {});
+        : m_workload(workload), m_settings(settingsFor(workload, request, device, wait)) {
+        Stopwatch::createCameras(m_folder.folder(), workload.shape(), m_settings.wiring.inputs);
         m_loop = std::make_unique<Loop>(context(), m_settings);
         m_loop->start();
-        if (workload.modes()) m_loop->close();
+        if (workload.shape().controls()) m_loop->close();
     }
 
     LoopContext context() { return {m_folder.folder(), {}, m_events}; }
@@ -58,52 +61,13 @@ public:
     Loop& loop() const { return *m_loop; }
 
     /// Has another process send frames and time their results, and calls `meanwhile` until it has finished.
-    std::vector<Sample> measure(std::size_t frames, Duration timeout, const std::function<void()>& meanwhile) {
-        StreamWriter camera{m_folder.folder(), "camera"};
-        const Stream result{m_folder.folder(), "result", Stream::Access::Look};
-        const std::size_t bytes = sizeof(Sample) * (frames + kUntimedFrames);
-        const std::shared_ptr<void> shared{
-            mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0),
-            [bytes](void* memory) { munmap(memory, bytes); }};
-        const pid_t child = shared.get() == MAP_FAILED ? -1 : fork();
-        if (child < 0) throw Error{fmt::format("Cannot start the camera's process: {}.", systemMessage(errno))};
-        const std::span samples{static_cast<Sample*>(shared.get()), frames + kUntimedFrames};
-        if (child == 0) {
-            prctl(PR_SET_PDEATHSIG, SIGKILL);
-            sendFrames(camera, result, samples, Clock::now() + timeout);
-            _exit(0);
-        }
-        while (waitpid(child, nullptr, WNOHANG) == 0) meanwhile();
-        const auto sent = std::span{samples.begin(), std::ranges::find(samples, 0.0, &Sample::microseconds)};
-        return {sent.begin() + static_cast<std::ptrdiff_t>(std::min(kUntimedFrames, sent.size() / 4)), sent.end()};
+    std::vector<Sample> measure(std::size_t frames, Duration timeout, const std::function<void()>& meanwhile,
+                                Duration period = kPeriod) {
+        return Stopwatch{m_folder.folder(), m_workload, {m_settings.wiring.inputs, "result", frames, period, timeout}}
+            .finish(meanwhile);
     }
 
 private:
-    /// Runs after `fork` in a program with threads, so it must not allocate or lock.
-    void sendFrames(StreamWriter& camera, const Stream& result, std::span<Sample> samples,
-                    Instant deadline) const noexcept {
-        const unsigned bands = m_workload.shape().bands;
-        Instant due = Clock::now();
-        for (std::size_t index = 0; index < samples.size() && (index < 8 || Clock::now() < deadline); ++index) {
-            const std::span<const float> frame = m_workload.frame(index);
-            const std::size_t width = frame.size() / bands;
-            const std::uint64_t before = result.count();
-            Instant sent;
-            for (unsigned band = 0; band < bands; ++band) {
-                due = std::max(due + (band == 0 ? Duration{kPeriod} : Duration{1ms} / bands), Clock::now());
-                while (Clock::now() < due) relaxCpu();
-                std::memcpy(camera.begin(), &frame[band * width], width * sizeof(float));
-                sent = Clock::now();
-                camera.commit();
-            }
-            while ((result.count() == before || result.beingWritten()) && Clock::now() - sent < 1s) relaxCpu();
-            const double microseconds = toMicroseconds(Clock::now() - sent);
-            const std::span output{reinterpret_cast<const float*>(result.pixels(0)), m_workload.outputs()};
-            samples[index] =
-                result.count() == before ? Sample{-1, 0} : Sample{microseconds, m_workload.error(index, output)};
-        }
-    }
-
     const BenchWorkload& m_workload;
     TemporaryStreamFolder m_folder;
     EventLog m_events;
@@ -112,24 +76,36 @@ private:
 };
 
 /// A camera would not have waited, so each period that a result overran counts as a missed frame.
-BenchResult summarize(const StreamSetup& pipeline, const BenchShape& shape, std::string variant,
-                      std::span<const Sample> samples, const Floor& floor) {
-    const Precision precision = pipeline.settings().precision;
+BenchResult summarize(const StreamSetup& setup, const BenchShape& shape, std::string variant,
+                      std::span<const Sample> samples, const Floor& floor, Duration period = kPeriod) {
+    const Precision precision = setup.settings().precision;
     BenchResult result{.shape = shape,
-                       .backend = pipeline.loop().status().backend,
+                       .backend = setup.loop().status().backend,
                        .precision = precision,
                        .variant = std::move(variant),
                        .floorMicroseconds = floor.microseconds(shape, precision)};
     std::vector<double> times;
     for (const Sample& sample : samples) {
         result.missed +=
-            sample.microseconds < 0 ? 1 : static_cast<std::size_t>(sample.microseconds / toMicroseconds(kPeriod));
+            sample.microseconds < 0 ? 1 : static_cast<std::size_t>(sample.microseconds / toMicroseconds(period));
         result.error = std::max(result.error, sample.error);
         if (sample.microseconds > 0) times.push_back(sample.microseconds);
     }
     result.frames = times.size();
     result.latency = percentilesOf(times);
+    result.p9999 = quantileOf(times, 0.9999);
     return result;
+}
+
+/// Spins for each frame of `camera`, spins on for `work`, and answers.
+void echo(const std::stop_token& stop, const Stream& camera, StreamWriter& answer, Duration work) {
+    for (std::uint64_t seen = 0; !stop.stop_requested(); relaxCpu()) {
+        if (camera.count() < seen + camera.layout().depth) continue;
+        seen = camera.count();
+        for (const Instant end = Clock::now() + work; Clock::now() < end;) relaxCpu();
+        answer.begin();
+        answer.commit();
+    }
 }
 
 using ShapeRun =
@@ -169,51 +145,88 @@ BenchReport runStreamBench(const BenchRequest& request, const Progress& progress
                         });
 }
 
-BenchReport runSwapBench(const BenchRequest& request, const Progress& progress) {
-    return forEachShape(request, progress,
-                        [&](const BenchWorkload& workload, DeviceId device, const Floor& floor, const Progress& step,
-                            std::vector<BenchResult>& results) {
-                            StreamSetup pipeline{workload, request, device, WaitMode::Spin};
-                            const BenchWorkload small{BenchShape::parse("small")};
-                            LoopSettings second;
-                            second.wiring = {.name = "neighbour",
-                                             .inputs = {"camera2"},
-                                             .output = "result2",
-                                             .deviceRequest = pipeline.settings().wiring.deviceRequest};
-                            second[Role::Matrix] = {.kind = ImageSource::Kind::Taken, .image = small.matrix()};
-                            createStream(pipeline.context().folder, "camera2", {.frame = {small.shape().columns}}, {});
-                            Loop neighbour{pipeline.context(), second};
+BenchReport runTailBench(const BenchRequest& request, const Progress& progress) {
+    if (usableCores() < 4)
+        throw SetupError{fmt::format("The tail needs four cores that spin, and this process has {}.", usableCores())};
+    return forEachShape(
+        request, progress,
+        [&](const BenchWorkload& workload, DeviceId device, const Floor& floor, const Progress& step,
+            std::vector<BenchResult>& results) {
+            const BenchShape& shape = workload.shape();
+            StreamSetup setup{workload, request, device, WaitMode::Auto};
+            const double usual =
+                summarize(setup, shape, {}, setup.measure(3000, 1s, rest, kTailPeriod), floor).latency.p50;
 
-                            // A copy, so that it is built and uploaded afresh and the answers stay the same.
-                            const auto swap = [&] {
-                                pipeline.loop().change([&](LoopSettings& settings) {
-                                    settings[Role::Matrix] = ImageSource::taken(*workload.matrix());
-                                    return "Swapped.";
-                                });
-                            };
-                            const auto toggle = [&] {
-                                neighbour.status().state == LoopState::Stopped ? neighbour.start() : neighbour.stop();
-                            };
-                            const std::array<std::pair<const char*, std::function<void()>>, 3> variants{
-                                {{"undisturbed", [] {}}, {"swaps", swap}, {"neighbour", toggle}}};
-                            constexpr std::size_t kTurns = 3 * variants.size();
-                            std::array<std::vector<Sample>, variants.size()> samples;
-                            for (std::size_t turn = 0; turn < kTurns; ++turn) {
-                                const auto& [name, disturb] = variants[turn % variants.size()];
-                                step.report(static_cast<double>(turn) / kTurns, name);
-                                Instant next = Clock::now() + 200ms;
-                                const std::vector<Sample> some = pipeline.measure(4000, 3s, [&, &act = disturb] {
-                                    if (Clock::now() < next) return rest();
-                                    next += 1s;
-                                    act();
-                                });
-                                neighbour.stop();
-                                std::ranges::copy(some, std::back_inserter(samples[turn % variants.size()]));
-                            }
-                            for (std::size_t i = 0; i < variants.size(); ++i)
-                                results.push_back(
-                                    summarize(pipeline, workload.shape(), variants[i].first, samples[i], floor));
-                        });
+            const StreamFolder folder = setup.context().folder;
+            Stopwatch::Run bare{{}, "bare", request.frames, kTailPeriod, request.timeout};
+            for (const std::string& camera : setup.settings().wiring.inputs) bare.cameras.push_back("bare_" + camera);
+            Stopwatch::createCameras(folder, shape, bare.cameras);
+            createStream(folder, bare.answer, {.frame = {workload.outputs()}}, {});
+            const Stream camera{folder, bare.cameras.back(), Stream::Access::Look};
+            StreamWriter answer{folder, bare.answer};
+            const std::jthread thread{echo, std::cref(camera), std::ref(answer), fromSeconds(usual / 1e6)};
+            Stopwatch ofThread{folder, workload, bare};
+
+            const Instant begun = Clock::now();
+            const auto report = [&] {
+                step.report(toSeconds(Clock::now() - begun) / toSeconds(request.frames * kTailPeriod), shape.name);
+                rest();
+            };
+            results.push_back(summarize(setup, shape, "auto",
+                                        setup.measure(request.frames, request.timeout, report, kTailPeriod), floor,
+                                        kTailPeriod));
+            BenchResult control = summarize(setup, shape, "spin", ofThread.finish(rest), floor, kTailPeriod);
+            control.backend = "bare-thread";
+            control.error = control.floorMicroseconds = 0;
+            results.push_back(control);
+        });
+}
+
+BenchReport runSwapBench(const BenchRequest& request, const Progress& progress) {
+    return forEachShape(
+        request, progress,
+        [&](const BenchWorkload& workload, DeviceId device, const Floor& floor, const Progress& step,
+            std::vector<BenchResult>& results) {
+            StreamSetup pipeline{workload, request, device, WaitMode::Spin};
+            const BenchWorkload small{BenchShape::parse("small")};
+            LoopSettings second;
+            second.wiring = {.name = "neighbour",
+                             .inputs = {"other_camera"},
+                             .output = "other_result",
+                             .deviceRequest = pipeline.settings().wiring.deviceRequest};
+            second[Role::Matrix] = {.kind = ImageSource::Kind::Taken, .image = small.matrix()};
+            createStream(pipeline.context().folder, "other_camera", {.frame = {small.shape().columns}}, {});
+            Loop neighbour{pipeline.context(), second};
+
+            // A copy, so that it is built and uploaded afresh and the answers stay the same.
+            const auto swap = [&] {
+                pipeline.loop().change([&](LoopSettings& settings) {
+                    settings[Role::Matrix] = ImageSource::taken(*workload.matrix());
+                    return "Swapped.";
+                });
+            };
+            const auto toggle = [&] {
+                neighbour.status().state == LoopState::Stopped ? neighbour.start() : neighbour.stop();
+            };
+            const std::array<std::pair<const char*, std::function<void()>>, 3> variants{
+                {{"undisturbed", [] {}}, {"swaps", swap}, {"neighbour", toggle}}};
+            constexpr std::size_t kTurns = 3 * variants.size();
+            std::array<std::vector<Sample>, variants.size()> samples;
+            for (std::size_t turn = 0; turn < kTurns; ++turn) {
+                const auto& [name, disturb] = variants[turn % variants.size()];
+                step.report(static_cast<double>(turn) / kTurns, name);
+                Instant next = Clock::now() + 200ms;
+                const std::vector<Sample> some = pipeline.measure(4000, 3s, [&, &act = disturb] {
+                    if (Clock::now() < next) return rest();
+                    next += 1s;
+                    act();
+                });
+                neighbour.stop();
+                std::ranges::copy(some, std::back_inserter(samples[turn % variants.size()]));
+            }
+            for (std::size_t i = 0; i < variants.size(); ++i)
+                results.push_back(summarize(pipeline, workload.shape(), variants[i].first, samples[i], floor));
+        });
 }
 
 } // namespace kiloloop
