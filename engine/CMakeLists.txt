@@ -31,7 +31,7 @@ kiloloop_layer(math USES core)
 
 kiloloop_layer(mvm USES image math parallel LINKS hwy::hwy
     SOURCES backend.cpp cpu/cpu_backend.cpp cpu/frame_kernels.cpp cpu/row_kernels.cpp device_set.cpp matrix.cpp
-            matrix_reconstructor.cpp stepped_partition.cpp summing_reconstructor.cpp
+            matrix_reconstructor.cpp stepped_partition.cpp summing_reconstructor.cpp trial.cpp
     WITH_CUDA cublas/cublas_backend.cpp cublas/gemv_graph.cpp gpu_backends.cpp gpu_matrix.cpp
               resident/kernel.cu resident/launch_memory.cpp resident/plan.cpp resident/resident_backend.cpp
               resident/kernel_channel.cpp resident/results.cpp

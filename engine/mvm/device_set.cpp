@@ -3,9 +3,9 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "device/gpu_lock.h"
+#include "mvm/trial.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace kiloloop {
 namespace {
@@ -17,34 +17,6 @@ constexpr Duration kUntriedGpuFrame = 15us;
 
 const GpuInfo& infoOf(DeviceId device) {
     return gpuInventory().gpus.at(static_cast<std::size_t>(device.gpu.value_or(-1)));
-}
-
-/// Runs a few frames of whatever the source holds on a share of the coefficients, and gives the median time.
-Duration trial(const MvmSpec& spec, const MemberFactory& make, const std::shared_ptr<Backend>& backend,
-               double share = 1) {
-    constexpr std::size_t kMaxFrames = 41;
-    const auto rows = static_cast<double>(spec.matrix->rows());
-    const double taken = std::ceil(share * rows);
-    const std::unique_ptr<Reconstructor> made =
-        make(std::vector<MatrixReconstructor::Member>{{backend, taken}, {nullptr, rows - taken}});
-    Reconstructor& reconstructor = *made;
-    std::vector<Duration> times;
-    reconstructor.enter();
-    for (const Instant end = Clock::now() + 30ms;
-         times.size() < 3 || (times.size() < kMaxFrames && Clock::now() < end);) {
-        for (unsigned band = 0; band < spec.bands && reconstructor.fault() == nullptr; ++band) {
-            reconstructor.submit({.slice = band, .index = band});
-            reconstructor.awaitInput();
-            reconstructor.complete();
-        }
-        times.push_back(reconstructor.calibrateTime() + reconstructor.deviceTimes()[0].total());
-        reconstructor.maintain();
-    }
-    reconstructor.leave();
-    if (reconstructor.fault() != nullptr)
-        throw Error{fmt::format("A device failed in its trial: {}.", reconstructor.fault())};
-    std::ranges::sort(times);
-    return std::max(times[times.size() / 2], 1ns);
 }
 
 std::vector<BackendKind> kindsFor(DeviceId device, const DeviceRequest& request, const MvmSpec& spec) {
@@ -141,18 +113,20 @@ void DeviceSet::chooseOne(const DeviceRequest& request, const MvmSpec& spec, con
                           const BackendOptions& options) {
     std::vector<std::string> notes;
     std::optional<Candidate> best;
-    Duration bestTime = Duration::max();
+    TrialTimes bestTimes;
     for (const Candidate& candidate : candidatesFor(request, spec, notes)) {
-        if (bestTime < kQuickestGpuFrame && request.devices.empty()) break;
+        if (best && bestTimes.median < kQuickestGpuFrame && request.devices.empty()) break;
         const std::string name =
             candidate.device.gpu ? fmt::format("{} {}", candidate.device.name(), nameOf(candidate.kind)) : "cpu";
         try {
-            const Duration time = candidate.assumed
-                                      ? *candidate.assumed
-                                      : trial(spec, make, makeBackend(candidate.kind, candidate.device, options));
-            if (!candidate.assumed) notes.push_back(fmt::format("{} took {:.1f} us", name, toMicroseconds(time)));
-            if (time >= bestTime) continue;
-            bestTime = time;
+            const Duration assumed = candidate.assumed.value_or(0us);
+            const TrialTimes times = candidate.assumed
+                                         ? TrialTimes{assumed, assumed, assumed}
+                                         : runTrial(spec, make, makeBackend(candidate.kind, candidate.device, options));
+            if (!candidate.assumed)
+                notes.push_back(fmt::format("{} took {:.1f} us", name, toMicroseconds(times.median)));
+            if (best && !times.clearlyBeats(bestTimes)) continue;
+            bestTimes = times;
             best = candidate;
         } catch (const Error& error) {
             notes.push_back(fmt::format("{} failed ({})", name, error.what()));
@@ -179,7 +153,8 @@ void DeviceSet::weighAll(const DeviceRequest& request, const MvmSpec& spec, cons
     // Each alone, on an equal part: the whole might not fit, and together they would wait for each other.
     double total = 0;
     for (MatrixReconstructor::Member& member : m_members) {
-        member.speed = 1 / toSeconds(trial(spec, make, member.backend, 1 / static_cast<double>(m_members.size())));
+        member.speed =
+            1 / toSeconds(runTrial(spec, make, member.backend, 1 / static_cast<double>(m_members.size())).median);
         total += member.speed;
     }
     std::vector<std::string> shares;
