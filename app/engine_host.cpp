@@ -1,6 +1,7 @@
 #include "app/engine_host.h"
 
 #include "app/terminal.h"
+#include "core/host_memory.h"
 #include "core/text.h"
 #include "service/commands.h"
 #include "service/status_collector.h"
@@ -15,6 +16,7 @@ EngineHost::EngineHost(const CommandLine& line, const std::string& name,
       m_report(line.has("report") ? std::optional{line.path("report")} : std::nullopt), m_overwrite(line.overwrite()),
       m_name(name), m_engine(StreamFolder::standard(), tellEvent) {
     if (m_report) requireWritable(*m_report, m_overwrite);
+    lockMemory();
     if (configuration) m_engine.add(*configuration);
     if (!configuration) m_engine.startDemo();
     m_server.emplace(m_name, [this](std::string_view request, const RequestTiming& timing) {

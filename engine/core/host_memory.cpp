@@ -5,7 +5,9 @@
 #include "core/files.h"
 #include "core/prefetch.h"
 #include "core/text.h"
+#include "core/threads.h"
 
+#include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -77,6 +79,17 @@ void requireHostMemory(double bytes, std::string_view what) {
                                      formatBytes(available)),
                          "Use smaller data, or free some memory."};
     }
+}
+
+bool mayLockMemory() {
+    rlimit limit{};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    return limit.rlim_cur == RLIM_INFINITY || hasCapability(CAP_IPC_LOCK);
+}
+
+// Only pages that are used, since cuBLAS alone maps half a gigabyte that a loop never touches.
+void lockMemory() {
+    if (mayLockMemory()) mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
 }
 
 // Large blocks bypass malloc, so that swapping matrices all night leaves no holes in the heap.

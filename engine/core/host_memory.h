@@ -13,6 +13,11 @@ std::size_t totalHostBytes();
 /// Refuses at once what the system would otherwise kill us for. `what` is the subject of a sentence.
 void requireHostMemory(double bytes, std::string_view what);
 
+/// Whether this process may lock any amount of memory. Under a limit, locking would make later allocations fail.
+bool mayLockMemory();
+/// If it may, keeps each page of the process in memory from its first use on, so that no frame waits for a disk.
+void lockMemory();
+
 void* allocateAligned(std::size_t bytes);
 void freeAligned(void* memory, std::size_t bytes) noexcept;
 

@@ -74,4 +74,9 @@ PeriodicThread::PeriodicThread(const std::string& name, Duration period, std::fu
     tuneThread(m_thread, name);
 }
 
+bool hasCapability(unsigned capability) {
+    const std::uint64_t effective = std::strtoull(readSystemField("/proc/self/status", "CapEff").c_str(), nullptr, 16);
+    return (effective >> capability & 1) != 0 && readSystemLine("/proc/self/uid_map").ends_with(" 4294967295");
+}
+
 } // namespace kiloloop

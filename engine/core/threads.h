@@ -40,4 +40,8 @@ private:
     std::jthread m_thread;
 };
 
+/// Whether the process has that privilege over the whole host, such as `CAP_SYS_NICE`. Root in a user namespace has
+/// not.
+bool hasCapability(unsigned capability);
+
 } // namespace kiloloop

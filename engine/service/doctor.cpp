@@ -1,9 +1,11 @@
 #include "service/doctor.h"
 
+#include "core/host_memory.h"
 #include "core/text.h"
 #include "core/threads.h"
 #include "device/gpu_lock.h"
 
+#include <linux/capability.h>
 #include <linux/magic.h>
 #include <sys/resource.h>
 #include <sys/vfs.h>
@@ -30,11 +32,10 @@ std::vector<Path> entriesOf(const Path& folder) {
 }
 
 Finding realTimePriority() {
-    constexpr unsigned kSysNice = 23;
+
     rlimit limit{};
     getrlimit(RLIMIT_RTPRIO, &limit);
-    const bool capable =
-        (std::strtoull(readSystemField("/proc/self/status", "CapEff").c_str(), nullptr, 16) >> kSysNice & 1) != 0;
+    const bool capable = hasCapability(CAP_SYS_NICE);
     if (capable || limit.rlim_cur > 0) {
         return {"real-time priority",
                 fmt::format("Allowed up to {}.", capable ? 99 : std::min<rlim_t>(limit.rlim_cur, 99)),
@@ -42,6 +43,12 @@ Finding realTimePriority() {
     }
     return {"real-time priority", "Not allowed, so any other process can delay a loop.",
             "Add 'USER - rtprio 90' to /etc/security/limits.conf, log in again, and set 'priority'."};
+}
+
+Finding lockedMemory() {
+    if (mayLockMemory()) return {"locked memory", "Allowed, so an engine keeps its pages in memory.", {}};
+    return {"locked memory", "Limited, so a frame may have to wait for a page that was given to other work.",
+            "Add 'USER - memlock unlimited' to /etc/security/limits.conf, and log in again."};
 }
 
 Finding governor() {
@@ -137,7 +144,7 @@ void examineStreams(std::vector<Finding>& findings, const StreamFolder& folder) 
 } // namespace
 
 std::vector<Finding> examineHost(const StreamFolder& folder) {
-    std::vector<Finding> findings{realTimePriority(), governor(), isolatedCores()};
+    std::vector<Finding> findings{realTimePriority(), lockedMemory(), governor(), isolatedCores()};
     examineGpus(findings);
     examineStreams(findings, folder);
     return findings;
