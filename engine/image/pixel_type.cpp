@@ -54,7 +54,8 @@ template <typename T>
 void encodePixels(std::span<const T> values, PixelType type, void* pixels) noexcept {
     visitPixelType(type, [&]<typename Pixel>(Pixel) {
         if constexpr (std::is_same_v<Pixel, T>) {
-            std::ranges::copy(values, static_cast<T*>(pixels));
+            // With g++ 12, ranges::copy moves constant values one at a time.
+            std::copy_n(values.data(), values.size(), static_cast<T*>(pixels));
         } else {
             std::ranges::transform(values, static_cast<Pixel*>(pixels), [](T value) { return toPixel<Pixel>(value); });
         }
