@@ -23,7 +23,7 @@ LightMeter::LightMeter(const SensorCalibration& sensor, const SensorInput& input
     if (sensor.spots) {
         m_sumIsLight = true;
         m_spotPhotometer = std::make_unique<SpotPhotometer>(sensor);
-        if (sensor.bands > 1) m_bands.resize(sensor.bands * input.source.sliceBytes);
+
     } else {
         const std::vector<float> reference = setPointOf(sensor);
         const PixelOptics optics{m_terms->weight, reference, sensor.flux == Flux::None, sensor.darkSubtracted};
@@ -51,16 +51,8 @@ std::optional<Light> LightMeter::pollUpstream() noexcept {
     return passOn(m_upstream ? m_upstream->poll() : std::nullopt);
 }
 
-void LightMeter::keep(const FrameBand& band) noexcept {
-    const FrameSource& source = m_input.source;
-    if (!m_bands.empty())
-        std::copy_n(source.slice(band.slice), source.sliceBytes, &m_bands[band.index * source.sliceBytes]);
-}
-
-std::optional<Light> LightMeter::measureSpots(const Reconstructor& reconstructor, const FrameBand& band) noexcept {
-    keep(band);
-    const std::byte* frame = m_bands.empty() ? m_input.source.slice(band.slice) : m_bands.data();
-    return m_spotPhotometer->measure(m_input.source.type, frame, reconstructor);
+void LightMeter::noteEarlyBand(const FrameBand& band) noexcept {
+    if (m_spotPhotometer) m_spotPhotometer->readEarlyBand(m_input.source, band);
 }
 
 std::optional<Light> LightMeter::measurePixels(const Reconstructor& reconstructor, const FrameBand& band) noexcept {
@@ -73,7 +65,8 @@ std::optional<Light> LightMeter::measurePixels(const Reconstructor& reconstructo
 std::optional<Light> LightMeter::measure(const Reconstructor& reconstructor, const FrameBand& band) noexcept {
     const std::optional<Light> reported = pollUpstream();
     if ((!m_photometer && !m_spotPhotometer) || (m_upstream && m_upstream->live())) return reported;
-    m_measured = m_photometer ? measurePixels(reconstructor, band) : measureSpots(reconstructor, band);
+    m_measured = m_photometer ? measurePixels(reconstructor, band)
+                              : m_spotPhotometer->measure(m_input.source, band, reconstructor);
     const std::optional<Light> light = m_measured;
     m_sumIsLight = m_sumIsLight || (light && std::abs(light->flux - band.flux) < band.flux / 10);
     return passOn(m_sumIsLight ? light : std::nullopt);

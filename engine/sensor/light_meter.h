@@ -16,7 +16,7 @@ public:
                const LightMeter* before);
 
     /// For the frame path, once any other band has been submitted, and before asking whether it was overwritten.
-    void noteEarlyBand(const FrameBand& band) noexcept { keep(band); }
+    void noteEarlyBand(const FrameBand& band) noexcept;
     /// For the frame path, once a frame's last band has been submitted. Nothing where the light is not known.
     std::optional<Light> measure(const Reconstructor& reconstructor, const FrameBand& band) noexcept;
     /// For the frame path, also while no frame comes: the loop ahead publishes no result of some dark frames.
@@ -30,9 +30,8 @@ public:
 
 private:
     std::optional<Light> passOn(std::optional<Light> light) noexcept;
-    void keep(const FrameBand& band) noexcept;
+
     std::optional<Light> measurePixels(const Reconstructor& reconstructor, const FrameBand& band) noexcept;
-    std::optional<Light> measureSpots(const Reconstructor& reconstructor, const FrameBand& band) noexcept;
 
     const SensorInput& m_input;
     std::string m_output;
@@ -40,8 +39,7 @@ private:
     /// At most one of these is set.
     std::unique_ptr<Photometer> m_photometer;
     std::unique_ptr<SpotPhotometer> m_spotPhotometer;
-    /// A copy of a Shack-Hartmann's bands, since the next frame's first may come before this one has been measured.
-    AlignedVector<std::byte> m_bands;
+
     /// Whether the pixels' sum is known to be light. One that agrees with a flux from a stream is.
     bool m_sumIsLight = false;
     std::optional<Light> m_measured;

@@ -77,19 +77,26 @@ Light SpotPhotometer::findSpots(const Calibrated& calibrated) noexcept {
             .snr = snr};
 }
 
-template <typename Pixel>
-void SpotPhotometer::calibrateWindows(const Pixel* frame, Corners corners) noexcept {
+void SpotPhotometer::read(const FrameSource& source, const FrameBand& band, Corners corners) noexcept {
+    const std::size_t count = source.sliceBytes / sizeOf(source.type);
+    const std::size_t begin = band.index * count;
     const auto forEachLine = [&](const auto& visit) {
         for (const std::size_t corner : corners) {
-            for (std::size_t line = 0; line < m_optics.pitch; ++line) visit(corner + line * m_optics.frameWidth);
+            for (std::size_t line = 0, first = corner; line < m_optics.pitch; ++line, first += m_optics.frameWidth) {
+                if (first >= begin && first < begin + count) visit(first);
+            }
         }
     };
-    // Another core has written these lines, and they come much sooner when they are asked for together.
-    forEachLine([&](std::size_t first) { __builtin_prefetch(frame + first); });
     const float* dark = m_optics.pixels->dark.data();
     const float* weight = m_optics.pixels->weight.data();
-    forEachLine([&](std::size_t first) {
-        for (std::size_t i = first; i < first + m_optics.pitch; ++i) m_frame[i] = lightIn(frame[i], dark[i], weight[i]);
+    visitPixelType(source.type, [&]<typename Pixel>(Pixel) {
+        const auto* pixels = reinterpret_cast<const Pixel*>(source.slice(band.slice));
+        // Another core has written these lines, and they come much sooner when they are asked for together.
+        forEachLine([&](std::size_t first) { __builtin_prefetch(pixels + (first - begin)); });
+        forEachLine([&](std::size_t first) {
+            for (std::size_t i = first; i < first + m_optics.pitch; ++i)
+                m_frame[i] = lightIn(pixels[i - begin], dark[i], weight[i]);
+        });
     });
 }
 
@@ -99,11 +106,10 @@ std::optional<Light> SpotPhotometer::measure(std::span<const float> pixels) noex
     return withTotals(findSpots([&](Corners) { return pixels.data(); }), frame);
 }
 
-std::optional<Light> SpotPhotometer::measure(PixelType type, const std::byte* frame,
+std::optional<Light> SpotPhotometer::measure(const FrameSource& source, const FrameBand& last,
                                              const Reconstructor& centroids) noexcept {
     const Light spots = findSpots([&](Corners corners) {
-        visitPixelType(
-            type, [&]<typename Pixel>(Pixel) { calibrateWindows(reinterpret_cast<const Pixel*>(frame), corners); });
+        read(source, last, corners);
         return m_frame.data();
     });
     return withTotals(spots, centroids.spotTotals());

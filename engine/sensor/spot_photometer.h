@@ -13,9 +13,12 @@ public:
     explicit SpotPhotometer(const SensorCalibration& sensor);
 
     std::optional<Light> measure(std::span<const float> pixels) noexcept override;
-    /// The same from the camera's own pixels, of which it reads only its sample. `centroids` has been given the frame,
-    /// and is asked for the totals last, since a device may still be working on them.
-    std::optional<Light> measure(PixelType type, const std::byte* frame, const Reconstructor& centroids) noexcept;
+    /// The same from the camera's own pixels, of which it reads only its sample. Each band is read as it comes, since
+    /// the next frame may soon overwrite it. `centroids` has been given the frame, and is asked for the totals last,
+    /// since a device may still be working on them.
+    void readEarlyBand(const FrameSource& source, const FrameBand& band) noexcept { read(source, band, m_sample); }
+    std::optional<Light> measure(const FrameSource& source, const FrameBand& last,
+                                 const Reconstructor& centroids) noexcept;
 
 private:
     using Corners = std::span<const std::size_t>;
@@ -23,8 +26,8 @@ private:
     /// `calibrated` gives a frame in which the subapertures at those corners are ready.
     template <typename Calibrated>
     Light findSpots(const Calibrated& calibrated) noexcept;
-    template <typename Pixel>
-    void calibrateWindows(const Pixel* frame, Corners corners) noexcept;
+    /// Calibrates what that band has of those windows.
+    void read(const FrameSource& source, const FrameBand& band, Corners corners) noexcept;
 
     const SpotStatistics::Totals& totals() const noexcept { return m_statistics.totals; }
     double degreesOfFreedom() const noexcept;
