@@ -151,7 +151,7 @@ const std::vector<LoopKey>& allLoopKeys() {
          "The SCHED_FIFO priority of the loop's threads, from 1 to 99"},
         {"threads", Group::Wiring, withSensor, WhileStopped, whole(FIELD(wiring.threads), 1, 256),
          "Threads that share the work on the CPU"},
-        {"bands", Group::Wiring, withMatrix, WhileStopped, whole(FIELD(wiring.bands), 1, 1024),
+        {"bands", Group::Wiring, withMatrix, WhileStopped, whole(FIELD(wiring.bands), 1, kMaxBands),
          "Above 1, the input is a ring whose slices are the parts of one frame"},
         {"telemetry_frames", Group::Wiring, always, WhileStopped,
          optionalWhole(FIELD(wiring.telemetryFrames), "auto", 1, 1 << 24),

@@ -25,6 +25,7 @@ struct FrameBand {
 };
 
 inline constexpr std::size_t kMaxDevices = 16;
+inline constexpr unsigned kMaxBands = 1024;
 
 struct DeviceTimes {
     Duration toDevice{};

@@ -1,30 +1,53 @@
 #pragma once
 
 #include "math/pixel.h"
+#include "mvm/reconstructor.h"
 #include "mvm/resident/doorbell.cuh"
 
 /// A window's lines are short, and blocks would share the host's cache lines. So the blocks first bring a band over the
-/// bus together, in whole lines, and each then finds the centroids of its own columns from the copy.
+/// bus together, in whole lines, and each then finds the centroids of its own columns from the copy. Like a partial
+/// sum, each pixel of the copy has a tag in its last bit, so a block waits only for the pixels that it needs.
 namespace kiloloop::resident {
 
 /// Lanes that share a subaperture, each taking a column of its window.
 constexpr int kWindowLanes = 8;
 
+/// The tag that each band's pixels were last given. It flips each time that band comes, which need not be once a frame.
+__device__ inline std::uint32_t& bandTags(unsigned band) {
+    __shared__ std::uint32_t words[kMaxBands / 32];
+    return words[band / 32];
+}
+
+/// Before `joinGrid`. The pixels stay, since a frame may have been begun by an earlier launch.
+__device__ inline void clearPixelTags(const Launch& launch) {
+    if (threadIdx.x < kMaxBands / 32) bandTags(32 * threadIdx.x) = 0;
+    float* frame = launch.centroiding.frame;
+    const std::size_t count = launch.centroiding.bandPixels * launch.bands;
+    for (std::size_t i = blockIdx.x * kThreads + threadIdx.x; i < count; i += gridDim.x * kThreads)
+        frame[i] = __uint_as_float(tagged(frame[i], 0));
+}
+
+/// The band in hand, in the device's copy of the frame.
+struct BandPixels {
+    std::size_t first;
+    std::uint32_t tag;
+};
+
 /// What one thread has pulled.
 struct PulledPixels {
-    double light = 0;
+    float light = 0;
     float peak = 0;
 };
 
 /// Calibrates this thread's share of a band into the device's copy of the frame.
 template <typename Pixel>
-__device__ PulledPixels pullBand(const Launch& launch, const Pixel* pixels, unsigned band) {
+__device__ PulledPixels pullBand(const Launch& launch, const Pixel* pixels, BandPixels band) {
     constexpr int kPerChunk = kPixelChunkBytes / sizeof(Pixel);
     struct alignas(kPixelChunkBytes) Chunk {
         Pixel pixels[kPerChunk];
     };
     const auto count = static_cast<std::ptrdiff_t>(launch.centroiding.bandPixels);
-    const std::size_t first = band * launch.centroiding.bandPixels;
+    const std::size_t first = band.first;
     // A warp's chunks begin on a cache line, wherever the band does.
     const auto before =
         static_cast<int>(reinterpret_cast<std::uintptr_t>(pixels) % sizeof(Chunk[kLanes]) / sizeof(Pixel));
@@ -46,46 +69,63 @@ __device__ PulledPixels pullBand(const Launch& launch, const Pixel* pixels, unsi
 #pragma unroll
         for (int i = 0; i < kPerChunk; ++i) {
             const float light = lightIn(chunk.pixels[i], dark[i], weight[i]);
-            if (at + i >= 0 && at + i < count) launch.centroiding.frame[first + at + i] = light;
+            if (at + i >= 0 && at + i < count)
+                storeFresh(launch.centroiding.frame + first + at + i, __uint_as_float(tagged(light, band.tag)));
             pulled = {pulled.light + light, fmaxf(pulled.peak, fabsf(light))};
         }
     }
     return pulled;
 }
 
-/// This lane's columns of a window.
-__device__ inline Moments sumColumns(const Centroiding& centroiding, const SpotTerms& spot) {
+/// Adds this lane's columns of a window to `sum`, once they have come.
+__device__ inline bool sumColumns(const Launch& launch, const SpotTerms& spot, BandPixels band, Exchange exchange,
+                                  Moments& sum) {
     constexpr int kLinesAtOnce = 8;
-    Moments sum;
+    const Centroiding& centroiding = launch.centroiding;
+    Timeout timeout;
     for (int x = threadIdx.x % kWindowLanes; x < centroiding.window; x += kWindowLanes) {
         for (int top = 0; top < centroiding.window; top += kLinesAtOnce) {
-            const float* first = centroiding.frame + spot.corner + top * centroiding.frameWidth + x;
-            float pixels[kLinesAtOnce];
+            const std::size_t first = spot.corner + top * centroiding.frameWidth + x;
+            const int lines = centroiding.window - top;
+            std::uint32_t words[kLinesAtOnce];
+            for (std::uint32_t stale = 1; (stale & 1) != 0;) {
+                if (timedOut(launch, exchange, timeout)) return false;
 #pragma unroll
-            for (int y = 0; y < kLinesAtOnce; ++y)
-                pixels[y] = top + y < centroiding.window ? loadFresh(first + y * centroiding.frameWidth)
-                                                         : centroiding.threshold;
+                for (int y = 0; y < kLinesAtOnce; ++y)
+                    words[y] = y < lines
+                                   ? __float_as_uint(loadFresh(centroiding.frame + first + y * centroiding.frameWidth))
+                                   : band.tag;
+                stale = 0;
 #pragma unroll
-            for (int y = 0; y < kLinesAtOnce; ++y)
-                sum = sum + Moments::ofPixel(pixels[y], centroiding.threshold, static_cast<float>(x) - spot.centreX,
+                for (int y = 0; y < kLinesAtOnce; ++y)
+                    stale |= first + y * centroiding.frameWidth >= band.first ? words[y] ^ band.tag : 0;
+            }
+#pragma unroll
+            for (int y = 0; y < kLinesAtOnce; ++y) {
+                if (y >= lines) continue;
+                sum = sum + Moments::ofPixel(untagged(words[y]), centroiding.threshold,
+                                             static_cast<float>(x) - spot.centreX,
                                              static_cast<float>(top + y) - spot.centreY);
+            }
         }
     }
-    return sum;
+    return true;
 }
 
-/// Puts the slopes of this block's columns in `vector`, and counts its subapertures that are lit.
-__device__ inline unsigned findSlopes(const Launch& launch, BandColumns band, float* vector) {
+/// Puts the slopes of this block's columns in `vector`, sends them to the host, and counts the subapertures that are
+/// lit.
+__device__ inline bool findSlopes(const Launch& launch, BandPixels pixels, BandColumns band, Exchange exchange,
+                                  float* vector, unsigned& lit) {
     const int width = launch.plan.matrix.columnsPerBlock;
     const BlockRange columns{band.count, width};
-    unsigned lit = 0;
+    bool complete = true;
     for (int first = 0; first < width; first += 2 * kThreads / kWindowLanes) {
         const int column = first + 2 * static_cast<int>(threadIdx.x / kWindowLanes);
         SpotTerms spot;
         Moments sum;
         if (column < columns.count) {
             spot = launch.centroiding.spots[(band.first + columns.first + column) / 2];
-            sum = sumColumns(launch.centroiding, spot);
+            complete = complete && sumColumns(launch, spot, pixels, exchange, sum);
         }
         for (int distance = 1; distance < kWindowLanes; distance *= 2) {
             const auto other = [&](float value) { return __shfl_xor_sync(kAllLanes, value, distance); };
@@ -98,36 +138,39 @@ __device__ inline unsigned findSlopes(const Launch& launch, BandColumns band, fl
         }
         lit += __syncthreads_count(writes && sum.light != 0);
     }
-    return lit;
-}
-
-/// From a band's pixels in the stream to this block's slopes, which the host is sent too. False as for `gatherRows`.
-__device__ inline bool pullSpots(const Launch& launch, unsigned band, BandColumns bandColumns, Exchange exchange,
-                                 float* vector) {
-    // Magnitudes are in the order of their bits.
-    __shared__ unsigned peaks[kThreads / kLanes];
-    if (blockIdx.x >= launch.plan.matrix.producers) return true;
-    const std::byte* pixels = launch.slices + (exchange.ticket & kPlaceMask) * launch.sliceBytes;
-    PulledPixels pulled = visitPixelType(launch.type, [&](auto type) {
-        return pullBand(launch, reinterpret_cast<const decltype(type)*>(pixels), band);
-    });
-    for (int distance = 1; distance < kLanes; distance *= 2)
-        pulled.peak = fmaxf(pulled.peak, __shfl_xor_sync(kAllLanes, pulled.peak, distance));
-    if (threadIdx.x % kLanes == 0) peaks[threadIdx.x / kLanes] = __float_as_uint(pulled.peak);
-    // Every producer has written its pixels by the time that it has added its light to the total.
-    __threadfence();
-    if (!totalLight(launch, exchange, pulled.light)) return false;
-
-    const unsigned lit = findSlopes(launch, bandColumns, vector);
-    const BlockRange columns{bandColumns.count, launch.plan.matrix.columnsPerBlock};
     for (int i = threadIdx.x; i < columns.count; i += kThreads)
         storeFresh(launch.centroiding.slopes + columns.first + i, vector[i]);
-    if (threadIdx.x != kThreads - 1) return true;
-    unsigned peak = 0;
-    for (const unsigned each : peaks) peak = max(peak, each);
-    storeFresh(launch.centroiding.reports + blockIdx.x,
-               SpotReport{static_cast<float>(pulled.light), __uint_as_float(peak), lit, columns.count / 2 - lit});
-    return true;
+    return complete;
+}
+
+/// From a band's pixels in the stream to this block's slopes. A thread that gives up waiting returns false.
+__device__ inline bool pullSpots(const Launch& launch, unsigned band, BandColumns columns, Exchange exchange,
+                                 float* vector) {
+    __shared__ float2 ofWarps[kThreads / kLanes];
+    if (blockIdx.x >= launch.plan.matrix.producers) return true;
+    const BandPixels pixels{band * launch.centroiding.bandPixels, ~bandTags(band) >> band % 32 & 1};
+    const std::byte* source = launch.slices + (exchange.ticket & kPlaceMask) * launch.sliceBytes;
+    PulledPixels pulled = visitPixelType(launch.type, [&](auto type) {
+        return pullBand(launch, reinterpret_cast<const decltype(type)*>(source), pixels);
+    });
+    for (int distance = 1; distance < kLanes; distance *= 2) {
+        pulled = {pulled.light + __shfl_xor_sync(kAllLanes, pulled.light, distance),
+                  fmaxf(pulled.peak, __shfl_xor_sync(kAllLanes, pulled.peak, distance))};
+    }
+    if (threadIdx.x % kLanes == 0) ofWarps[threadIdx.x / kLanes] = {pulled.light, pulled.peak};
+    if (band + 1 < launch.bands) __threadfence(); // Later bands read these pixels without looking at their tags.
+
+    SpotReport report{};
+    const bool complete = findSlopes(launch, pixels, columns, exchange, vector, report.lit);
+    if (threadIdx.x != kThreads - 1) return complete;
+    bandTags(band) ^= 1U << band % 32;
+    for (const float2 each : ofWarps) {
+        report.light += each.x;
+        report.peak = fmaxf(report.peak, each.y);
+    }
+    report.dark = BlockRange{columns.count, launch.plan.matrix.columnsPerBlock}.count / 2 - report.lit;
+    storeFresh(launch.centroiding.reports + blockIdx.x, report);
+    return complete;
 }
 
 } // namespace kiloloop::resident

@@ -119,14 +119,15 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
     const bool last = band + 1 == launch.bands;
     if (!pushed) {
         if (launch.control && last) pullTerms(launch, reinterpret_cast<ModeTerms*>(workspace + plan.workspace.terms));
+        bool complete = true;
         if constexpr (Kind == Input::Spots) {
-            if (!pullSpots(launch, band, columnsOf<Kind>(launch, band), exchange, workspace)) return false;
+            complete = pullSpots(launch, band, columnsOf<Kind>(launch, band), exchange, workspace);
         } else if (fromSource) {
-            if (!pullPixels(launch, doorbell, exchange, workspace)) return false;
+            complete = pullPixels(launch, doorbell, exchange, workspace);
         } else {
             pullCalibrated(launch, workspace);
         }
-        __syncthreads();
+        if (__syncthreads_and(complete) == 0) return false;
     }
     watch.mark(watch.inputArrived);
 
@@ -166,6 +167,8 @@ __global__ void __launch_bounds__(kThreads, 1) residentKernel(const __grid_const
                            : launch.workspaces + static_cast<std::size_t>(blockIdx.x) * plan.workspace.size;
     for (int i = threadIdx.x; i < plan.workspace.size; i += kThreads) workspace[i] = 0;
     const HeldBatches held{launch, columnsOf<Kind>(launch, launch.bands - 1), sharedMemory};
+
+    if constexpr (Kind == Input::Spots) clearPixelTags(launch);
 
     Exchange exchange{launch.lastTicket};
     unsigned band = 0;

@@ -88,10 +88,10 @@ struct Mailbox {
 
 /// What a block has seen of a band of spots. The host marks each word as absent beforehand.
 struct alignas(16) SpotReport {
-    /// Of the whole band.
+    /// Of the pixels that it pulled.
     float light;
-    /// Of the block's own pixels, and its own subapertures.
     float peak;
+    /// Of its own subapertures.
     std::uint32_t lit;
     std::uint32_t dark;
 };

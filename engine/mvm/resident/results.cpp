@@ -59,8 +59,9 @@ bool SpotResults::takeReports(int producers) noexcept {
     if (m_reportWords < words.size()) return false;
     m_reportsDue = false;
     markAbsent(m_reportsThere.first(words.size()));
-    m_totals.light += m_reports[0].light;
+
     for (const SpotReport& report : std::span{m_reports}.first(producers)) {
+        m_totals.light += report.light;
         m_totals.peak = std::max(m_totals.peak, report.peak);
         m_totals.lit += report.lit;
         m_totals.dark += report.dark;
