@@ -6,13 +6,6 @@
 /// Each block pulls its own columns of a frame over the bus, so no block waits for another's pixels.
 namespace kiloloop::resident {
 
-/// The last threads fetch these, so that they cross the bus together with the pixels.
-__device__ inline void pullTerms(const Launch& launch, ModeTerms* terms) {
-    const BlockRange modes{launch.plan.matrix.rows, launch.plan.matrix.rowsPerBlock};
-    for (int i = kThreads - 1 - threadIdx.x; i < modes.count; i += kThreads)
-        terms[i] = loadFresh(launch.terms + modes.first + i);
-}
-
 __device__ inline void pullCalibrated(const Launch& launch, float* vector) {
     const BlockRange columns{launch.plan.matrix.columns, launch.plan.matrix.columnsPerBlock};
     for (int i = threadIdx.x; i < columns.count; i += kThreads)

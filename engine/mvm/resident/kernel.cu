@@ -19,8 +19,14 @@ __device__ void carryBand(const Launch& launch, unsigned band, const float* sums
     }
 }
 
+/// Those of this thread's first row. They are asked for before the sums are gathered, and cross the bus meanwhile.
+__device__ ModeTerms pullFirstTerms(const Launch& launch) {
+    const BlockRange rows{launch.plan.matrix.rows, launch.plan.matrix.rowsPerBlock};
+    return threadIdx.x < rows.count ? loadFresh(launch.terms + rows.first + threadIdx.x) : ModeTerms{};
+}
+
 /// Turns the last band's sums into results, and for `control` into the coefficients that the modes multiply.
-__device__ void finishRows(const Launch& launch, float fluxExcess, float* workspace) {
+__device__ void finishRows(const Launch& launch, float fluxExcess, ModeTerms terms, float* workspace) {
     const Plan& plan = launch.plan;
     const BlockRange rows{plan.matrix.rows, plan.matrix.rowsPerBlock};
     for (int i = threadIdx.x; i < rows.count; i += kThreads) {
@@ -32,7 +38,8 @@ __device__ void finishRows(const Launch& launch, float fluxExcess, float* worksp
         }
         if (launch.control) {
             storeFresh(launch.residual + row, value);
-            value = nextCoefficient(reinterpret_cast<const ModeTerms*>(workspace + plan.workspace.terms)[i], value);
+            if (i >= kThreads) terms = loadFresh(launch.terms + row);
+            value = nextCoefficient(terms, value);
             storeFresh(launch.applied + row, value);
         }
         if (launch.modes.values == nullptr) storeFresh(launch.values + row, value);
@@ -118,7 +125,7 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
     }
     const bool last = band + 1 == launch.bands;
     if (!pushed) {
-        if (launch.control && last) pullTerms(launch, reinterpret_cast<ModeTerms*>(workspace + plan.workspace.terms));
+
         bool complete = true;
         if constexpr (Kind == Input::Spots) {
             complete = pullSpots(launch, band, columnsOf<Kind>(launch, band), exchange, workspace);
@@ -139,6 +146,7 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
         acknowledge(launch, lastToRead, exchange);
         multiplier.multiply(streamed);
     }
+    const ModeTerms terms = launch.control && last ? pullFirstTerms(launch) : ModeTerms{};
     if (!gatherRows(launch, launch.matrix, plan.matrix, exchange, workspace + plan.workspace.sums)) return false;
     watch.mark(watch.multiplied);
 
@@ -149,7 +157,7 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
     }
     band = 0;
     exchange.modesTag ^= 1;
-    finishRows(launch, fluxExcess, workspace);
+    finishRows(launch, fluxExcess, terms, workspace);
     if (launch.modes.values != nullptr) {
         if (!expand<Element>(launch, {exchange.ticket, exchange.modesTag}, workspace)) return false;
         watch.mark(watch.multiplied);

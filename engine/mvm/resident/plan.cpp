@@ -91,8 +91,7 @@ int usefulBlocks(const Workload& workload, const GpuInfo& gpu) {
 }
 
 bool suitsPushing(const Workload& workload) {
-    return !workload.control && workload.spotBytes == 0 && workload.bands == 1 &&
-           workload.bandColumns <= kMaxPushedColumns;
+    return workload.spotBytes == 0 && workload.bands == 1 && workload.bandColumns <= kMaxPushedColumns;
 }
 
 Plan makePlan(const Workload& workload, const GpuInfo& gpu, int blocks) noexcept {
@@ -112,9 +111,8 @@ Plan makePlan(const Workload& workload, const GpuInfo& gpu, int blocks) noexcept
     WorkspaceLayout& workspace = plan.workspace;
     workspace.coefficients = plan.matrix.paddedWidth;
     workspace.sums = workspace.coefficients + plan.modes.paddedWidth;
-    workspace.terms = workspace.sums + std::max(plan.matrix.slabs * plan.matrix.rowsPerBlock,
-                                                plan.modes.slabs * plan.modes.rowsPerBlock);
-    workspace.size = workspace.terms + (workload.control ? 4 * plan.matrix.rowsPerBlock : 0);
+    workspace.size = workspace.sums +
+                     std::max(plan.matrix.slabs * plan.matrix.rowsPerBlock, plan.modes.slabs * plan.modes.rowsPerBlock);
 
     const int room = static_cast<int>(gpu.sharedBytes) - kStaticSharedBytes;
     plan.workspaceOnChip = workspace.size <= room / 2 / static_cast<int>(sizeof(float));

@@ -131,7 +131,6 @@ struct Tiling {
 struct WorkspaceLayout {
     int coefficients;
     int sums;
-    int terms;
     int size;
 };
 

@@ -218,7 +218,7 @@ public:
                           .bands = static_cast<int>(spec.bands),
                           .actuators = spec.modes ? static_cast<int>(spec.modes->rows()) : 0,
                           .elementBytes = static_cast<int>(sizeOf(spec.matrix->precision())),
-                          .control = spec.control,
+
                           .spotBytes = spec.spots ? spec.source.sliceBytes : 0};
         if (mayReadSource(spec, workload)) workload.pixelBytes = static_cast<int>(sizeOf(spec.source.type));
         auto share = std::make_unique<ResidentPartition>(m_channel, m_matrices, partitionSpec, workload);
