@@ -10,11 +10,18 @@ __device__ inline bool leading() {
     return blockIdx.x == 0;
 }
 
+/// Set once this block is to end, for its threads that wait for something else.
+__device__ inline volatile bool& leaving() {
+    __shared__ bool flag;
+    return flag;
+}
+
 /// Clears what the blocks share, and waits until all of them are on the GPU and have done so.
 __device__ inline bool joinGrid(const Launch& launch) {
     clearPartials(launch.matrix, launch.plan.matrix);
     clearPartials(launch.modes, launch.plan.modes);
     if (threadIdx.x == 0) launch.partialLight[blockIdx.x] = 0;
+    if (threadIdx.x == 0) leaving() = false;
     if (threadIdx.x == 0 && leading())
         *launch.gridSync = {.relay = Doorbell::of(launch.lastTicket, 0), .acknowledgements = 0};
     __threadfence();
@@ -58,6 +65,7 @@ __device__ inline bool awaitDoorbell(const Launch& launch, Doorbell& doorbell) {
         } while ((next.signal.ticket == doorbell.signal.ticket || !next.whole()) && next.signal.leave == 0);
         if (leading() && next.signal.leave == 0) relayDoorbell(&launch.gridSync->relay, next);
         heard = next;
+        leaving() = next.signal.leave != 0;
     }
     __syncthreads();
     if (heard.signal.leave != 0) return false;
@@ -76,13 +84,27 @@ __device__ inline bool awaitPushed(const Launch& launch, Doorbell& doorbell, flo
             arrived = arrived && ((word ^ (ticket >> kPlaceBits)) & 1) == 0;
             vector[i] = untagged(word);
         }
-        const bool leaving =
+        const bool told =
             threadIdx.x == kThreads - 1 && listen(launch, doorbell.signal.ticket, timeout).signal.leave != 0;
-        if (__syncthreads_and(arrived && !leaving) != 0) break;
-        if (__syncthreads_or(leaving) != 0) return false;
+        if (__syncthreads_and(arrived && !told) != 0) break;
+        if (__syncthreads_or(told) != 0) return false;
     }
     doorbell = Doorbell::of(ticket, 0);
     return true;
+}
+
+/// The same for a band, whose place in its frame only the doorbell can tell. The two are awaited side by side.
+__device__ inline bool awaitPushedBand(const Launch& launch, Doorbell& doorbell, float* vector) {
+    const BlockRange columns{launch.plan.matrix.columns, launch.plan.matrix.columnsPerBlock};
+    const std::uint32_t tag = ticketAfter(doorbell.signal.ticket, 0) >> kPlaceBits;
+    for (int i = threadIdx.x - kLanes; i >= 0 && i < columns.count; i += kThreads - kLanes) {
+        std::uint32_t word = 0;
+        do {
+            word = __float_as_uint(loadFresh(launch.calibrated + columns.first + i));
+        } while (((word ^ tag) & 1) != 0 && !leaving());
+        vector[i] = untagged(word);
+    }
+    return awaitDoorbell(launch, doorbell);
 }
 
 /// Counts this block among `blocks`. The answer comes slowly, so `acknowledge` can be left until it is there.

@@ -114,7 +114,10 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
 
     Doorbell doorbell = Doorbell::of(exchange.ticket, 0);
     const bool pushed = Kind == Input::Pixels && launch.pushed;
-    if (!(pushed ? awaitPushed(launch, doorbell, workspace) : awaitDoorbell(launch, doorbell))) return false;
+    const bool came = !pushed            ? awaitDoorbell(launch, doorbell)
+                      : launch.bands > 1 ? awaitPushedBand(launch, doorbell, workspace)
+                                         : awaitPushed(launch, doorbell, workspace);
+    if (!came) return false;
     watch.mark(watch.begun);
     exchange.ticket = doorbell.signal.ticket;
     exchange.tag ^= 1;

@@ -91,7 +91,7 @@ int usefulBlocks(const Workload& workload, const GpuInfo& gpu) {
 }
 
 bool suitsPushing(const Workload& workload) {
-    return workload.spotBytes == 0 && workload.bands == 1 && workload.bandColumns <= kMaxPushedColumns;
+    return workload.spotBytes == 0 && workload.bandColumns <= kMaxPushedColumns;
 }
 
 Plan makePlan(const Workload& workload, const GpuInfo& gpu, int blocks) noexcept {

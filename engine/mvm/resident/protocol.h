@@ -181,7 +181,7 @@ struct Launch {
     Centroiding centroiding;
     unsigned bands;
     bool control;
-    /// Blocks poll their own part of `calibrated`, in place of the doorbell.
+    /// Blocks poll their own part of `calibrated`: in place of the doorbell, or with bands beside it.
     bool pushed;
     bool dividesByLight;
 

@@ -66,11 +66,12 @@ public:
         const auto width = static_cast<std::size_t>(m_workload.bandColumns);
 
         if (m_launch.pushed) {
-            // No doorbell is rung, so on ARM the marks of absence could otherwise land after the results.
+            // These come before any doorbell, so on ARM the marks of absence could otherwise land after the results.
             std::atomic_thread_fence(std::memory_order_release);
             float* pushed = m_memory->calibrated();
 #pragma omp simd
-            for (std::size_t i = 0; i < width; ++i) pushed[i] = tagged(band.calibrated[i]);
+            for (std::size_t i = 0; i < width; ++i) pushed[i] = tagged(band.calibrated[band.index * width + i]);
+            if (m_launch.bands > 1) m_channel.ring(band.fluxExcess);
         } else {
             if (band.calibrated != nullptr)
                 std::copy_n(band.calibrated + band.index * width, width, m_memory->calibrated());
