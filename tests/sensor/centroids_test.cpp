@@ -4,6 +4,7 @@
 
 #include <numeric>
 #include <random>
+#include <thread>
 
 namespace kiloloop::test {
 
@@ -173,6 +174,17 @@ private slots:
             const bool large = seed % 3 == 1;
             RandomSensor sensor{seed, large ? 70U : 12U, large && onGpu() ? 1500U : 23U};
             for (const double darkShare : {0.0, 0.3, 0.0}) verifyFrame(sensor, darkShare);
+        }
+    }
+
+    void framesAreRightThoughTheKernelLeavesBetweenBands() {
+        if (!onGpu()) QSKIP("Only a GPU's kernel leaves and returns.");
+        const std::jthread nuisance{[](const std::stop_token& stop) {
+            for (; !stop.stop_requested(); std::this_thread::sleep_for(100us)) GpuContext::of(0).smAllocator().clear();
+        }};
+        for (unsigned seed = 0; seed < 8; ++seed) {
+            RandomSensor sensor{seed, 15, 400};
+            for (int frame = 0; frame < 50 && !QTest::currentTestFailed(); ++frame) verifyFrame(sensor, 0.1);
         }
     }
 
