@@ -36,9 +36,14 @@ KILOLOOP_ANYWHERE inline float calibrated(float light, PixelScale scale, float r
     return (light * scale.high + reference) + light * scale.low;
 }
 
-/// A product made with a guessed flux, put right. `fluxExcess` is guess / flux - 1.
-KILOLOOP_ANYWHERE inline float withTrueFlux(float product, float fluxExcess, float ofReference) {
-    return product + fluxExcess * (product - ofReference);
+/// How far off a guess of the flux was. NaN for a flux that rejects the frame.
+KILOLOOP_ANYWHERE inline float fluxExcess(double guess, double flux) {
+    return static_cast<float>(scaleFor(guess, flux) - 1);
+}
+
+/// A product made with a guessed flux, put right.
+KILOLOOP_ANYWHERE inline float withTrueFlux(float product, float excess, float ofReference) {
+    return product + excess * (product - ofReference);
 }
 
 } // namespace kiloloop

@@ -23,6 +23,9 @@ public:
     /// Writes to `result` after the last band. With modes, its values are this partition's term of the command.
     virtual bool complete(FrameResult& result) noexcept = 0;
 
+    /// Only where it reads the source of a spec with `Flux::Summed`. It then takes a frame's `flux` for a guess,
+    /// corrects the product for what the light really was, and says that here.
+    virtual double light() noexcept { return NAN; }
     /// Only for a spec with `spots`.
     virtual SpotTotals spotTotals() noexcept { return {}; }
     virtual std::span<const float> slopes() noexcept { return {}; }
@@ -56,8 +59,8 @@ struct BackendOptions {
 class Backend {
 public:
     virtual ~Backend() = default;
-    /// Whether it can be given a spec with `spots`.
-    virtual bool findsCentroids() const noexcept { return false; }
+    /// Whether its partitions can read the source themselves, and so can be given a spec with `spots`.
+    virtual bool readsPixels() const noexcept { return false; }
     virtual std::unique_ptr<Partition> prepare(const PartitionSpec& partitionSpec) = 0;
 };
 

@@ -3,6 +3,7 @@
 #include "math/pixel.h"
 #include "mvm/cpu/frame_kernels.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace kiloloop {
@@ -10,6 +11,16 @@ namespace {
 
 /// A guess further off than this would cost the precision that subtracting first has won.
 constexpr double kWorstGuess = 1.25;
+/// A guess that is closer than this is kept, so that a frozen camera's frames give the same result to the last bit.
+constexpr double kGoodGuess = 1.05;
+
+bool isWithin(double factor, double guess, double flux) {
+    return guess < factor * flux && flux < factor * guess;
+}
+
+bool isUsable(double flux) {
+    return std::isfinite(scaleFor(1, flux));
+}
 
 } // namespace
 
@@ -19,7 +30,9 @@ MatrixReconstructor::MatrixReconstructor(MvmSpec spec, std::span<const Member> m
       m_applied(m_residual.size()), m_times(members.size()), m_result{m_values, m_residual, m_applied},
       m_guessedFlux(m_spec.flux == Flux::None ? 1 : NAN) {
     const Matrix& matrix = *m_spec.matrix;
-    const bool guesses = m_spec.bands > 1 && m_spec.flux != Flux::None;
+    const bool mayRead =
+        std::ranges::all_of(members, [](const Member& each) { return !each.backend || each.backend->readsPixels(); });
+    const bool guesses = m_spec.bands > 1 ? m_spec.flux != Flux::None : m_spec.flux == Flux::Summed && mayRead;
     const std::vector<float> ofReference =
         guesses ? matrix.times(m_spec.pixels->reference) : std::vector<float>(matrix.rows());
     const double allSpeed = std::transform_reduce(members.begin(), members.end(), 0.0, std::plus{},
@@ -58,7 +71,11 @@ void MatrixReconstructor::setTerms(std::span<const ModeTerms> terms) noexcept {
 }
 
 void MatrixReconstructor::submit(const FrameBand& band) noexcept {
-    if (m_devicesRead) return start(band);
+    if (m_devicesRead) {
+        m_band = band;
+        if (m_spec.flux == Flux::Summed) m_band.flux = m_guessedFlux;
+        return start(m_band);
+    }
     const Instant begun = Clock::now();
     const FrameBand ready = calibrate(band);
     m_calibrateTime = Clock::now() - begun;
@@ -71,7 +88,7 @@ void MatrixReconstructor::scaleBand(unsigned index, double flux) noexcept {
                {&m_calibrated[first], m_spec.bandColumns()});
 }
 
-// A band cannot wait for the frame's flux, so it is scaled by the last frame's, and the product is corrected.
+// A band cannot wait for the frame's flux, so it is scaled by an earlier frame's, and the product is corrected.
 FrameBand MatrixReconstructor::calibrate(const FrameBand& band) noexcept {
     const PixelTerms& terms = *m_spec.pixels;
     const std::size_t first = band.index * m_spec.bandColumns();
@@ -85,9 +102,8 @@ FrameBand MatrixReconstructor::calibrate(const FrameBand& band) noexcept {
     }
 
     const double flux = m_spec.flux == Flux::Summed ? m_lightSoFar : band.flux;
-    const double ratio = m_guessedFlux / flux;
-    if (m_spec.bands > 1 && ratio < kWorstGuess && ratio > 1 / kWorstGuess) {
-        ready.fluxExcess = static_cast<float>(ratio - 1);
+    if (m_spec.bands > 1 && isWithin(kWorstGuess, m_guessedFlux, flux)) {
+        ready.fluxExcess = fluxExcess(m_guessedFlux, flux);
         scaleBand(band.index, m_guessedFlux);
     } else {
         for (unsigned earlier = 0; earlier < band.index && m_fault == nullptr; ++earlier) {
@@ -97,8 +113,12 @@ FrameBand MatrixReconstructor::calibrate(const FrameBand& band) noexcept {
         }
         scaleBand(band.index, flux);
     }
-    if (std::isfinite(scaleFor(1, flux))) m_guessedFlux = flux;
+    noteFlux(flux);
     return ready;
+}
+
+void MatrixReconstructor::noteFlux(double flux) noexcept {
+    if (isUsable(flux) && !isWithin(kGoodGuess, m_guessedFlux, flux)) m_guessedFlux = flux;
 }
 
 void MatrixReconstructor::start(const FrameBand& band) noexcept {
@@ -106,7 +126,15 @@ void MatrixReconstructor::start(const FrameBand& band) noexcept {
     for (const Part& part : m_parts) part.partition->submit(band);
 }
 
+// Devices that sum the light themselves do not wait for it either. After a bad guess, they are given the frame again.
 void MatrixReconstructor::awaitInput() noexcept {
+    for (const Part& part : m_parts) part.partition->awaitInput();
+    if (!m_devicesRead || m_spec.flux != Flux::Summed) return;
+    const double flux = m_parts.front().partition->light();
+    noteFlux(flux);
+    if (!isUsable(flux) || isWithin(kWorstGuess, m_band.flux, flux) || !complete()) return;
+    m_band.flux = flux;
+    start(m_band);
     for (const Part& part : m_parts) part.partition->awaitInput();
 }
 
@@ -119,7 +147,6 @@ bool MatrixReconstructor::complete() noexcept {
     if (m_spec.spots && m_lastBand && spotTotals().mostlyDark()) {
         for (AlignedVector<float>* spoilt : {&m_values, &m_residual, &m_applied}) std::ranges::fill(*spoilt, NAN);
     }
-
     return m_fault == nullptr;
 }
 

@@ -46,6 +46,7 @@ private:
 
     FrameBand calibrate(const FrameBand& band) noexcept;
     void scaleBand(unsigned index, double flux) noexcept;
+    void noteFlux(double flux) noexcept;
     void start(const FrameBand& band) noexcept;
 
     MvmSpec m_spec;
@@ -60,6 +61,8 @@ private:
     std::vector<DeviceTimes> m_times;
     FrameResult m_result;
     bool m_devicesRead = true;
+    /// The frame that they are reading.
+    FrameBand m_band;
     bool m_lastBand = false;
     double m_lightSoFar = 0;
     double m_guessedFlux;

@@ -42,7 +42,7 @@ struct MvmSpec {
     std::shared_ptr<const PixelTerms> pixels;
     double alpha = 1;
     Flux flux = Flux::None;
-    /// Where this is not null, the matrix multiplies the centroids of the pixels. See `Backend::findsCentroids`.
+    /// Where this is not null, the matrix multiplies the centroids of the pixels. See `Backend::readsPixels`.
     std::shared_ptr<const SpotLayout> spots;
 
     /// Whether the product goes through the controller, and then through `modes` if there are any.

@@ -35,7 +35,7 @@ std::unique_ptr<Reconstructor> makeSensorReconstructor(const SensorCalibration& 
                                                        std::span<const MatrixReconstructor::Member> members) {
     const auto onMembers = [&](const MvmSpec& any) { return std::make_unique<MatrixReconstructor>(any, members); };
     if (!sensor.spots) return onMembers(spec);
-    if (std::ranges::any_of(members, [](const auto& each) { return each.backend && !each.backend->findsCentroids(); }))
+    if (std::ranges::any_of(members, [](const auto& each) { return each.backend && !each.backend->readsPixels(); }))
         return makeSlopeReconstructor(makeCpuCentroider(sensor, spec.source), spec, onMembers);
     spec.spots = std::make_shared<const SpotLayout>(layOutSpots(sensor));
     return onMembers(spec);

@@ -159,6 +159,12 @@ private slots:
                 VERIFY_BELOW(relativeError(trial.run(frame), extracted(matrix, lessReference(frame, reference))), 1e-4);
             }
             QVERIFY(std::isnan(trial.run(Values(kPixels, 20))[0]));
+            // A frozen camera is known by results that repeat to the last bit.
+            trial.run(light);
+            const Values frozen = randomValues(kPixels, 4, 500, 1010);
+
+            const Values second = trial.run(frozen);
+            QCOMPARE(trial.run(frozen), second);
         }
     }
 
@@ -167,7 +173,9 @@ private slots:
                                                               {13, 42, 0, 1},
                                                               {13, 42, 29, 3},
                                                               {301, 3000, 1003, 2},
-                                                              {601, 4001, 707, 1}}) {
+                                                              {601, 4001, 707, 1},
+                                                              {97, 9000, 50, 1},
+                                                              {40001, 12, 0, 2}}) {
             const Values matrix = randomValues(modes * pixels, 1);
             const Values shapes = randomValues(modes * actuators, 2);
             Trial trial{matrix, pixels, [&, m = modes, a = actuators, b = bands](MvmSpec& spec, PixelTerms&) {
@@ -198,12 +206,12 @@ private slots:
 
     void framesAreRightAcrossPausesAndInterruptions() {
         if (!onGpu()) QSKIP("Only a GPU's kernel leaves and returns.");
-        for (const std::size_t columns : {500, 5000}) {
+        for (const auto& [columns, bands] : {std::pair{500UL, 1U}, std::pair{5000UL, 1U}, std::pair{1500UL, 3U}}) {
             const Values matrix = randomValues(300 * columns, 1);
             const std::array frames{randomValues(columns, 2), randomValues(columns, 3), randomValues(columns, 4)};
             const std::array answers{extracted(matrix, exact(frames[0])), extracted(matrix, exact(frames[1])),
                                      extracted(matrix, exact(frames[2]))};
-            Trial trial{matrix, columns};
+            Trial trial{matrix, columns, [b = bands](MvmSpec& spec, PixelTerms&) { spec.bands = b; }};
             std::this_thread::sleep_for(400ms);
             const std::jthread nuisance{[](const std::stop_token& stop) {
                 for (; !stop.stop_requested(); std::this_thread::sleep_for(100us))

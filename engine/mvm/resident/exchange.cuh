@@ -1,5 +1,6 @@
 #pragma once
 
+#include "math/pixel.h"
 #include "mvm/resident/memory.cuh"
 
 /// Blocks trade partial sums through L2 with no barrier and no fence: the last bit of every word is a tag that flips
@@ -73,7 +74,6 @@ __device__ inline bool collect(const Launch& launch, const Operand& operand, con
         }
         while (missing != 0) {
             if (timedOut(launch, exchange, timeout)) return false;
-
 #pragma unroll
             for (int i = 0; i < kPartialsPerLane; ++i) {
                 if ((missing >> i & 1) != 0) words[i] = loadFresh(partials + i * apart);
@@ -133,38 +133,54 @@ __device__ inline double sumOfLanes(double value) {
     return value;
 }
 
-/// Replaces each thread's share of a frame's light with the sum over every producer. False as for `gatherRows`.
-__device__ inline bool totalLight(const Launch& launch, Exchange exchange, double& light) {
-    __shared__ double ofWarps[kThreads / kLanes];
-    __shared__ double ofFrame;
-    light = sumOfLanes(light);
-    if (threadIdx.x % kLanes == 0) ofWarps[threadIdx.x / kLanes] = light;
-    __syncthreads();
-    bool complete = true;
-    if (threadIdx.x < kLanes) {
-        const double ofBlock = sumOfLanes(threadIdx.x < kThreads / kLanes ? ofWarps[threadIdx.x] : 0);
-        if (threadIdx.x == 0) {
-            storeFresh(launch.partialLight + blockIdx.x,
-                       (bitsAs<std::uint64_t>(ofBlock) & ~std::uint64_t{1}) | exchange.tag);
-        }
+/// A frame's light is traded like the sums, while the blocks multiply by a guess of it.
+struct LightExchange {
+    /// By each thread, with its own share, before the block's threads meet.
+    __device__ void note(double light) {
+        light = sumOfLanes(light);
+        if (threadIdx.x % kLanes == 0) ofWarps[threadIdx.x / kLanes] = light;
+    }
+
+    /// By each thread of a producer, once they have met.
+    __device__ void post(const Launch& launch, Exchange exchange) const {
+        if (threadIdx.x != kThreads - 1) return;
+        double ofBlock = 0;
+        for (const double each : ofWarps) ofBlock += each;
+        storeFresh(launch.partialLight + blockIdx.x,
+                   (bitsAs<std::uint64_t>(ofBlock) & ~std::uint64_t{1}) | exchange.tag);
+    }
+
+    /// By each thread, before `gatherRows`, after which `factor` is the excess. If that gives up, this will have too.
+    __device__ void gather(const Launch& launch, Exchange exchange) {
+        // The host does not wait for other blocks, so the next frame could overwrite what they were reading.
+        if (threadIdx.x < kThreads - kLanes || blockIdx.x >= launch.plan.matrix.consumers) return;
+        constexpr int kAtOnce = 5;
         double sum = 0;
         Timeout timeout;
-        for (std::uint64_t stale = 1; complete && (stale & 1) != 0; complete = !timedOut(launch, exchange, timeout)) {
-            stale = 0;
-            sum = 0;
-#pragma unroll 5
-            for (int block = threadIdx.x; block < launch.plan.matrix.producers; block += kLanes) {
-                const std::uint64_t word = loadFresh(launch.partialLight + block);
-                stale |= word ^ exchange.tag;
-                sum += bitsAs<double>(word & ~std::uint64_t{1});
+        for (int first = threadIdx.x % kLanes; first < launch.plan.matrix.producers; first += kAtOnce * kLanes) {
+            std::uint64_t words[kAtOnce];
+            for (std::uint64_t stale = 1; (stale & 1) != 0 && !timedOut(launch, exchange, timeout);) {
+                stale = 0;
+#pragma unroll
+                for (int i = 0; i < kAtOnce; ++i) {
+                    const int block = first + i * kLanes;
+                    words[i] =
+                        block < launch.plan.matrix.producers ? loadFresh(launch.partialLight + block) : exchange.tag;
+                }
+                for (const std::uint64_t word : words) stale |= word ^ exchange.tag;
             }
+            for (const std::uint64_t word : words) sum += bitsAs<double>(word & ~std::uint64_t{1});
         }
         sum = sumOfLanes(sum);
-        if (threadIdx.x == 0) ofFrame = sum;
+        if (threadIdx.x != kThreads - 1) return;
+        const auto light = static_cast<float>(sum);
+        factor = fluxExcess(factor, light > 0 && light < HUGE_VALF ? sum : NAN);
+        if (blockIdx.x == 0) storeFresh(&launch.mailbox->light, LightRecord{exchange.ticket, light});
     }
-    complete = __syncthreads_and(complete) != 0;
-    light = ofFrame;
-    return complete;
-}
+
+    double ofWarps[kThreads / kLanes];
+    /// The doorbell's, which the last thread puts here.
+    double factor;
+};
 
 } // namespace kiloloop::resident

@@ -12,11 +12,11 @@ __device__ inline void pullCalibrated(const Launch& launch, float* vector) {
         vector[i] = loadFresh(launch.calibrated + columns.first + i);
 }
 
-/// Reads the camera's own pixels from the stream, and calibrates them.
-__device__ inline bool pullPixels(const Launch& launch, const Doorbell& doorbell, Exchange exchange, float* vector) {
+/// Reads the camera's own pixels from the stream, and calibrates them. Returns this thread's share of their light.
+__device__ inline double pullPixels(const Launch& launch, const Doorbell& doorbell, float* vector) {
     const BlockRange columns{launch.plan.matrix.columns, launch.plan.matrix.columnsPerBlock};
     const std::byte* frame = launch.slices + (doorbell.signal.ticket & kPlaceMask) * launch.sliceBytes;
-    PixelScale scale{scaleFor(launch.alpha, doorbell.factor())};
+    const PixelScale scale{scaleFor(launch.alpha, doorbell.factor())};
     double light = 0;
     for (int i = threadIdx.x; i < columns.count; i += kThreads) {
         const int column = columns.first + i;
@@ -27,15 +27,9 @@ __device__ inline bool pullPixels(const Launch& launch, const Doorbell& doorbell
             return lightIn(loadFresh(reinterpret_cast<const decltype(type)*>(frame) + column), dark, weight);
         });
         light += lit;
-        vector[i] = launch.dividesByLight ? lit : calibrated(lit, scale, reference);
+        vector[i] = calibrated(lit, scale, reference);
     }
-    if (!launch.dividesByLight || columns.count == 0) return true;
-    if (!totalLight(launch, exchange, light)) return false;
-    scale = PixelScale{scaleFor(launch.alpha, light)};
-    for (int i = threadIdx.x; i < columns.count; i += kThreads) {
-        vector[i] = calibrated(vector[i], scale, __ldg(launch.reference + columns.first + i));
-    }
-    return true;
+    return light;
 }
 
 } // namespace kiloloop::resident

@@ -19,27 +19,38 @@ __device__ void carryBand(const Launch& launch, unsigned band, const float* sums
     }
 }
 
-/// Those of this thread's first row. They are asked for before the sums are gathered, and cross the bus meanwhile.
-__device__ ModeTerms pullFirstTerms(const Launch& launch) {
+/// What a row needs besides its sum.
+struct RowTerms {
+    ModeTerms mode;
+    float earlierBands = 0;
+    float ofReference = 0;
+};
+
+/// `i` counts from this block's first row.
+__device__ RowTerms pullRowTerms(const Launch& launch, int i) {
     const BlockRange rows{launch.plan.matrix.rows, launch.plan.matrix.rowsPerBlock};
-    return threadIdx.x < rows.count ? loadFresh(launch.terms + rows.first + threadIdx.x) : ModeTerms{};
+    RowTerms terms;
+    if (i >= rows.count) return terms;
+    const int row = rows.first + i;
+    if (launch.bands > 1)
+        terms.earlierBands = launch.carried[static_cast<std::size_t>(launch.bands - 2) * launch.plan.matrix.rows + row];
+    if (launch.ofReference != nullptr) terms.ofReference = __ldg(launch.ofReference + row);
+    if (launch.control) terms.mode = loadFresh(launch.terms + row);
+    return terms;
 }
 
 /// Turns the last band's sums into results, and for `control` into the coefficients that the modes multiply.
-__device__ void finishRows(const Launch& launch, float fluxExcess, ModeTerms terms, float* workspace) {
+__device__ void finishRows(const Launch& launch, float excess, RowTerms terms, float* workspace) {
     const Plan& plan = launch.plan;
     const BlockRange rows{plan.matrix.rows, plan.matrix.rowsPerBlock};
     for (int i = threadIdx.x; i < rows.count; i += kThreads) {
         const int row = rows.first + i;
         float value = rowSum(plan.matrix, workspace + plan.workspace.sums, i);
-        if (launch.bands > 1) {
-            value += launch.carried[static_cast<std::size_t>(launch.bands - 2) * plan.matrix.rows + row];
-            value = withTrueFlux(value, fluxExcess, launch.ofReference[row]);
-        }
+        if (i >= kThreads) terms = pullRowTerms(launch, i);
+        value = withTrueFlux(value + terms.earlierBands, excess, terms.ofReference);
         if (launch.control) {
             storeFresh(launch.residual + row, value);
-            if (i >= kThreads) terms = loadFresh(launch.terms + row);
-            value = nextCoefficient(terms, value);
+            value = nextCoefficient(terms.mode, value);
             storeFresh(launch.applied + row, value);
         }
         if (launch.modes.values == nullptr) storeFresh(launch.values + row, value);
@@ -109,6 +120,7 @@ template <typename Element, Input Kind>
 __device__ bool serve(const Launch& launch, const HeldBatches& held, float* workspace, Exchange& exchange,
                       unsigned& band) {
     __shared__ StageClock watch;
+    __shared__ LightExchange light;
     const Plan& plan = launch.plan;
     StreamedBatches streamed = streamBand<Kind>(launch, band);
 
@@ -127,13 +139,15 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
         streamed = streamBand<Kind>(launch, band);
     }
     const bool last = band + 1 == launch.bands;
+    const bool guessed = Kind == Input::Pixels && fromSource && launch.dividesByLight;
     if (!pushed) {
 
         bool complete = true;
         if constexpr (Kind == Input::Spots) {
             complete = pullSpots(launch, band, columnsOf<Kind>(launch, band), exchange, workspace);
         } else if (fromSource) {
-            complete = pullPixels(launch, doorbell, exchange, workspace);
+            const double share = pullPixels(launch, doorbell, workspace);
+            if (guessed) light.note(share);
         } else {
             pullCalibrated(launch, workspace);
         }
@@ -141,15 +155,18 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
     }
     watch.mark(watch.inputArrived);
 
-    const float fluxExcess = fromSource ? 0 : static_cast<float>(doorbell.factor());
+    if (threadIdx.x == kThreads - 1) light.factor = doorbell.factor();
     if (blockIdx.x < plan.matrix.producers) {
+        if (guessed) light.post(launch, exchange);
         const bool lastToRead = Kind == Input::Pixels && fromSource && lastOf(launch, plan.matrix.producers);
         Multiplier<Element> multiplier{launch.matrix, plan.matrix, workspace, exchange};
         if (last) multiplier.multiply(held, plan.sharedBatches);
         acknowledge(launch, lastToRead, exchange);
         multiplier.multiply(streamed);
     }
-    const ModeTerms terms = launch.control && last ? pullFirstTerms(launch) : ModeTerms{};
+    // Asked for now, so that they come while the sums are gathered.
+    const RowTerms terms = last ? pullRowTerms(launch, threadIdx.x) : RowTerms{};
+    if (guessed) light.gather(launch, exchange);
     if (!gatherRows(launch, launch.matrix, plan.matrix, exchange, workspace + plan.workspace.sums)) return false;
     watch.mark(watch.multiplied);
 
@@ -160,7 +177,7 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
     }
     band = 0;
     exchange.modesTag ^= 1;
-    finishRows(launch, fluxExcess, terms, workspace);
+    finishRows(launch, guessed || !fromSource ? static_cast<float>(light.factor) : 0, terms, workspace);
     if (launch.modes.values != nullptr) {
         if (!expand<Element>(launch, {exchange.ticket, exchange.modesTag}, workspace)) return false;
         watch.mark(watch.multiplied);

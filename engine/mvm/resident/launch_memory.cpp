@@ -32,10 +32,8 @@ LaunchMemory::LaunchMemory(KernelChannel& channel, GpuMatrixCache& matrices, con
     m_launch.calibrated = m_calibrated = keep(m_gpu.allocatePinned<float>(spec.bandColumns()));
     m_launch.terms = m_terms = keep(m_gpu.allocatePinned<ModeTerms>(coefficients));
     std::fill_n(m_terms, coefficients, ModeTerms{});
-    if (spec.bands > 1) {
-        m_launch.ofReference = keep(m_gpu.uploaded(partitionSpec.ofReference, kWhat));
-        m_launch.carried = keep(m_gpu.allocate<float>(coefficients * spec.bands, kWhat));
-    }
+    if (spec.flux != Flux::None) m_launch.ofReference = keep(m_gpu.uploaded(partitionSpec.ofReference, kWhat));
+    if (spec.bands > 1) m_launch.carried = keep(m_gpu.allocate<float>(coefficients * spec.bands, kWhat));
     placeResults(spec.modes ? spec.outputs() : coefficients, spec.control ? coefficients : 0);
     placeExchanges(workload);
     if (mayReadSource(spec, workload)) exposeSource(spec);

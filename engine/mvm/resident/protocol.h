@@ -52,7 +52,7 @@ struct alignas(16) Doorbell {
         return {(bitsAs<std::uint64_t>(factor) & ~kSequenceMask) | ticket >> kPlaceBits, {ticket, 0}};
     }
     KILOLOOP_ANYWHERE bool whole() const { return (taggedFactor & kSequenceMask) == signal.ticket >> kPlaceBits; }
-    /// The given flux of a frame in the source, or the excess of a calibrated one.
+    /// The given or guessed flux of a frame in the source, or the excess of a calibrated one.
     KILOLOOP_ANYWHERE double factor() const { return bitsAs<double>(taggedFactor & ~kSequenceMask); }
 
     std::uint64_t taggedFactor;
@@ -71,6 +71,12 @@ struct Stamps {
     Stamp written;
 };
 
+/// The sum of a frame's light.
+struct alignas(8) LightRecord {
+    std::uint32_t ticket;
+    float light;
+};
+
 struct alignas(8) ExitRecord {
     std::uint32_t launch;
     /// The last band taken. A band that was taken is always finished.
@@ -82,6 +88,7 @@ struct Mailbox {
     alignas(128) Doorbell doorbell;
     /// The ticket, once the source is no longer needed or an early band is done.
     alignas(128) std::uint32_t acknowledged;
+    alignas(128) LightRecord light;
     alignas(128) Stamps stamps;
     alignas(128) ExitRecord exitRecord;
 };
@@ -206,6 +213,7 @@ struct Launch {
     const float* dark;
     const float* weight;
     const float* reference;
+    /// Null where the flux is never guessed.
     const float* ofReference;
     /// For each early band, the sums of the bands up to it.
     float* carried;

@@ -106,6 +106,12 @@ public:
         return m_fault == nullptr;
     }
 
+    double light() noexcept override {
+        const std::atomic_ref record{m_channel.mailbox().light};
+        await([&] { return record.load().ticket == m_channel.ticket(); });
+        return record.load().light;
+    }
+
     SpotTotals spotTotals() noexcept override {
         awaitInput();
         return m_spots->totals();
@@ -150,6 +156,7 @@ private:
         markAbsent(m_memory->results());
         // Sequence numbers wrap, so an old acknowledgement could come to look like a new one.
         std::atomic_ref{m_channel.mailbox().acknowledged}.store(m_lastDone, std::memory_order_relaxed);
+        std::atomic_ref{m_channel.mailbox().light}.store({m_lastDone, 0}, std::memory_order_relaxed);
     }
 
     /// Launches the kernel unless it is there, or has left with the band in hand finished.
@@ -209,7 +216,7 @@ class ResidentBackend final : public Backend {
 public:
     ResidentBackend(GpuContext& gpu, const BackendOptions& options) : m_channel(gpu, options), m_matrices(gpu) {}
 
-    bool findsCentroids() const noexcept override { return true; }
+    bool readsPixels() const noexcept override { return true; }
 
     std::unique_ptr<Partition> prepare(const PartitionSpec& partitionSpec) override {
         const MvmSpec& spec = partitionSpec.spec;
