@@ -2,8 +2,6 @@
 
 #include "core/anywhere.h"
 
-#include <cstddef>
-
 namespace kiloloop {
 
 /// The light above the threshold in part of a subaperture, and its moments about the centre, in pixels.
@@ -36,7 +34,7 @@ struct SlopeTerms {
 /// One subaperture, for a device that finds centroids.
 struct alignas(16) SpotTerms {
     /// The window's first pixel in the frame, and the subaperture's centre from that pixel.
-    std::size_t corner = 0;
+    int corner = 0;
     float centreX = 0;
     float centreY = 0;
     SlopeTerms x;

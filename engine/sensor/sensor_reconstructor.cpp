@@ -18,8 +18,8 @@ SpotLayout layOutSpots(const SensorCalibration& sensor) {
     const std::size_t bandPixels = sensor.shape.elements() / sensor.bands;
     for (const Subaperture& each : spots.subapertures) {
         const std::size_t corner = each.y * layout.frameWidth + each.x;
-        layout.spots.push_back(
-            {corner, each.centreX, each.centreY, sensor.slopeTerms(each.slopeX), sensor.slopeTerms(each.slopeY)});
+        layout.spots.push_back({static_cast<int>(corner), each.centreX, each.centreY, sensor.slopeTerms(each.slopeX),
+                                sensor.slopeTerms(each.slopeY)});
         layout.columns.insert(layout.columns.end(), {each.slopeX, each.slopeY});
         const std::size_t lastPixel = corner + (layout.window - 1) * (layout.frameWidth + 1);
         layout.bandStarts[lastPixel / bandPixels + 1] += 2;
@@ -35,7 +35,9 @@ std::unique_ptr<Reconstructor> makeSensorReconstructor(const SensorCalibration& 
                                                        std::span<const MatrixReconstructor::Member> members) {
     const auto onMembers = [&](const MvmSpec& any) { return std::make_unique<MatrixReconstructor>(any, members); };
     if (!sensor.spots) return onMembers(spec);
-    if (std::ranges::any_of(members, [](const auto& each) { return each.backend && !each.backend->readsPixels(); }))
+    // A device counts pixels in 32 bits.
+    if (sensor.shape.elements() > Matrix::kMaxSide ||
+        std::ranges::any_of(members, [](const auto& each) { return each.backend && !each.backend->readsPixels(); }))
         return makeSlopeReconstructor(makeCpuCentroider(sensor, spec.source), spec, onMembers);
     spec.spots = std::make_shared<const SpotLayout>(layOutSpots(sensor));
     return onMembers(spec);

@@ -29,7 +29,7 @@ __device__ inline void clearPixelTags(const Launch& launch) {
 
 /// The band in hand, in the device's copy of the frame.
 struct BandPixels {
-    std::size_t first;
+    int first;
     std::uint32_t tag;
 };
 
@@ -46,15 +46,15 @@ __device__ PulledPixels pullBand(const Launch& launch, const Pixel* pixels, Band
     struct alignas(kPixelChunkBytes) Chunk {
         Pixel pixels[kPerChunk];
     };
-    const auto count = static_cast<std::ptrdiff_t>(launch.centroiding.bandPixels);
-    const std::size_t first = band.first;
+    const auto count = static_cast<int>(launch.centroiding.bandPixels);
+    const int first = band.first;
     // A warp's chunks begin on a cache line, wherever the band does.
     const auto before =
         static_cast<int>(reinterpret_cast<std::uintptr_t>(pixels) % sizeof(Chunk[kLanes]) / sizeof(Pixel));
     const int producers = launch.plan.matrix.producers;
     const int warp = static_cast<int>(threadIdx.x / kLanes * producers + blockIdx.x);
     PulledPixels pulled;
-    for (std::ptrdiff_t at = (warp * kLanes + static_cast<int>(threadIdx.x % kLanes)) * kPerChunk - before; at < count;
+    for (int at = (warp * kLanes + static_cast<int>(threadIdx.x % kLanes)) * kPerChunk - before; at < count;
          at += producers * kThreads * kPerChunk) {
         if (at + kPerChunk <= 0) continue;
         const Chunk chunk = loadFresh(reinterpret_cast<const Chunk*>(pixels + at));
@@ -78,34 +78,36 @@ __device__ PulledPixels pullBand(const Launch& launch, const Pixel* pixels, Band
 }
 
 /// Adds this lane's columns of a window to `sum`, once they have come.
-__device__ inline bool sumColumns(const Launch& launch, const SpotTerms& spot, BandPixels band, Exchange exchange,
+__device__ inline bool sumColumns(const Launch& launch, const SpotTerms* spot, BandPixels band, Exchange exchange,
                                   Moments& sum) {
     constexpr int kLinesAtOnce = 8;
     const Centroiding& centroiding = launch.centroiding;
+    const auto width = static_cast<int>(centroiding.frameWidth);
+    const int corner = __ldg(&spot->corner);
     Timeout timeout;
     for (int x = threadIdx.x % kWindowLanes; x < centroiding.window; x += kWindowLanes) {
         for (int top = 0; top < centroiding.window; top += kLinesAtOnce) {
-            const std::size_t first = spot.corner + top * centroiding.frameWidth + x;
             const int lines = centroiding.window - top;
             std::uint32_t words[kLinesAtOnce];
             for (std::uint32_t stale = 1; (stale & 1) != 0;) {
                 if (timedOut(launch, exchange, timeout)) return false;
+                int first = corner + top * width + x;
+                asm volatile("" : "+r"(first)); // Or every line's address would be kept in registers between tries.
 #pragma unroll
                 for (int y = 0; y < kLinesAtOnce; ++y)
-                    words[y] = y < lines
-                                   ? __float_as_uint(loadFresh(centroiding.frame + first + y * centroiding.frameWidth))
-                                   : band.tag;
+                    words[y] =
+                        y < lines ? __float_as_uint(loadFresh(centroiding.frame + (first + y * width))) : band.tag;
                 stale = 0;
 #pragma unroll
                 for (int y = 0; y < kLinesAtOnce; ++y)
-                    stale |= first + y * centroiding.frameWidth >= band.first ? words[y] ^ band.tag : 0;
+                    stale |= first + y * width >= band.first ? words[y] ^ band.tag : 0;
             }
 #pragma unroll
             for (int y = 0; y < kLinesAtOnce; ++y) {
                 if (y >= lines) continue;
                 sum = sum + Moments::ofPixel(untagged(words[y]), centroiding.threshold,
-                                             static_cast<float>(x) - spot.centreX,
-                                             static_cast<float>(top + y) - spot.centreY);
+                                             static_cast<float>(x) - __ldg(&spot->centreX),
+                                             static_cast<float>(top + y) - __ldg(&spot->centreY));
             }
         }
     }
@@ -121,20 +123,18 @@ __device__ inline bool findSlopes(const Launch& launch, BandPixels pixels, BandC
     bool complete = true;
     for (int first = 0; first < width; first += 2 * kThreads / kWindowLanes) {
         const int column = first + 2 * static_cast<int>(threadIdx.x / kWindowLanes);
-        SpotTerms spot;
+        const SpotTerms* spot = launch.centroiding.spots + (static_cast<int>(band.first) + columns.first + column) / 2;
         Moments sum;
-        if (column < columns.count) {
-            spot = launch.centroiding.spots[(band.first + columns.first + column) / 2];
-            complete = complete && sumColumns(launch, spot, pixels, exchange, sum);
-        }
+        if (column < columns.count) complete = complete && sumColumns(launch, spot, pixels, exchange, sum);
         for (int distance = 1; distance < kWindowLanes; distance *= 2) {
             const auto other = [&](float value) { return __shfl_xor_sync(kAllLanes, value, distance); };
             sum = sum + Moments{other(sum.light), other(sum.x), other(sum.y)};
         }
         const bool writes = threadIdx.x % kWindowLanes == 0 && column < width;
         if (writes) {
-            vector[column] = spot.x.slope(sum.x / sum.light, sum.light);
-            vector[column + 1] = spot.y.slope(sum.y / sum.light, sum.light);
+            const SpotTerms terms = column < columns.count ? *spot : SpotTerms{};
+            vector[column] = terms.x.slope(__fdividef(sum.x, sum.light), sum.light);
+            vector[column + 1] = terms.y.slope(__fdividef(sum.y, sum.light), sum.light);
         }
         lit += __syncthreads_count(writes && sum.light != 0);
     }
@@ -148,7 +148,7 @@ __device__ inline bool pullSpots(const Launch& launch, unsigned band, BandColumn
                                  float* vector) {
     __shared__ float2 ofWarps[kThreads / kLanes];
     if (blockIdx.x >= launch.plan.matrix.producers) return true;
-    const BandPixels pixels{band * launch.centroiding.bandPixels, ~bandTags(band) >> band % 32 & 1};
+    const BandPixels pixels{static_cast<int>(band * launch.centroiding.bandPixels), ~bandTags(band) >> band % 32 & 1};
     const std::byte* source = launch.slices + (exchange.ticket & kPlaceMask) * launch.sliceBytes;
     PulledPixels pulled = visitPixelType(launch.type, [&](auto type) {
         return pullBand(launch, reinterpret_cast<const decltype(type)*>(source), pixels);
