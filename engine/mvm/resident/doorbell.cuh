@@ -10,10 +10,17 @@ __device__ inline bool leading() {
     return blockIdx.x == 0;
 }
 
-/// Set once this block is to end, for its threads that wait for something else.
-__device__ inline volatile bool& leaving() {
-    __shared__ bool flag;
-    return flag;
+/// What a block remembers from one wait to the next.
+struct WaitState {
+    /// Set once the block is to end, for its threads that wait for something else.
+    volatile bool leaving;
+    /// Of the terms in its workspace.
+    std::uint32_t termsVersion;
+};
+
+__device__ inline WaitState& waitState() {
+    __shared__ WaitState state;
+    return state;
 }
 
 /// Clears what the blocks share, and waits until all of them are on the GPU and have done so.
@@ -21,7 +28,7 @@ __device__ inline bool joinGrid(const Launch& launch) {
     clearPartials(launch.matrix, launch.plan.matrix);
     clearPartials(launch.modes, launch.plan.modes);
     if (threadIdx.x == 0) launch.partialLight[blockIdx.x] = 0;
-    if (threadIdx.x == 0) leaving() = false;
+    if (threadIdx.x == 0) waitState() = {false, 0};
     if (threadIdx.x == 0 && leading())
         *launch.gridSync = {.relay = Doorbell::of(launch.lastTicket, 0), .acknowledgements = 0};
     __threadfence();
@@ -54,18 +61,40 @@ __device__ inline Doorbell listen(const Launch& launch, std::uint32_t lastTicket
     return current;
 }
 
-/// Pulling: waits for the band after `doorbell`, and replaces it.
-__device__ inline bool awaitDoorbell(const Launch& launch, Doorbell& doorbell) {
+/// Waits until there is a new band, or this block is to end, or its terms are out of date.
+__device__ inline Doorbell awaitNews(const Launch& launch, std::uint32_t lastTicket, std::uint32_t termsVersion,
+                                     Timeout& timeout) {
+    for (;;) {
+        Doorbell next = listen(launch, lastTicket, timeout);
+        if (next.signal.leave != 0) return next;
+        if (!next.whole()) continue;
+        if (next.signal.ticket == lastTicket && (!launch.control || next.termsVersion() == termsVersion)) continue;
+        if (leading()) relayDoorbell(&launch.gridSync->relay, next);
+        return next;
+    }
+}
+
+/// Pulling: waits for the band after `doorbell`, and replaces it. Meanwhile the first warp keeps the controller's terms
+/// up to date, so that they do not share the bus with the pixels.
+__device__ inline bool awaitDoorbell(const Launch& launch, Doorbell& doorbell, float* workspace) {
     __shared__ Doorbell heard;
-    if (threadIdx.x == 0) {
-        Doorbell next;
-        Timeout timeout;
-        do {
-            next = listen(launch, doorbell.signal.ticket, timeout);
-        } while ((next.signal.ticket == doorbell.signal.ticket || !next.whole()) && next.signal.leave == 0);
-        if (leading() && next.signal.leave == 0) relayDoorbell(&launch.gridSync->relay, next);
-        heard = next;
-        leaving() = next.signal.leave != 0;
+    WaitState& state = waitState();
+    Timeout timeout;
+    for (bool waiting = threadIdx.x < kLanes; waiting;) {
+        const std::uint32_t held = state.termsVersion;
+        __syncwarp();
+        if (threadIdx.x == 0) {
+            heard = awaitNews(launch, doorbell.signal.ticket, held, timeout);
+            state.leaving = heard.signal.leave != 0;
+            state.termsVersion = heard.termsVersion();
+        }
+        __syncwarp();
+        waiting = heard.signal.leave == 0 && heard.signal.ticket == doorbell.signal.ticket;
+        if (!launch.control || heard.termsVersion() == held) continue;
+        const BlockRange modes{launch.plan.matrix.rows, launch.plan.matrix.rowsPerBlock};
+        auto* terms = reinterpret_cast<ModeTerms*>(workspace + launch.plan.workspace.terms);
+#pragma unroll 1
+        for (int i = threadIdx.x; i < modes.count; i += kLanes) terms[i] = loadFresh(launch.terms + modes.first + i);
     }
     __syncthreads();
     if (heard.signal.leave != 0) return false;
@@ -93,18 +122,19 @@ __device__ inline bool awaitPushed(const Launch& launch, Doorbell& doorbell, flo
     return true;
 }
 
-/// The same for a band, whose place in its frame only the doorbell can tell. The two are awaited side by side.
-__device__ inline bool awaitPushedBand(const Launch& launch, Doorbell& doorbell, float* vector) {
+/// The same where the doorbell is needed too. The two cross the bus side by side.
+__device__ inline bool awaitPushedAndDoorbell(const Launch& launch, Doorbell& doorbell, float* vector) {
     const BlockRange columns{launch.plan.matrix.columns, launch.plan.matrix.columnsPerBlock};
     const std::uint32_t tag = ticketAfter(doorbell.signal.ticket, 0) >> kPlaceBits;
+#pragma unroll 1
     for (int i = threadIdx.x - kLanes; i >= 0 && i < columns.count; i += kThreads - kLanes) {
         std::uint32_t word = 0;
         do {
             word = __float_as_uint(loadFresh(launch.calibrated + columns.first + i));
-        } while (((word ^ tag) & 1) != 0 && !leaving());
+        } while (((word ^ tag) & 1) != 0 && !waitState().leaving);
         vector[i] = untagged(word);
     }
-    return awaitDoorbell(launch, doorbell);
+    return awaitDoorbell(launch, doorbell, vector);
 }
 
 /// Counts this block among `blocks`. The answer comes slowly, so `acknowledge` can be left until it is there.

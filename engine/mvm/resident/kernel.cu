@@ -21,7 +21,7 @@ __device__ void carryBand(const Launch& launch, unsigned band, const float* sums
 
 /// What a row needs besides its sum.
 struct RowTerms {
-    ModeTerms mode;
+
     float earlierBands = 0;
     float ofReference = 0;
 };
@@ -35,7 +35,7 @@ __device__ RowTerms pullRowTerms(const Launch& launch, int i) {
     if (launch.bands > 1)
         terms.earlierBands = launch.carried[static_cast<std::size_t>(launch.bands - 2) * launch.plan.matrix.rows + row];
     if (launch.ofReference != nullptr) terms.ofReference = __ldg(launch.ofReference + row);
-    if (launch.control) terms.mode = loadFresh(launch.terms + row);
+
     return terms;
 }
 
@@ -50,7 +50,7 @@ __device__ void finishRows(const Launch& launch, float excess, RowTerms terms, f
         value = withTrueFlux(value + terms.earlierBands, excess, terms.ofReference);
         if (launch.control) {
             storeFresh(launch.residual + row, value);
-            value = nextCoefficient(terms.mode, value);
+            value = nextCoefficient(reinterpret_cast<const ModeTerms*>(workspace + plan.workspace.terms)[i], value);
             storeFresh(launch.applied + row, value);
         }
         if (launch.modes.values == nullptr) storeFresh(launch.values + row, value);
@@ -126,9 +126,9 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
 
     Doorbell doorbell = Doorbell::of(exchange.ticket, 0);
     const bool pushed = Kind == Input::Pixels && launch.pushed;
-    const bool came = !pushed            ? awaitDoorbell(launch, doorbell)
-                      : launch.bands > 1 ? awaitPushedBand(launch, doorbell, workspace)
-                                         : awaitPushed(launch, doorbell, workspace);
+    const bool came = !pushed                  ? awaitDoorbell(launch, doorbell, workspace)
+                      : launch.needsDoorbell() ? awaitPushedAndDoorbell(launch, doorbell, workspace)
+                                               : awaitPushed(launch, doorbell, workspace);
     if (!came) return false;
     watch.mark(watch.begun);
     exchange.ticket = doorbell.signal.ticket;

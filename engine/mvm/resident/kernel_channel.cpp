@@ -44,9 +44,14 @@ std::optional<std::uint32_t> KernelChannel::leftAfter() const noexcept {
 
 void KernelChannel::ring(double factor) noexcept {
     Doorbell& doorbell = m_mailbox->doorbell;
-    std::atomic_ref{doorbell.taggedFactor}.store(Doorbell::of(m_ticket, factor).taggedFactor,
-                                                 std::memory_order_relaxed);
+    std::atomic_ref{doorbell.taggedFactor}.store(Doorbell::of(m_ticket, factor, m_termsVersion).taggedFactor,
+                                                 std::memory_order_release);
     std::atomic_ref{doorbell.signal.ticket}.store(m_ticket, std::memory_order_release);
+}
+
+void KernelChannel::announceTerms() noexcept {
+    m_termsVersion = m_termsVersion % 255 + 1;
+    ring(0);
 }
 
 } // namespace kiloloop::resident

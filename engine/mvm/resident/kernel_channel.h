@@ -31,6 +31,8 @@ public:
     /// Makes the next ticket. `ring` then writes it to the doorbell, which pushed input does not need.
     void issue(std::uint32_t place) noexcept { m_ticket = ticketAfter(m_ticket, place); }
     void ring(double factor) noexcept;
+    /// Between two bands, after the controller's terms have been written. The kernel fetches them while it waits.
+    void announceTerms() noexcept;
 
 private:
     GpuContext& m_gpu;
@@ -40,6 +42,7 @@ private:
     std::shared_ptr<Mailbox> m_mailbox;
     std::atomic<std::uint32_t> m_launch{0};
     std::uint32_t m_ticket = 0;
+    std::uint8_t m_termsVersion = 0;
     SmLease m_lease;
 };
 

@@ -111,8 +111,9 @@ Plan makePlan(const Workload& workload, const GpuInfo& gpu, int blocks) noexcept
     WorkspaceLayout& workspace = plan.workspace;
     workspace.coefficients = plan.matrix.paddedWidth;
     workspace.sums = workspace.coefficients + plan.modes.paddedWidth;
-    workspace.size = workspace.sums +
-                     std::max(plan.matrix.slabs * plan.matrix.rowsPerBlock, plan.modes.slabs * plan.modes.rowsPerBlock);
+    workspace.terms = workspace.sums + std::max(plan.matrix.slabs * plan.matrix.rowsPerBlock,
+                                                plan.modes.slabs * plan.modes.rowsPerBlock);
+    workspace.size = workspace.terms + (workload.control ? 4 * plan.matrix.rowsPerBlock : 0);
 
     const int room = static_cast<int>(gpu.sharedBytes) - kStaticSharedBytes;
     plan.workspaceOnChip = workspace.size <= room / 2 / static_cast<int>(sizeof(float));

@@ -19,6 +19,7 @@ struct Workload {
     int elementBytes = 4;
     /// As they cross the bus.
     int pixelBytes = 4;
+    bool control = false;
 
     /// The bytes of a band of pixels, where the columns are their centroids; otherwise 0.
     std::size_t spotBytes = 0;

@@ -44,16 +44,18 @@ struct alignas(8) Signal {
 };
 
 /// The leading block reads it from the host, and the others from that block's relay. A load is only sure to be whole in
-/// pieces of 64 bits, so the factor's lowest byte repeats the sequence number of the ticket that it goes with.
+/// pieces of 64 bits, so the factor's lowest byte repeats the sequence number of the ticket that it goes with. The next
+/// byte is the version of the controller's terms, which also changes between tickets, and is 0 only before the first.
 struct alignas(16) Doorbell {
-    static constexpr std::uint64_t kSequenceMask = 0xFF;
-
-    KILOLOOP_ANYWHERE static Doorbell of(std::uint32_t ticket, double factor) {
-        return {(bitsAs<std::uint64_t>(factor) & ~kSequenceMask) | ticket >> kPlaceBits, {ticket, 0}};
+    KILOLOOP_ANYWHERE static Doorbell of(std::uint32_t ticket, double factor, std::uint8_t termsVersion = 0) {
+        return {(bitsAs<std::uint64_t>(factor) & ~kTagMask) | termsVersion << 8 | ticket >> kPlaceBits, {ticket, 0}};
     }
-    KILOLOOP_ANYWHERE bool whole() const { return (taggedFactor & kSequenceMask) == signal.ticket >> kPlaceBits; }
+    KILOLOOP_ANYWHERE bool whole() const { return (taggedFactor & 0xFF) == signal.ticket >> kPlaceBits; }
+    KILOLOOP_ANYWHERE std::uint32_t termsVersion() const { return taggedFactor >> 8 & 0xFF; }
     /// The given or guessed flux of a frame in the source, or the excess of a calibrated one.
-    KILOLOOP_ANYWHERE double factor() const { return bitsAs<double>(taggedFactor & ~kSequenceMask); }
+    KILOLOOP_ANYWHERE double factor() const { return bitsAs<double>(taggedFactor & ~kTagMask); }
+
+    static constexpr std::uint64_t kTagMask = 0xFFFF;
 
     std::uint64_t taggedFactor;
     Signal signal;
@@ -138,6 +140,7 @@ struct Tiling {
 struct WorkspaceLayout {
     int coefficients;
     int sums;
+    int terms;
     int size;
 };
 
@@ -188,9 +191,11 @@ struct Launch {
     Centroiding centroiding;
     unsigned bands;
     bool control;
-    /// Blocks poll their own part of `calibrated`: in place of the doorbell, or with bands beside it.
+    /// Blocks poll their own part of `calibrated`: in place of the doorbell, or beside it if they need that too.
     bool pushed;
     bool dividesByLight;
+    /// A band's place in its frame and the version of the terms come only with the doorbell.
+    KILOLOOP_ANYWHERE bool needsDoorbell() const { return !pushed || control || bands > 1; }
 
     PixelType type;
     double alpha;

@@ -52,7 +52,10 @@ public:
         keepRunning();
     }
 
-    void setTerms(std::span<const ModeTerms> terms) noexcept override { std::ranges::copy(terms, m_memory->terms()); }
+    void setTerms(std::span<const ModeTerms> terms) noexcept override {
+        std::copy_n(terms.data(), terms.size(), m_memory->terms());
+        m_channel.announceTerms();
+    }
 
     void submit(const FrameBand& band) noexcept override {
         clearResults();
@@ -71,7 +74,7 @@ public:
             float* pushed = m_memory->calibrated();
 #pragma omp simd
             for (std::size_t i = 0; i < width; ++i) pushed[i] = tagged(band.calibrated[band.index * width + i]);
-            if (m_launch.bands > 1) m_channel.ring(band.fluxExcess);
+            if (m_launch.needsDoorbell()) m_channel.ring(band.fluxExcess);
         } else {
             if (band.calibrated != nullptr)
                 std::copy_n(band.calibrated + band.index * width, width, m_memory->calibrated());
@@ -227,6 +230,7 @@ public:
                           .actuators = spec.modes ? static_cast<int>(spec.modes->rows()) : 0,
                           .elementBytes = static_cast<int>(sizeOf(spec.matrix->precision())),
 
+                          .control = spec.control,
                           .spotBytes = spec.spots ? spec.source.sliceBytes : 0};
         if (mayReadSource(spec, workload)) workload.pixelBytes = static_cast<int>(sizeOf(spec.source.type));
         auto share = std::make_unique<ResidentPartition>(m_channel, m_matrices, partitionSpec, workload);
