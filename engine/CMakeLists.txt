@@ -44,7 +44,7 @@ target_compile_options(kiloloop_mvm PRIVATE
 
 kiloloop_layer(sensor USES mvm stream LINKS hwy::hwy
     SOURCES averager.cpp centroids/centroid_kernels.cpp centroids/centroider.cpp centroids/cpu_centroider.cpp
-            centroids/slope_reconstructor.cpp centroids/spot_statistics.cpp frame_feed.cpp frame_pairing.cpp lenslets.cpp
+            centroids/slope_reconstructor.cpp centroids/spot_statistics.cpp centroids/window_sample.cpp frame_feed.cpp frame_pairing.cpp lenslets.cpp
             light_meter.cpp light_stream.cpp pixel_photometer.cpp repeat_detector.cpp sensor.cpp sensor_input.cpp
             sensor_reconstructor.cpp spot_photometer.cpp
     PORTABLE centroids/gpu_centroider.cu)

@@ -1,9 +1,7 @@
 #pragma once
 
-#include "mvm/reconstructor.h"
-#include "sensor/centroids/spot_statistics.h"
+#include "sensor/centroids/window_sample.h"
 #include "sensor/photometer.h"
-#include "sensor/sensor_calibration.h"
 
 namespace kiloloop {
 
@@ -16,18 +14,14 @@ public:
     /// The same from the camera's own pixels, of which it reads only its sample. Each band is read as it comes, since
     /// the next frame may soon overwrite it. `centroids` has been given the frame, and is asked for the totals last,
     /// since a device may still be working on them.
-    void readEarlyBand(const FrameSource& source, const FrameBand& band) noexcept { read(source, band, m_sample); }
+    void readEarlyBand(const FrameSource& source, const FrameBand& band) noexcept;
     std::optional<Light> measure(const FrameSource& source, const FrameBand& last,
                                  const Reconstructor& centroids) noexcept;
 
 private:
-    using Corners = std::span<const std::size_t>;
-
-    /// `calibrated` gives a frame in which the subapertures at those corners are ready.
-    template <typename Calibrated>
-    Light findSpots(const Calibrated& calibrated) noexcept;
-    /// Calibrates what that band has of those windows.
-    void read(const FrameSource& source, const FrameBand& band, Corners corners) noexcept;
+    /// `windowsOf` gives a group of the sample.
+    template <typename Windows>
+    Light findSpots(const Windows& windowsOf) noexcept;
 
     const SpotStatistics::Totals& totals() const noexcept { return m_statistics.totals; }
     double degreesOfFreedom() const noexcept;
@@ -36,11 +30,11 @@ private:
     double snrOfSmoothness() const noexcept;
     double snrOfStack() const noexcept;
 
-    SpotOptics m_optics;
+    std::shared_ptr<const SpotCalibration> m_spots;
+    std::size_t m_pitch;
     std::size_t m_area;
-    std::vector<std::size_t> m_sample;
-    /// For the frame in hand: its sampled windows, each in its place, and the light in each.
-    AlignedVector<float> m_frame;
+    WindowSample m_sample;
+    /// For the frame in hand: the light in each sampled subaperture.
     std::vector<float> m_levels;
     SpotStatistics m_statistics;
 };

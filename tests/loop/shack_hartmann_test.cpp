@@ -1,5 +1,5 @@
 #include "image/image_file.h"
-#include "sensor/centroids/spot_statistics.h"
+
 #include "support/site.h"
 #include "support/spots.h"
 #include "support/suite.h"
@@ -55,37 +55,6 @@ private slots:
             site.start(mainLoop("extract", "matrix = 'cm.fits'\n" + camera.keys()));
             const Values frame = camera.frame(seed);
             VERIFY_BELOW(relativeError(site.step(frame), extracted(matrix, camera.slopes(frame))), 1e-4);
-        }
-    }
-
-    void eachSubaperturesLightIsCountedFromTheMedianOfItsUnmaskedPixels() {
-        for (const std::size_t pitch : {3, 4, 7, 16}) {
-            const std::size_t count = 37;
-            const std::size_t width = count * pitch;
-            Values pixels = randomValues(width * pitch, pitch, 20);
-            // Whole counts, so that many are equal.
-            for (float& pixel : pixels) pixel = std::round(pixel > 15 ? pixel * 100 : pixel);
-            const auto terms = std::make_shared<PixelTerms>(0);
-            for (const float draw : randomValues(pixels.size(), 100 + pitch))
-                terms->weight.push_back(draw < 0.6F ? 1 : 0);
-            SpotOptics optics{terms, width, pitch, {}, 0};
-            Exact wanted;
-            for (std::size_t corner = 0; corner < width; corner += pitch) {
-                optics.corners.push_back(corner);
-                Values used;
-                for (std::size_t i = 0; i < pitch * pitch; ++i) {
-                    const std::size_t pixel = corner + i / pitch * width + i % pitch;
-                    if (terms->weight[pixel] != 0) used.push_back(pixels[pixel]);
-                }
-                std::ranges::sort(used);
-                wanted.push_back(0);
-                for (const float value : used) wanted.back() += std::max(value - used[(used.size() - 1) / 2], 0.0F);
-            }
-            SpotStatistics statistics{pitch * pitch};
-            Values levels(count);
-            addSubapertures(optics, pixels.data(), optics.corners, levels.data(), statistics);
-            QCOMPARE(exact(levels), wanted);
-            QCOMPARE(statistics.totals.voters, double{count});
         }
     }
 

@@ -1,4 +1,5 @@
 #include "sensor/sensor_reconstructor.h"
+#include "sensor/spot_photometer.h"
 #include "support/numbers.h"
 #include "support/suite.h"
 
@@ -49,6 +50,7 @@ class CentroidsTest : public QObject {
                                                        .source = m_source},
                                                       members);
             tolerance = precision == Precision::F32 ? 1e-5 : 2e-3;
+            m_photometer = std::make_unique<SpotPhotometer>(m_sensor);
             m_reconstructor->enter();
         }
         ~RandomSensor() { m_reconstructor->leave(); }
@@ -71,6 +73,9 @@ class CentroidsTest : public QObject {
                 std::byte* slice = &(*m_memory)[m_source.slice(band) - m_memory->data()];
                 encodePixels(std::span{frame}.subspan(band * width, width), m_source.type, slice);
                 m_reconstructor->submit({band, band});
+                if (band + 1 < m_sensor.bands) m_photometer->readEarlyBand(m_source, {band, band});
+                if (band + 1 == m_sensor.bands)
+                    light = m_photometer->measure(m_source, {band, band}, *m_reconstructor).value_or(Light{});
                 m_reconstructor->awaitInput();
                 std::fill_n(slice, m_source.sliceBytes, std::byte{0x55});
                 if (!m_reconstructor->complete()) throw std::runtime_error{m_reconstructor->fault()};
@@ -81,14 +86,12 @@ class CentroidsTest : public QObject {
         Answer answer(const Values& frame) const {
             const SpotCalibration& spots = *m_sensor.spots;
             Answer answer{Exact(spots.used.size()), {}};
-            Exact light(frame.size());
-            for (std::size_t i = 0; i < light.size(); ++i)
-                light[i] = (frame[i] - m_sensor.pixels->dark[i]) * m_sensor.pixels->weight[i];
-            answer.totals = {std::reduce(light.begin(), light.end()), static_cast<float>(std::ranges::max(light))};
+            const Exact pixels = exact(calibrated(frame));
+            answer.totals = {std::reduce(pixels.begin(), pixels.end()), static_cast<float>(std::ranges::max(pixels))};
             for (const Subaperture& each : spots.subapertures) {
                 std::array<double, 3> sums{};
                 forEachPixel(each, [&](std::size_t pixel, double x, double y) {
-                    const double above = std::max(light[pixel] - spots.lenslets.threshold, 0.0);
+                    const double above = std::max(pixels[pixel] - spots.lenslets.threshold, 0.0);
                     sums = {sums[0] + above, sums[1] + above * x, sums[2] + above * y};
                 });
                 ++(sums[0] > 0 ? answer.totals.lit : answer.totals.dark);
@@ -100,10 +103,17 @@ class CentroidsTest : public QObject {
             return answer;
         }
 
-        unsigned bands() const { return m_sensor.bands; }
+        Values calibrated(Values frame) const {
+            for (std::size_t i = 0; i < frame.size(); ++i)
+                frame[i] = (frame[i] - m_sensor.pixels->dark[i]) * m_sensor.pixels->weight[i];
+            return frame;
+        }
+        const SensorCalibration& calibration() const { return m_sensor; }
 
         Values matrix;
         double tolerance = 0;
+        /// Of the last frame.
+        Light light;
 
     private:
         unsigned draw(unsigned least, unsigned most) { return std::uniform_int_distribution{least, most}(m_random); }
@@ -150,6 +160,7 @@ class CentroidsTest : public QObject {
         SensorCalibration m_sensor;
         std::shared_ptr<AlignedVector<std::byte>> m_memory = std::make_shared<AlignedVector<std::byte>>(4 << 20);
         FrameSource m_source;
+        std::unique_ptr<SpotPhotometer> m_photometer;
         std::unique_ptr<Reconstructor> m_reconstructor;
     };
 
@@ -188,10 +199,52 @@ private slots:
         }
     }
 
+    void eachSubaperturesLightIsCountedFromTheMedianOfItsUnmaskedPixels() {
+        for (const std::size_t pitch : {3, 4, 7, 16}) {
+            const std::size_t count = 21;
+            Values pixels = randomValues(WindowGroup::kSize * pitch * pitch, pitch, 20);
+            const Values draws = randomValues(pixels.size(), 100 + pitch);
+            std::vector<Values> used(count);
+            for (std::size_t i = 0; i < pixels.size(); ++i) {
+                const std::size_t window = i % WindowGroup::kSize;
+                // Whole counts, so that many are equal.
+                pixels[i] =
+                    window < count && draws[i] < 0.6F ? std::round(pixels[i] * (pixels[i] > 15 ? 100.0F : 1.0F)) : NAN;
+                if (!std::isnan(pixels[i])) used[window].push_back(pixels[i]);
+            }
+            Exact wanted;
+            for (Values& window : used) {
+                std::ranges::sort(window);
+                wanted.push_back(0);
+                for (const float value : window)
+                    wanted.back() += std::max(value - window[(window.size() - 1) / 2], 0.0F);
+            }
+            SpotStatistics statistics{pitch * pitch};
+            Values levels(count);
+            addSubapertures({pixels.data(), pitch, count}, 0, levels.data(), statistics);
+            QCOMPARE(exact(levels), wanted);
+            QCOMPARE(statistics.totals.voters, double{count});
+        }
+    }
+
+    void theLightFromEachBandAsItComesIsThatOfTheWholeFrame() {
+        for (unsigned seed = 0; seed < 14; ++seed) {
+            RandomSensor sensor{seed, 15, 3};
+            const Values frame = sensor.frame(0.1);
+            sensor.run(frame);
+            const Light wanted =
+                SpotPhotometer{sensor.calibration()}.measure(sensor.calibrated(frame)).value_or(Light{});
+            QVERIFY(wanted.starlight > 0);
+            QCOMPARE(sensor.light.starlight, wanted.starlight);
+            QCOMPARE(sensor.light.snr, wanted.snr);
+            VERIFY_BELOW(std::abs(sensor.light.flux / wanted.flux - 1), 1e-5);
+        }
+    }
+
     void aFrameThatWasGivenUpOrSpoiltLeavesNoTraceInTheNext() {
         for (unsigned seed = 0; seed < 12 && !QTest::currentTestFailed(); ++seed) {
             RandomSensor sensor{seed, 15, 40};
-            sensor.run(sensor.frame(0), sensor.bands() / 2);
+            sensor.run(sensor.frame(0), sensor.calibration().bands / 2);
             verifyFrame(sensor, 0);
             const Reconstructor& dark = sensor.run(sensor.frame(0.8));
             QVERIFY(dark.spotTotals().mostlyDark());

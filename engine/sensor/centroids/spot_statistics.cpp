@@ -1,5 +1,7 @@
 #include "sensor/centroids/spot_statistics.h"
 
+#include <cmath>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "sensor/centroids/spot_statistics.cpp"
 #include <hwy/foreach_target.h>
@@ -10,13 +12,13 @@ HWY_BEFORE_NAMESPACE();
 namespace kiloloop::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Tag = hn::CappedTag<float, SpotStatistics::kMaxLanes>;
+using Tag = hn::CappedTag<float, WindowGroup::kSize>;
 using Vector = hn::Vec<Tag>;
 
-/// The pixels of several subapertures, one in each lane. Those that are masked, and lanes to spare, hold NaN.
+/// A vector's worth of a group, with one subaperture in each lane.
 struct Windows {
-    Vector operator[](std::size_t pixel) const { return hn::Load(Tag{}, values + pixel * hn::Lanes(Tag{})); }
-    void set(std::size_t pixel, Vector value) const { hn::Store(value, Tag{}, values + pixel * hn::Lanes(Tag{})); }
+    Vector operator[](std::size_t pixel) const { return hn::LoadU(Tag{}, values + pixel * WindowGroup::kSize); }
+    void set(std::size_t pixel, Vector value) const { hn::StoreU(value, Tag{}, values + pixel * WindowGroup::kSize); }
     std::size_t area() const { return pitch * pitch; }
 
     float* values;
@@ -25,19 +27,6 @@ struct Windows {
 
 float total(Vector lanes) {
     return hn::GetLane(hn::SumOfLanes(Tag{}, lanes));
-}
-
-void gather(const SpotOptics& optics, const float* pixels, std::span<const std::size_t> corners, Windows windows) {
-    const std::size_t lanes = hn::Lanes(Tag{});
-    for (std::size_t i = 0; corners.size() < lanes && i < windows.area(); ++i) windows.set(i, hn::Set(Tag{}, NAN));
-    const float* weight = optics.pixels->weight.data();
-    for (std::size_t lane = 0; lane < corners.size(); ++lane) {
-        float* value = windows.values + lane;
-        for (std::size_t y = 0, first = corners[lane]; y < windows.pitch; ++y, first += optics.frameWidth) {
-            for (std::size_t pixel = first; pixel < first + windows.pitch; ++pixel, value += lanes)
-                *value = weight[pixel] == 0 ? NAN : pixels[pixel];
-        }
-    }
 }
 
 /// The lower median, by halving a range whose ends are always pixels. Unlike sorting, that has no branch in a lane.
@@ -76,10 +65,10 @@ Vector medianOf(Windows windows) {
 }
 
 /// Leaves each pixel as its height above the median, or 0 if it is masked. Returns the light above the background.
-Vector subtractMedian(const SpotOptics& optics, Windows windows, SpotStatistics::Totals& totals) {
+Vector subtractMedian(Windows windows, float threshold, SpotStatistics::Totals& totals) {
     const Vector zero = hn::Zero(Tag{});
     const Vector median = medianOf(windows);
-    const Vector background = windows.pitch < kMinPitchForSpots ? hn::Set(Tag{}, optics.threshold) : median;
+    const Vector background = windows.pitch < kMinPitchForSpots ? hn::Set(Tag{}, threshold) : median;
     Vector above = zero;
     Vector sum = zero;
     Vector negativeSquares = zero;
@@ -143,17 +132,14 @@ void vote(Windows windows, SpotStatistics& statistics) {
     totals.diagonals += total(hn::Mul(hn::Mul(scale, scale), diagonals));
 }
 
-void addSubapertures(const SpotOptics& optics, const float* pixels, std::span<const std::size_t> corners, float* levels,
-                     SpotStatistics& statistics) {
-    const Windows windows{statistics.windows.data(), optics.pitch};
-    for (std::size_t first = 0; first < corners.size(); first += hn::Lanes(Tag{})) {
-        const std::size_t count = std::min(hn::Lanes(Tag{}), corners.size() - first);
-        gather(optics, pixels, corners.subspan(first, count), windows);
-        float above[SpotStatistics::kMaxLanes];
-        hn::StoreU(subtractMedian(optics, windows, statistics.totals), Tag{}, above);
-        std::copy_n(above, count, levels + first);
+void addSubapertures(WindowGroup group, float threshold, float* levels, SpotStatistics& statistics) {
+    float above[WindowGroup::kSize];
+    for (std::size_t first = 0; first < group.count; first += hn::Lanes(Tag{})) {
+        const Windows windows{group.values + first, group.pitch};
+        hn::StoreU(subtractMedian(windows, threshold, statistics.totals), Tag{}, above + first);
         vote(windows, statistics);
     }
+    std::copy_n(above, group.count, levels);
 }
 
 } // namespace kiloloop::HWY_NAMESPACE
@@ -164,9 +150,8 @@ namespace kiloloop {
 
 HWY_EXPORT(addSubapertures);
 
-void addSubapertures(const SpotOptics& optics, const float* pixels, std::span<const std::size_t> corners, float* levels,
-                     SpotStatistics& statistics) noexcept {
-    HWY_DYNAMIC_DISPATCH(addSubapertures)(optics, pixels, corners, levels, statistics);
+void addSubapertures(WindowGroup group, float threshold, float* levels, SpotStatistics& statistics) noexcept {
+    HWY_DYNAMIC_DISPATCH(addSubapertures)(group, threshold, levels, statistics);
 }
 
 } // namespace kiloloop

@@ -1,26 +1,25 @@
 #pragma once
 
-#include "mvm/mvm_spec.h"
-
 #include <algorithm>
+#include <vector>
 
 namespace kiloloop {
 
-/// A Shack-Hartmann sensor's subapertures on its camera.
-struct SpotOptics {
-    std::shared_ptr<const PixelTerms> pixels;
-    std::size_t frameWidth = 0;
-    std::size_t pitch = 0;
-    /// The first pixel of each subaperture in use.
-    std::vector<std::size_t> corners;
-    float threshold = 0;
+/// The calibrated pixels of a group of subapertures: the first pixel of each, then the second of each, and so on. Those
+/// that are masked, and places to spare, hold NaN.
+struct WindowGroup {
+    /// At least a vector's length, on any CPU.
+    static constexpr std::size_t kSize = 32;
+
+    float* values;
+    std::size_t pitch;
+    /// How many of its places are in use.
+    std::size_t count;
 };
 
 /// What the pixels of some subapertures add up to. Each is scaled to a variance of 1 and so has one vote, which keeps
 /// hot pixels from deciding.
 struct SpotStatistics {
-    /// Room for a vector of subapertures, on any CPU.
-    static constexpr std::size_t kMaxLanes = 32;
 
     struct Totals {
         double sum = 0;
@@ -34,7 +33,7 @@ struct SpotStatistics {
         double falls = 0;
     };
 
-    explicit SpotStatistics(std::size_t area) : stack(area), profile(area), windows(area * kMaxLanes) {}
+    explicit SpotStatistics(std::size_t area) : stack(area), profile(area) {}
 
     void clear() noexcept {
         totals = {};
@@ -48,15 +47,12 @@ struct SpotStatistics {
     std::vector<float> stack;
     /// That sum with rows and columns left in, about each median.
     std::vector<float> profile;
-    /// Working space.
-    AlignedVector<float> windows;
 };
 
 /// A narrower subaperture has no pixels beside its spot.
 inline constexpr std::size_t kMinPitchForSpots = 3;
 
-/// Adds the subapertures that begin at `corners`, and gives each one's light above its own background in `levels`.
-void addSubapertures(const SpotOptics& optics, const float* pixels, std::span<const std::size_t> corners, float* levels,
-                     SpotStatistics& statistics) noexcept;
+/// Adds a group, whose values it uses up, and gives each subaperture's light above its own background in `levels`.
+void addSubapertures(WindowGroup group, float threshold, float* levels, SpotStatistics& statistics) noexcept;
 
 } // namespace kiloloop
