@@ -5,6 +5,14 @@
 
 namespace kiloloop {
 
+Centroider::Centroider(SensorCalibration sensor, FrameSource source)
+    : m_sensor(std::move(sensor)), m_source(std::move(source)), m_slopes(spots().used.size()),
+      m_result{m_slopes, {}, {}} {
+    for (const Subaperture& each : spots().subapertures)
+        m_places.push_back(
+            {{{m_sensor.slopeTerms(each.slopeX), each.slopeX}, {m_sensor.slopeTerms(each.slopeY), each.slopeY}}});
+}
+
 Range Centroider::pixelsOf(const FrameBand& band) const noexcept {
     const auto each = static_cast<parallel::Index>(pixelCount() / m_sensor.bands);
     return {band.index * each, (band.index + 1) * each};
@@ -21,17 +29,17 @@ void Centroider::calibrate(const FrameBand& band, Range pixels, float* frame) no
 }
 
 void Centroider::storeSlopes(const float* light, const float* x, const float* y) noexcept {
-    const std::span<const Subaperture> subapertures = spots().subapertures;
-    m_slopes[0] = 0;
+    float* slopes = m_slopes.data();
+    slopes[0] = 0;
     std::size_t lit = 0;
-    for (std::size_t i = 0; i < subapertures.size(); ++i) {
-        const Subaperture& each = subapertures[i];
-        m_slopes[each.slopeX] = m_sensor.slopeTerms(each.slopeX).slope(x[i], light[i]);
-        m_slopes[each.slopeY] = m_sensor.slopeTerms(each.slopeY).slope(y[i], light[i]);
-        lit += light[i] == 0 ? 0 : 1;
+    for (std::size_t i = 0; const auto& [alongX, alongY] : m_places) {
+        const float ofSpot = light[i];
+        slopes[alongX.place] = alongX.terms.slope(x[i], ofSpot);
+        slopes[alongY.place] = alongY.terms.slope(y[i++], ofSpot);
+        lit += ofSpot == 0 ? 0 : 1;
     }
     m_totals.lit = lit;
-    m_totals.dark = subapertures.size() - lit;
+    m_totals.dark = m_places.size() - lit;
     if (m_totals.mostlyDark()) m_slopes[0] = NAN;
 }
 

@@ -13,9 +13,7 @@ public:
     const FrameResult& result() const noexcept override { return m_result; }
 
 protected:
-    Centroider(SensorCalibration sensor, FrameSource source)
-        : m_sensor(std::move(sensor)), m_source(std::move(source)), m_slopes(spots().used.size()),
-          m_result{m_slopes, {}, {}} {}
+    Centroider(SensorCalibration sensor, FrameSource source);
 
     const SensorCalibration& sensor() const noexcept { return m_sensor; }
     const SpotCalibration& spots() const noexcept { return *m_sensor.spots; }
@@ -28,8 +26,16 @@ protected:
     void storeSlopes(const float* light, const float* x, const float* y) noexcept;
 
 private:
+    /// What becomes of one centroid.
+    struct Slope {
+        SlopeTerms terms;
+        std::uint32_t place;
+    };
+
     SensorCalibration m_sensor;
     FrameSource m_source;
+    /// For each subaperture, x and y.
+    std::vector<std::array<Slope, 2>> m_places;
     AlignedVector<float> m_slopes;
     FrameResult m_result;
     SpotTotals m_totals;
