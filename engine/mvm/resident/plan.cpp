@@ -13,10 +13,12 @@ constexpr std::size_t kBytesWorthABlock = std::size_t{48} << 10;
 constexpr std::size_t kSpotBytesWorthABlock = kThreads * kPixelChunkBytes;
 constexpr int kHostLineBytes = 64;
 constexpr std::size_t kTallestPanel = 1024;
-/// What a block multiplies, from shared memory, in the time of a trip over the bus.
-constexpr double kBytesWorthATrip = 300e3;
+/// What a block multiplies in the time of a trip over the bus.
+constexpr double kBytesWorthATrip = 70e3;
 /// Beyond this, the host's copy takes longer than the trip that it saves, and the polling crowds the bus.
-constexpr int kMaxPushedColumns = 4096;
+constexpr int kMaxPushedColumns = 2560;
+/// The host calibrates a band in any case.
+constexpr int kMaxPushedBandColumns = 4096;
 
 /// L2 is two halves, and a line read from the far one is held in both.
 constexpr double kUsableL2 = 0.5;
@@ -91,7 +93,8 @@ int usefulBlocks(const Workload& workload, const GpuInfo& gpu) {
 }
 
 bool suitsPushing(const Workload& workload) {
-    return workload.spotBytes == 0 && workload.bandColumns <= kMaxPushedColumns;
+    return workload.spotBytes == 0 &&
+           workload.bandColumns <= (workload.bands > 1 ? kMaxPushedBandColumns : kMaxPushedColumns);
 }
 
 Plan makePlan(const Workload& workload, const GpuInfo& gpu, int blocks) noexcept {
