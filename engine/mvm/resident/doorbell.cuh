@@ -14,6 +14,9 @@ __device__ inline bool leading() {
 struct WaitState {
     /// Set once the block is to end, for its threads that wait for something else.
     volatile bool leaving;
+    /// A launch that was made for a band does it before it leaves. Otherwise, on a GPU that other processes keep busy,
+    /// every launch could be asked to leave before it had begun.
+    bool owesBand;
     /// Of the terms in its workspace.
     std::uint32_t termsVersion;
 };
@@ -28,7 +31,7 @@ __device__ inline bool joinGrid(const Launch& launch) {
     clearPartials(launch.matrix, launch.plan.matrix);
     clearPartials(launch.modes, launch.plan.modes);
     if (threadIdx.x == 0) launch.partialLight[blockIdx.x] = 0;
-    if (threadIdx.x == 0) waitState() = {false, 0};
+    if (threadIdx.x == 0) waitState() = {false, launch.owesBand, 0};
     if (threadIdx.x == 0 && leading())
         *launch.gridSync = {.relay = Doorbell::of(launch.lastTicket, 0), .acknowledgements = 0};
     __threadfence();
@@ -56,7 +59,7 @@ __device__ inline Doorbell listen(const Launch& launch, std::uint32_t lastTicket
     Signal& heard = current.signal;
     // The others finish whatever the leader has taken; the host's next band after a `leave` is for the next launch.
     const bool taken = (heard.ticket & ~kPlaceMask) == ticketAfter(lastTicket, 0);
-    heard.leave = leading() ? heard.leave >= launch.number : heard.leave != 0 && !taken;
+    heard.leave = leading() ? heard.leave >= launch.number && !waitState().owesBand : heard.leave != 0 && !taken;
     if (timeout.due() && timeout.passed(leading() ? kIdleNanoseconds : kTimeoutNanoseconds)) heard.leave = 1;
     return current;
 }

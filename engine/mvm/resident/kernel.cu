@@ -131,6 +131,7 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
                                                : awaitPushed(launch, doorbell, workspace);
     if (!came) return false;
     watch.mark(watch.begun);
+    if (threadIdx.x == 0) waitState().owesBand = false;
     exchange.ticket = doorbell.signal.ticket;
     exchange.tag ^= 1;
     const bool fromSource = (exchange.ticket & kCalibrated) == 0;

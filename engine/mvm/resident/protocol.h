@@ -186,6 +186,8 @@ struct Launch {
     Plan plan;
     std::uint32_t number;
     std::uint32_t lastTicket;
+    /// Whether the host already waits for the next band.
+    bool owesBand;
     Operand matrix;
     Operand modes;
     Centroiding centroiding;

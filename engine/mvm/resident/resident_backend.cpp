@@ -171,6 +171,7 @@ private:
         m_launch.plan = makePlan(m_workload, m_channel.gpu().info(), blocks);
         m_launch.number = m_channel.nextLaunch();
         m_launch.lastTicket = m_lastDone;
+        m_launch.owesBand = m_channel.ticket() != m_lastDone;
         m_channel.gpu().makeCurrent();
         cudaError_t status = launchKernel(m_launch, m_workload.elementBytes == sizeof(Half), m_channel.queue().get());
         if (status == cudaSuccess) status = cudaEventRecord(m_finished.get(), m_channel.queue().get());
