@@ -25,4 +25,11 @@ void prefetch(std::span<const std::byte> memory) noexcept {
     }
 }
 
+/// Moves lines from this core's caches to the shared one, where a device reaches them sooner. Most CPUs ignore it.
+inline void demote([[maybe_unused]] std::span<const std::byte> memory) noexcept {
+#ifdef __x86_64__
+    for (std::size_t at = 0; at < memory.size(); at += kCacheLineBytes) asm volatile("cldemote %0" ::"m"(memory[at]));
+#endif
+}
+
 } // namespace kiloloop

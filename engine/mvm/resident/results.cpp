@@ -1,5 +1,7 @@
 #include "mvm/resident/results.h"
 
+#include "core/prefetch.h"
+
 #include <algorithm>
 #include <atomic>
 
@@ -12,6 +14,7 @@ constexpr std::size_t kReportWords = sizeof(SpotReport) / sizeof(float);
 
 void markAbsent(std::span<float> results) noexcept {
     std::ranges::fill(results, bitsAs<float>(kAbsent));
+    demote(std::as_bytes(results));
 }
 
 std::size_t takeArrived(const float* from, std::span<float> to) noexcept {
