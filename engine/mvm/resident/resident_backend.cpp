@@ -1,5 +1,6 @@
 #include "mvm/resident/resident_backend.h"
 
+#include "core/prefetch.h"
 #include "device/gpu_wait.h"
 #include "mvm/resident/kernel.h"
 #include "mvm/resident/launch_memory.h"
@@ -86,7 +87,8 @@ public:
     void awaitInput() noexcept override {
         if (m_spots) {
             await([this] { return m_spots->takeReports(m_launch.plan.matrix.producers); });
-        } else if (m_band.calibrated == nullptr) {
+        } else if (m_band.calibrated == nullptr && !acknowledged()) {
+            helpToPull();
             awaitAcknowledgement();
         }
     }
@@ -189,8 +191,22 @@ private:
         return m_fault == nullptr;
     }
 
+    bool acknowledged() const noexcept {
+        return std::atomic_ref{m_channel.mailbox().acknowledged}.load() == m_channel.ticket();
+    }
+
     void awaitAcknowledgement() noexcept {
-        await([this] { return std::atomic_ref{m_channel.mailbox().acknowledged}.load() == m_channel.ticket(); });
+        await([this] { return acknowledged(); });
+    }
+
+    /// The bus is slow to take lines from the cache of the camera's core, and quicker once another core has read them.
+    /// So this one, which would only wait, reads the frame from the other end.
+    void helpToPull() const noexcept {
+        constexpr std::size_t kMaxBytes = 48 << 10;
+        const std::byte* end = m_source.slice(m_band.slice + 1);
+        for (std::size_t back = kCacheLineBytes; back <= std::min(m_source.sliceBytes, kMaxBytes);
+             back += kCacheLineBytes)
+            __builtin_prefetch(end - back);
     }
 
     void receive(const float* from, std::span<float> to) noexcept {
