@@ -27,7 +27,8 @@ bool isUsable(double flux) {
 MatrixReconstructor::MatrixReconstructor(MvmSpec spec, std::span<const Member> members)
     : m_spec(std::move(spec)), m_light(m_spec.matrix->columns()), m_calibrated(m_light.size() + kVectorOverread),
       m_values(m_spec.outputs()), m_term(m_values.size()), m_residual(m_spec.control ? m_spec.matrix->rows() : 0),
-      m_applied(m_residual.size()), m_times(members.size()), m_result{m_values, m_residual, m_applied},
+      m_applied(m_spec.modes ? m_residual.size() : 0), m_times(members.size()),
+      m_result{m_values, m_residual, m_spec.control && !m_spec.modes ? m_values : m_applied},
       m_guessedFlux(m_spec.flux == Flux::None ? 1 : NAN) {
     const Matrix& matrix = *m_spec.matrix;
     const bool mayRead =

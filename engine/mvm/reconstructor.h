@@ -51,7 +51,7 @@ struct SpotTotals {
 struct FrameResult {
     /// Before the offset and the stroke. Anything that spoils the frame leaves some value not finite.
     std::span<float> values;
-    /// For `control`.
+    /// For `control`. Without modes, `applied` is the same memory as `values`.
     std::span<float> residual;
     std::span<float> applied;
 };

@@ -60,10 +60,7 @@ private:
         for (std::size_t mode = 0; mode < m_terms.size(); ++mode) {
             result.applied[mode] = m_applied[mode] = nextCoefficient(m_terms[mode], result.residual[mode]);
         }
-        if (!m_expansion) {
-            std::ranges::copy(result.applied, result.values.begin());
-            return true;
-        }
+        if (!m_expansion) return true;
         m_expansion->start(m_applied.data(), 0);
         const std::span<const float> sums = finish(*m_expansion);
         if (!sums.empty()) multiplyEach(sums.data(), m_spec.modes->rowScales().data(), result.values);

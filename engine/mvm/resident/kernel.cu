@@ -51,9 +51,8 @@ __device__ void finishRows(const Launch& launch, float excess, RowTerms terms, f
         if (launch.control) {
             storeFresh(launch.residual + row, value);
             value = nextCoefficient(reinterpret_cast<const ModeTerms*>(workspace + plan.workspace.terms)[i], value);
-            storeFresh(launch.applied + row, value);
         }
-        if (launch.modes.values == nullptr) storeFresh(launch.values + row, value);
+        storeFresh((launch.modes.values != nullptr ? launch.applied : launch.values) + row, value);
         if (launch.modes.values != nullptr) workspace[plan.workspace.coefficients + i] = value;
     }
 }

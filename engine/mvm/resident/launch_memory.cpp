@@ -34,20 +34,20 @@ LaunchMemory::LaunchMemory(KernelChannel& channel, GpuMatrixCache& matrices, con
     std::fill_n(m_terms, coefficients, ModeTerms{});
     if (spec.flux != Flux::None) m_launch.ofReference = keep(m_gpu.uploaded(partitionSpec.ofReference, kWhat));
     if (spec.bands > 1) m_launch.carried = keep(m_gpu.allocate<float>(coefficients * spec.bands, kWhat));
-    placeResults(spec.modes ? spec.outputs() : coefficients, spec.control ? coefficients : 0);
+    placeResults(spec.modes ? spec.outputs() : coefficients, spec.control ? coefficients : 0,
+                 spec.modes ? coefficients : 0);
     placeExchanges(workload);
     if (mayReadSource(spec, workload)) exposeSource(spec);
     if (spec.spots) placeSpots(spec, workload);
     if (m_launch.slices != nullptr) placePixelTerms(spec);
 }
 
-void LaunchMemory::placeResults(std::size_t outputs, std::size_t coefficients) {
-    const std::size_t each = roundUp(coefficients, kFloatsPerLine);
-    const std::size_t count = 2 * each + outputs;
+void LaunchMemory::placeResults(std::size_t outputs, std::size_t residuals, std::size_t applied) {
+    const std::size_t count = roundUp(residuals, kFloatsPerLine) + roundUp(applied, kFloatsPerLine) + outputs;
     m_results = {keep(m_gpu.allocatePinned<float>(count)), count};
     m_launch.residual = m_results.data();
-    m_launch.applied = m_launch.residual + each;
-    m_launch.values = m_launch.applied + each;
+    m_launch.applied = m_launch.residual + roundUp(residuals, kFloatsPerLine);
+    m_launch.values = m_launch.applied + roundUp(applied, kFloatsPerLine);
 }
 
 void LaunchMemory::placeExchanges(const Workload& workload) {

@@ -31,7 +31,7 @@ private:
         m_kept.push_back(memory);
         return memory.get();
     }
-    void placeResults(std::size_t outputs, std::size_t coefficients);
+    void placeResults(std::size_t outputs, std::size_t residuals, std::size_t applied);
     void placeExchanges(const Workload& workload);
     void exposeSource(const MvmSpec& spec);
     void placeSpots(const MvmSpec& spec, const Workload& workload);

@@ -100,7 +100,7 @@ public:
             awaitAcknowledgement();
         } else {
             receive(m_launch.residual, result.residual);
-            receive(m_launch.applied, result.applied);
+            if (m_launch.modes.values != nullptr) receive(m_launch.applied, result.applied);
             receive(m_launch.values, result.values);
             // The next frame's input and terms must not be written before these results have been seen.
             std::atomic_thread_fence(std::memory_order_acquire);
