@@ -11,7 +11,9 @@ Shape Lenslets::slopeShape() const {
 Subaperture Lenslets::at(std::size_t column, std::size_t row) const {
     const auto along = [&](std::size_t axis, std::size_t index) {
         const double centre = origin[axis] + (static_cast<double>(index) + 0.5) * pitch - 0.5;
-        const double first = std::floor(centre - (window() - 1) / 2.0 + 0.5);
+        // Whole windows are added after rounding, so that rounding cannot make two of them overlap.
+        const double beyondWindows = origin[axis] + (static_cast<double>(index) + 0.5) * (pitch - window());
+        const double first = std::floor(beyondWindows + 0.5) + static_cast<double>(index) * window();
         return std::pair{static_cast<int>(first), static_cast<float>(centre - first)};
     };
     const auto [x, centreX] = along(0, column);
