@@ -15,6 +15,11 @@ namespace kiloloop::HWY_NAMESPACE {
 
 template <typename Pixel>
 HWY_NOINLINE void decodeEach(const Pixel* pixels, const float* dark, const float* weight, std::span<float> light) {
+    if (weight == nullptr) {
+#pragma omp simd
+        for (std::size_t i = 0; i < light.size(); ++i) light[i] = lightIn(pixels[i], dark[i], 1);
+        return;
+    }
 #pragma omp simd
     for (std::size_t i = 0; i < light.size(); ++i) light[i] = lightIn(pixels[i], dark[i], weight[i]);
 }

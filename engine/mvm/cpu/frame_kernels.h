@@ -10,6 +10,7 @@ namespace kiloloop {
 /// Floats that vector code may read, and ignore, past the end of a vector.
 inline constexpr std::size_t kVectorOverread = 64;
 
+/// `weight` may be null where it would be all ones.
 void decodeLight(PixelType type, const void* pixels, const float* dark, const float* weight,
                  std::span<float> light) noexcept;
 /// The same, and it returns the sum.

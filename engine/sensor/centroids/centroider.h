@@ -19,9 +19,11 @@ protected:
     const SpotCalibration& spots() const noexcept { return *m_sensor.spots; }
     std::size_t pixelCount() const noexcept { return m_sensor.pixels->dark.size(); }
     Range pixelsOf(const FrameBand& band) const noexcept;
-    /// Applies the dark and the weights to some of a band's pixels, and puts them in their place in `frame`.
+    /// Applies the dark and the weights to some of a band's pixels, and puts the first of them at `to`.
     /// Each pixel of a frame must go through it once, in order.
-    void calibrate(const FrameBand& band, Range pixels, float* frame) noexcept;
+    void calibrate(const FrameBand& band, Range pixels, float* to) noexcept;
+    /// Asks for some of the camera's pixels, as far as they lie in that band.
+    void prefetchPixels(const FrameBand& band, Range pixels) const noexcept;
     /// Makes the result from each subaperture's light and centroid.
     void storeSlopes(const float* light, const float* x, const float* y) noexcept;
 
@@ -34,6 +36,7 @@ private:
 
     SensorCalibration m_sensor;
     FrameSource m_source;
+    bool m_weighted;
     /// For each subaperture, x and y.
     std::vector<std::array<Slope, 2>> m_places;
     AlignedVector<float> m_slopes;

@@ -51,7 +51,7 @@ public:
 
     void submit(const FrameBand& band) noexcept override {
         const Instant begun = Clock::now();
-        calibrate(band, pixelsOf(band), m_light.get());
+        calibrate(band, pixelsOf(band), m_light.get() + pixelsOf(band).begin);
         m_lastBand = band.index + 1 == sensor().bands;
         m_calibrateTime = Clock::now() - begun;
     }
