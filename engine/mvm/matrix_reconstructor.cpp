@@ -94,8 +94,9 @@ FrameBand MatrixReconstructor::calibrate(const FrameBand& band) noexcept {
     const PixelTerms& terms = *m_spec.pixels;
     const std::size_t first = band.index * m_spec.bandColumns();
     if (band.index == 0) m_lightSoFar = 0;
-    m_lightSoFar += gatherLight(m_spec.source.type, m_spec.source.slice(band.slice), &terms.dark[first],
-                                &terms.weight[first], {&m_light[first], m_spec.bandColumns()});
+    const std::span light{&m_light[first], m_spec.bandColumns()};
+    decodeLight(m_spec.source.type, m_spec.source.slice(band.slice), &terms.dark[first], &terms.weight[first], light);
+    if (m_spec.flux == Flux::Summed) m_lightSoFar += sumLight(light);
     FrameBand ready{.index = band.index, .calibrated = m_calibrated.data()};
     if (band.index + 1 < m_spec.bands) {
         scaleBand(band.index, m_guessedFlux);

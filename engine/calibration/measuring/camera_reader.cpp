@@ -48,7 +48,7 @@ bool CameraReader::readBand(const FrameBand& band) {
     const PixelTerms& terms = *calibration().pixels;
     const std::size_t width = m_pixels.size() / calibration().bands;
     const std::size_t first = band.index * width;
-    gatherLight(m_input.source.type, m_input.source.slice(band.slice), &terms.dark[first], &terms.weight[first],
+    decodeLight(m_input.source.type, m_input.source.slice(band.slice), &terms.dark[first], &terms.weight[first],
                 std::span{m_pixels}.subspan(first, width));
     if (checksSaturation())
         decodePixels(m_input.source.type, m_input.source.slice(band.slice), std::span{m_raw}.subspan(first, width));

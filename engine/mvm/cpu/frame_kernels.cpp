@@ -29,8 +29,7 @@ void decodeLight(PixelType type, const void* pixels, const float* dark, const fl
                    [&]<typename Pixel>(Pixel) { decodeEach(static_cast<const Pixel*>(pixels), dark, weight, light); });
 }
 
-double gatherLight(PixelType type, const void* pixels, const float* dark, const float* weight, std::span<float> light) {
-    HWY_NAMESPACE::decodeLight(type, pixels, dark, weight, light);
+double sumLight(std::span<const float> light) {
     constexpr std::size_t kChains = 32;
     double chains[kChains] = {};
     std::size_t i = 0;
@@ -142,7 +141,7 @@ HWY_AFTER_NAMESPACE();
 namespace kiloloop {
 
 HWY_EXPORT(decodeLight);
-HWY_EXPORT(gatherLight);
+HWY_EXPORT(sumLight);
 HWY_EXPORT(scaleLight);
 HWY_EXPORT(multiplyEach);
 HWY_EXPORT(addTo);
@@ -156,9 +155,8 @@ void decodeLight(PixelType type, const void* pixels, const float* dark, const fl
     HWY_DYNAMIC_DISPATCH(decodeLight)(type, pixels, dark, weight, light);
 }
 
-double gatherLight(PixelType type, const void* pixels, const float* dark, const float* weight,
-                   std::span<float> light) noexcept {
-    return HWY_DYNAMIC_DISPATCH(gatherLight)(type, pixels, dark, weight, light);
+double sumLight(std::span<const float> light) noexcept {
+    return HWY_DYNAMIC_DISPATCH(sumLight)(light);
 }
 
 void scaleLight(const float* light, PixelScale scale, const float* reference, std::span<float> result) noexcept {

@@ -13,9 +13,8 @@ inline constexpr std::size_t kVectorOverread = 64;
 /// `weight` may be null where it would be all ones.
 void decodeLight(PixelType type, const void* pixels, const float* dark, const float* weight,
                  std::span<float> light) noexcept;
-/// The same, and it returns the sum.
-double gatherLight(PixelType type, const void* pixels, const float* dark, const float* weight,
-                   std::span<float> light) noexcept;
+/// In float64.
+double sumLight(std::span<const float> light) noexcept;
 void scaleLight(const float* light, PixelScale scale, const float* reference, std::span<float> result) noexcept;
 void multiplyEach(const float* left, const float* right, std::span<float> result) noexcept;
 void addTo(std::span<float> sums, const float* terms) noexcept;
