@@ -4,6 +4,7 @@ project(kiloloop VERSION 0.1.0 DESCRIPTION "Real-time matrix loops on GPUs" LANG
 option(KILOLOOP_CUDA "Build the CUDA backends where nvcc is found" ON)
 option(KILOLOOP_CONSOLE "Build the console where Qt 6 and QCustomPlot are found" ON)
 option(KILOLOOP_CAMERAS "Read GenICam cameras where Aravis is found" ON)
+option(KILOLOOP_RANKS "Run loops over several hosts where Open MPI is found" ON)
 option(KILOLOOP_WERROR "Treat warnings as errors" OFF)
 set(KILOLOOP_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as thread or address,undefined")
 
@@ -29,6 +30,7 @@ pkg_check_modules(OpenBlas REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(Lapacke REQUIRED IMPORTED_TARGET lapacke)
 pkg_check_modules(KissFft REQUIRED IMPORTED_TARGET kissfft-float)
 include(cmake/Aravis.cmake)
+include(cmake/Mpi.cmake)
 
 add_subdirectory(engine)
 if(KILOLOOP_HAS_CONSOLE)

@@ -51,6 +51,15 @@ kiloloop_layer(sensor USES mvm stream LINKS hwy::hwy
 set_source_files_properties(sensor/centroids/centroid_kernels.cpp sensor/centroids/spot_statistics.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+kiloloop_layer(ranks USES sensor
+    SOURCES message_pipe.cpp)
+if(KILOLOOP_HAS_MPI)
+    target_sources(kiloloop_ranks PRIVATE ranks/mpi_transport.cpp)
+    target_link_libraries(kiloloop_ranks PRIVATE PkgConfig::Mpi)
+else()
+    target_sources(kiloloop_ranks PRIVATE ranks/without_mpi.cpp)
+endif()
+
 kiloloop_layer(controller USES mvm stream LINKS PkgConfig::Lapacke PkgConfig::OpenBlas
     SOURCES basis.cpp basis_comparison.cpp control_law.cpp controller.cpp error_signal.cpp filter.cpp filter_bank.cpp
             learned_control.cpp learning_link.cpp mode_shapes.cpp setpoint.cpp takeover.cpp)
@@ -67,7 +76,7 @@ kiloloop_layer(mirror USES controller sensor LINKS hwy::hwy
 set_source_files_properties(mirror/shape_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-math -fno-math-errno)
 
-kiloloop_layer(realtime USES mirror
+kiloloop_layer(realtime USES mirror ranks
     SOURCES camera_path.cpp channel_link.cpp combiner.cpp frame_thread.cpp loop_metrics.cpp mirror_output.cpp
             sensor_path.cpp sensor_set_path.cpp stream_output.cpp telemetry.cpp wait_planner.cpp)
 

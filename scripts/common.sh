@@ -4,7 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 engine_packages=(g++ cmake ninja-build pkg-config libcfitsio-dev libtomlplusplus-dev libfmt-dev libhwy-dev libopenblas-dev
-    liblapacke-dev libkissfft-dev nlohmann-json3-dev libcli11-dev libaravis-dev libusb-1.0-0-dev)
+    liblapacke-dev libkissfft-dev nlohmann-json3-dev libcli11-dev libaravis-dev libusb-1.0-0-dev libopenmpi-dev)
 # shellcheck disable=SC2034
 build_packages=("${engine_packages[@]}" qt6-base-dev qt6-qpa-plugins libqcustomplot-dev fonts-dejavu-core)
 

@@ -1,0 +1,10 @@
+# Sets KILOLOOP_HAS_MPI. Only a loop over several hosts needs it.
+set(KILOLOOP_HAS_MPI OFF)
+if(KILOLOOP_RANKS)
+    pkg_check_modules(Mpi QUIET IMPORTED_TARGET ompi-c>=4.1)
+    if(Mpi_FOUND)
+        set(KILOLOOP_HAS_MPI ON)
+    else()
+        message(STATUS "kiloloop: leaving ranks out (they need Open MPI 4.1 or later)")
+    endif()
+endif()
