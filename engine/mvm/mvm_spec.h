@@ -16,6 +16,7 @@ enum class Flux : std::uint8_t { None, Summed, Given };
 
 /// The calibration of each pixel, as `math/pixel.h` uses it.
 struct PixelTerms {
+    PixelTerms() = default;
     explicit PixelTerms(std::size_t pixels) : dark(pixels), weight(pixels, 1), reference(pixels) {}
 
     AlignedVector<float> dark;

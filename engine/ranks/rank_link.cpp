@@ -1,0 +1,171 @@
+#include "ranks/rank_link.h"
+
+#include "core/text.h"
+#include "core/threads.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+
+namespace kiloloop {
+namespace {
+
+using namespace rank_protocol;
+
+constexpr Duration kHeartbeatPeriod = 50ms;
+constexpr std::size_t kClockSamples = 40;
+/// These come back to back, since the first trips make the connection and say little about the clock.
+constexpr std::size_t kFirstSamples = 10;
+constexpr Duration kLookPeriod = 200us;
+/// For a rank that keeps its heartbeat, to receive, try and upload the largest matrix.
+constexpr Duration kMaxCall = 300s;
+
+} // namespace
+
+std::string hostName() {
+    std::array<char, HOST_NAME_MAX + 1> name{};
+    gethostname(name.data(), name.size() - 1);
+    return name.data();
+}
+
+RankLink::RankLink(Transport& transport, unsigned rank, EventLog& events)
+    : m_transport(transport), m_rank(rank), m_events(events), m_requests(transport, rank, kRequestTag),
+      m_heartbeats(transport, rank, kHeartbeatTag), m_thread(std::bind_front(&RankLink::beat, this)) {
+    tuneThread(m_thread, "kl-rank");
+}
+
+RankLink::~RankLink() {
+    m_thread = {};
+    const Instant deadline = Clock::now() + kHeartbeatPeriod;
+    std::ignore = m_heartbeats.send(0, Packer::pack(nextHeartbeat(true)), [=] { return Clock::now() > deadline; });
+}
+
+RankStatus RankLink::status() const {
+    const std::scoped_lock lock{m_mutex};
+    RankStatus status{m_rank, m_lastReply.host, m_lastReply.pid};
+    if (silent()) status.silentSeconds = toSeconds(Clock::now() - m_heard.load());
+    if (!m_clockSamples.empty())
+        status.roundTripMicroseconds =
+            toMicroseconds(std::ranges::min(m_clockSamples, {}, &ClockSample::roundTrip).roundTrip);
+    return status;
+}
+
+bool RankLink::settled() const {
+    const std::scoped_lock lock{m_mutex};
+    return m_clockSamples.size() >= kFirstSamples;
+}
+
+std::shared_ptr<const RankLink::Lease> RankLink::lease(bool withSlot) {
+    const std::scoped_lock lock{m_mutex};
+    Lease made{m_nextId++};
+    m_live.insert(made.id);
+    while (withSlot && !m_slots.insert(made.slot).second) ++made.slot;
+    return {new Lease{made}, [this, withSlot](const Lease* ended) {
+                const std::unique_ptr<const Lease> owned{ended};
+                const std::scoped_lock ending{m_mutex};
+                m_live.erase(ended->id);
+                if (withSlot) m_slots.erase(ended->slot);
+            }};
+}
+
+void RankLink::endEarly(const Lease& lease) noexcept {
+    const std::scoped_lock lock{m_mutex};
+    m_live.erase(lease.id);
+}
+
+std::optional<Trouble> RankLink::troubleOf(const Lease& attachment) const {
+    const std::scoped_lock lock{m_mutex};
+    const auto found = std::ranges::find(m_lastReply.troubles, attachment.id, &Trouble::attachment);
+    return found != m_lastReply.troubles.end() ? std::optional{*found} : std::nullopt;
+}
+
+Message RankLink::exchange(const Message& request, const std::atomic<bool>& abandoned) {
+    const Instant deadline = Clock::now() + kMaxCall;
+    const auto givesUp = [&] { return silent() || abandoned || Clock::now() > deadline; };
+    std::unique_lock lock{m_calling, std::defer_lock};
+    while (!givesUp() && !lock.try_lock()) std::this_thread::sleep_for(kLookPeriod);
+    for (bool sent = lock && m_requests.send(++m_calls, request, givesUp); sent && !givesUp();
+         std::this_thread::sleep_for(kLookPeriod)) {
+        // The reply to a call that was given up may come first.
+        if (std::optional<MessagePipe::Numbered> reply = m_requests.poll(); reply && reply->number == m_calls)
+            return std::move(reply->message);
+    }
+    throw NotReady{fmt::format("Rank {} does not answer.", m_rank), "Check its host and the network."};
+}
+
+void RankLink::throwIfRefused(const std::optional<Refusal>& refusal) const {
+    if (!refusal) return;
+    const std::string text = fmt::format("Rank {}: {}", m_rank, refusal->text);
+    if (refusal->code == ErrorCode::NotReady) throw NotReady{text};
+    if (refusal->code == ErrorCode::Invalid) throw SetupError{text};
+    throw Error{text};
+}
+
+Heartbeat RankLink::nextHeartbeat(bool quit) const {
+    const std::scoped_lock lock{m_mutex};
+    return {{m_live.begin(), m_live.end()}, m_nextId, quit};
+}
+
+// One is on its way at a time, so that none pile up behind a partition.
+void RankLink::beat(const std::stop_token& stop) {
+    sharpenSleeps();
+    const auto givesUp = [&] {
+        tellOfSilence();
+        return stop.stop_requested();
+    };
+    for (std::uint64_t number = 1; !givesUp(); ++number) {
+        const Instant asked = Clock::now();
+        std::optional<MessagePipe::Numbered> reply;
+        for (bool sent = m_heartbeats.send(number, Packer::pack(nextHeartbeat(false)), givesUp); sent && !givesUp();
+             std::this_thread::sleep_for(silent() ? kHeartbeatPeriod : kLookPeriod)) {
+            if ((reply = m_heartbeats.poll())) break;
+        }
+        if (!reply) return;
+        noteReply(Unpacker{reply->message}.take<HeartbeatReply>(), asked, Clock::now());
+        if (number >= kFirstSamples) std::this_thread::sleep_for(kHeartbeatPeriod);
+    }
+}
+
+// The quickest trip says most about the other clock, as in NTP.
+void RankLink::noteReply(HeartbeatReply reply, Instant asked, Instant answered) {
+    const std::scoped_lock lock{m_mutex};
+    if (m_clockSamples.size() == kClockSamples) m_clockSamples.pop_front();
+    m_clockSamples.push_back({answered - asked, reply.time - (asked + (answered - asked) / 2)});
+    m_clockOffset = std::ranges::min(m_clockSamples, {}, &ClockSample::roundTrip).offset;
+    m_lastReply = std::move(reply);
+    m_heard = answered;
+}
+
+void RankLink::tellOfSilence() {
+    if (const bool now = silent(); std::exchange(m_toldOfSilence, now) != now) {
+        m_events.add(now ? Severity::Fault : Severity::Info, "engine",
+                     fmt::format("The process of rank {}, on host \"{}\", {}.", m_rank, printable(status().host),
+                                 now ? "has fallen silent" : "answers again"));
+    }
+}
+
+Ranks::Ranks(std::shared_ptr<Transport> transport, EventLog& events) : m_transport(std::move(transport)) {
+    for (unsigned rank = 1; m_transport && rank < m_transport->size(); ++rank)
+        m_links.push_back(std::make_unique<RankLink>(*m_transport, rank, events));
+    pollUntil([this] { return std::ranges::all_of(m_links, &RankLink::settled); }, RankLink::kSilence);
+}
+
+RankLink& Ranks::at(unsigned rank) const {
+    if (rank - 1 < m_links.size()) return *m_links[rank - 1];
+    const std::string cause = fmt::format("A sensor's 'rank' is {}, but ", rank);
+    if (!m_transport && !builtWithMpi())
+        throw SetupError{cause + "this kiloloop was built without MPI.", "Install Open MPI, and build it again."};
+    throw SetupError{cause + (m_transport ? fmt::format("mpirun started only ranks 0 to {}.", m_links.size())
+                                          : "this is the only process."),
+                     fmt::format("Start at least {} with 'mpirun', or remove 'rank'.", rank + 1)};
+}
+
+std::vector<RankStatus> Ranks::status() const {
+    if (!m_transport) return {};
+    std::vector<RankStatus> all{{0, hostName(), getpid()}};
+    for (const auto& link : m_links) all.push_back(link->status());
+    return all;
+}
+
+} // namespace kiloloop
