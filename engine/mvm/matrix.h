@@ -58,6 +58,9 @@ public:
         return m_precision == Precision::F32 ? row<float>(rowIndex)[column]
                                              : static_cast<double>(row<Half>(rowIndex)[column]);
     }
+    float value(std::size_t rowIndex, std::size_t column) const noexcept {
+        return static_cast<float>(stored(rowIndex, column) * m_rowScales[rowIndex]);
+    }
     std::span<const float> rowScales() const noexcept { return m_rowScales; }
     /// What storing it lost, relative, in the Frobenius norm.
     double roundingError() const noexcept { return m_roundingError; }

@@ -19,11 +19,10 @@ std::vector<float> setPointOf(const SensorCalibration& sensor) {
 
 LightMeter::LightMeter(const SensorCalibration& sensor, const SensorInput& input, std::string output,
                        const StreamStyle& style, const LightMeter* before)
-    : m_input(input), m_output(std::move(output)), m_terms(sensor.pixels) {
+    : m_input(&input), m_output(std::move(output)), m_terms(sensor.pixels) {
     if (sensor.spots) {
         m_sumIsLight = true;
         m_spotPhotometer = std::make_unique<SpotPhotometer>(sensor);
-
     } else {
         const std::vector<float> reference = setPointOf(sensor);
         const PixelOptics optics{m_terms->weight, reference, sensor.flux == Flux::None, sensor.darkSubtracted};
@@ -33,7 +32,7 @@ LightMeter::LightMeter(const SensorCalibration& sensor, const SensorInput& input
         if (m_photometer) m_pixels.resize(m_terms->weight.size());
     }
     const StreamFolder& folder = input.stream().folder();
-    const bool unchanged = before != nullptr && &before->m_input == &input;
+    const bool unchanged = before != nullptr && before->m_input == &input;
     m_upstream = unchanged && before->m_upstream && !before->m_upstream->stale()
                      ? before->m_upstream
                      : LightReader::find(folder, input.stream().name());
@@ -52,12 +51,12 @@ std::optional<Light> LightMeter::pollUpstream() noexcept {
 }
 
 void LightMeter::noteEarlyBand(const FrameBand& band) noexcept {
-    if (m_spotPhotometer) m_spotPhotometer->readEarlyBand(m_input.source, band);
+    if (m_spotPhotometer) m_spotPhotometer->readEarlyBand(m_input->source, band);
 }
 
 std::optional<Light> LightMeter::measurePixels(const Reconstructor& reconstructor, const FrameBand& band) noexcept {
     if (!reconstructor.hostPixels().empty()) return m_photometer->measure(reconstructor.hostPixels());
-    decodeLight(m_input.source.type, m_input.source.slice(band.slice), m_terms->dark.data(), m_terms->weight.data(),
+    decodeLight(m_input->source.type, m_input->source.slice(band.slice), m_terms->dark.data(), m_terms->weight.data(),
                 m_pixels);
     return m_photometer->measure(m_pixels);
 }
@@ -66,7 +65,7 @@ std::optional<Light> LightMeter::measure(const Reconstructor& reconstructor, con
     const std::optional<Light> reported = pollUpstream();
     if ((!m_photometer && !m_spotPhotometer) || (m_upstream && m_upstream->live())) return reported;
     m_measured = m_photometer ? measurePixels(reconstructor, band)
-                              : m_spotPhotometer->measure(m_input.source, band, reconstructor);
+                              : m_spotPhotometer->measure(m_input->source, band, reconstructor);
     const std::optional<Light> light = m_measured;
     m_sumIsLight = m_sumIsLight || (light && std::abs(light->flux - band.flux) < band.flux / 10);
     return passOn(m_sumIsLight ? light : std::nullopt);
@@ -79,7 +78,8 @@ void LightMeter::reportUnusable() noexcept {
 }
 
 bool LightMeter::outdated() const {
-    const Stream& input = m_input.stream();
+    if (m_input == nullptr) return false;
+    const Stream& input = m_input->stream();
     if (m_downstream && !m_downstream->serves(m_output)) return true;
     return m_upstream ? m_upstream->stale() : LightReader::find(input.folder(), input.name()) != nullptr;
 }

@@ -10,6 +10,8 @@ namespace kiloloop {
 /// ahead of it reports.
 class LightMeter {
 public:
+    /// One that never knows the light.
+    LightMeter() = default;
     /// It passes the light on beside the stream `output`, unless that is empty. The streams of `before`, which may be
     /// null, are shared where they are still right.
     LightMeter(const SensorCalibration& sensor, const SensorInput& input, std::string output, const StreamStyle& style,
@@ -33,7 +35,7 @@ private:
 
     std::optional<Light> measurePixels(const Reconstructor& reconstructor, const FrameBand& band) noexcept;
 
-    const SensorInput& m_input;
+    const SensorInput* m_input = nullptr;
     std::string m_output;
     std::shared_ptr<const PixelTerms> m_terms;
     /// At most one of these is set.

@@ -83,8 +83,7 @@ std::vector<std::shared_ptr<const Matrix>> splitColumns(const Calibration& calib
         AlignedVector<float> values(whole.rows() * columns);
         for (std::size_t row = 0; row < whole.rows(); ++row) {
             for (std::size_t column = 0; column < columns; ++column)
-                values[row * columns + column] =
-                    static_cast<float>(whole.stored(row, first + column) * whole.rowScales()[row]);
+                values[row * columns + column] = whole.value(row, first + column);
         }
         parts.push_back(
             std::make_shared<const Matrix>(Matrix::Source{.name = calibration.settings.describe(Role::Matrix),
