@@ -7,17 +7,9 @@
 namespace kiloloop {
 
 Attachment::Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wiring, LoopShared& loop)
-    : m_reporter(loop.reporter), m_ports(first->ports), m_waits({.mode = wiring.wait,
-                                                                 .threads = wiring.threads,
-                                                                 .cores = availableCores(wiring.cores),
-                                                                 .pinned = !wiring.cores.empty(),
-                                                                 .realTime = wiring.priority > 0},
-                                                                Clock::now()),
+    : m_reporter(loop.reporter), m_ports(first->ports), m_waits(wiring.threading().waiting(), Clock::now()),
       m_mirror(first->controller ? std::make_unique<MirrorOutput>(*first, loop.metrics, *loop.loopSwitch) : nullptr),
       m_plain(first->controller || first->sum ? nullptr : std::make_unique<StreamOutput>(*first)) {
-    ThreadTuning tuning{"kl-" + wiring.name, wiring.cores, wiring.priority};
-    // With a core for each of the pool's threads, the frame thread has the first.
-    if (wiring.threads > 1 && wiring.cores.size() >= wiring.threads) tuning.cores.resize(1);
     try {
         OutputStage* output = m_mirror ? m_mirror.get() : m_plain.get();
         if (output == nullptr) {
@@ -27,7 +19,7 @@ Attachment::Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wir
         } else {
             m_path = std::make_unique<SensorSetPath>(*first, *output, loop.metrics, *loop.loopSwitch, m_waits);
         }
-        m_thread = std::make_unique<FrameThread>(first, *m_path, tuning);
+        m_thread = std::make_unique<FrameThread>(first, *m_path, wiring.threading().frameThread(wiring.name));
     } catch (const Error&) {
         m_ports->letGo();
         throw;

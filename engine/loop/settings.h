@@ -6,7 +6,7 @@
 #include "mirror/volts.h"
 #include "mvm/device_set.h"
 #include "realtime/telemetry.h"
-#include "realtime/wait_planner.h"
+#include "realtime/threading.h"
 #include "sensor/sensor_calibration.h"
 #include "stream/image_source.h"
 
@@ -84,6 +84,7 @@ struct Wiring {
     std::optional<unsigned> telemetryFrames;
 
     Stages stages() const { return stagesOf(kind); }
+    Threading threading() const { return {wait, threads, cores, priority}; }
     bool operator==(const Wiring&) const = default;
 };
 

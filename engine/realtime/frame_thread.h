@@ -1,16 +1,10 @@
 #pragma once
 
 #include "realtime/frame_path.h"
+#include "realtime/threading.h"
 #include <thread>
 
 namespace kiloloop {
-
-/// How the system is to run a loop's thread.
-struct ThreadTuning {
-    std::string name;
-    std::vector<int> cores;
-    int priority = 0;
-};
 
 /// A loop's real-time thread, for as long as it is attached to its streams. Its methods are for the loop's owner.
 class FrameThread {

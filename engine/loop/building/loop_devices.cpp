@@ -7,9 +7,6 @@
 namespace kiloloop {
 namespace {
 
-/// Long enough to last from one frame to the next of any loop that cares.
-constexpr Duration kPoolSpin = 20ms;
-
 /// The product for one sensor. Where that is the only one, the controller and the modes go with it.
 MvmSpec specOf(const Calibration& calibration, std::size_t index, const Ports& ports) {
     const SensorCalibration& sensor = *calibration.sensors[index];
@@ -51,12 +48,8 @@ LoopDevices::LoopDevices(const Calibration& first, const Ports& ports, const std
         std::ranges::max_element(first.sensors, {}, [](const auto& sensor) { return sensor->valueShape().elements(); });
     const MvmSpec trial = specOf(first, largest - first.sensors.begin(), ports);
     const MemberFactory make = std::bind_front(makeSensorReconstructor, std::cref(**largest), trial);
-    const ThreadPool::Options pool{.size = wiring.threads,
-                                   .spin = wiring.threads > 1 || wiring.wait == WaitMode::Spin ? kPoolSpin : 0us,
-                                   .cores = wiring.cores,
-                                   .priority = wiring.priority};
-    m_deviceSet =
-        std::make_unique<DeviceSet>(wiring.deviceRequest, trial, make, BackendOptions{pool, &abandoned, wiring.name});
+    m_deviceSet = std::make_unique<DeviceSet>(wiring.deviceRequest, trial, make,
+                                              BackendOptions{wiring.threading().pool(), &abandoned, wiring.name});
     m_devices = m_deviceSet->devices();
 }
 
