@@ -78,7 +78,7 @@ target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-m
 
 kiloloop_layer(realtime USES mirror ranks
     SOURCES camera_path.cpp channel_link.cpp combiner.cpp frame_thread.cpp loop_metrics.cpp mirror_output.cpp
-            sensor_path.cpp sensor_set_path.cpp stream_output.cpp telemetry.cpp wait_planner.cpp)
+            sensor_path.cpp sensor_server.cpp sensor_set_path.cpp stream_output.cpp telemetry.cpp wait_planner.cpp)
 
 kiloloop_layer(loop USES realtime tuning
     SOURCES attachment.cpp building/calibrate_combiner.cpp building/calibrate_law.cpp building/calibrate_output.cpp
@@ -86,7 +86,7 @@ kiloloop_layer(loop USES realtime tuning
             building/image_checks.cpp building/loop_devices.cpp building/matrix_fit.cpp building/pipeline_builder.cpp
             building/preview.cpp changes/change_loader.cpp changes/change_policy.cpp changes/followed_streams.cpp
             changes/image_taking.cpp changes/image_watcher.cpp loop.cpp loop_directory.cpp loop_reporter.cpp
-            mirror_commands.cpp settings.cpp state_machine.cpp supervisor.cpp tuning_thread.cpp)
+            mirror_commands.cpp rank_worker.cpp settings.cpp state_machine.cpp supervisor.cpp tuning_thread.cpp)
 
 kiloloop_layer(calibration USES loop LINKS PkgConfig::Lapacke PkgConfig::OpenBlas PkgConfig::KissFft
     SOURCES algebra/cpu_algebra.cpp bases/analytic_modes.cpp bases/basis_maker.cpp bases/karhunen_loeve.cpp

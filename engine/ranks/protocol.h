@@ -60,14 +60,6 @@ struct Refusal {
     std::string text;
 };
 
-/// How a loop's threads run, on every rank.
-struct Threading {
-    std::uint8_t waitMode = 0;
-    unsigned threads = 1;
-    std::vector<int> cores;
-    int priority = 0;
-};
-
 struct Attach {
     Id id = 0;
     unsigned slot = 0;
@@ -75,7 +67,11 @@ struct Attach {
     std::string input;
     Slicing slicing = Slicing::AsFlagged;
     DeviceRequest devices;
-    Threading threading;
+    /// The loop's keys, which hold on every rank.
+    std::uint8_t waitMode = 0;
+    unsigned threads = 1;
+    std::vector<int> cores;
+    int priority = 0;
 };
 
 /// One sensor's columns of the matrix, row after row.
@@ -156,8 +152,7 @@ void members(Either<rank_protocol::Refusal> auto& refusal, auto& visit) {
 
 void members(Either<rank_protocol::Attach> auto& attach, auto& visit) {
     visit(attach.id, attach.slot, attach.loop, attach.input, attach.slicing, attach.devices.devices,
-          attach.devices.backend, attach.threading.waitMode, attach.threading.threads, attach.threading.cores,
-          attach.threading.priority);
+          attach.devices.backend, attach.waitMode, attach.threads, attach.cores, attach.priority);
 }
 
 void members(Either<rank_protocol::Prepare> auto& prepare, auto& visit) {
