@@ -1,6 +1,7 @@
 #include "config/key_codecs.h"
 
 #include "core/text.h"
+#include "ranks/rank_link.h"
 #include "realtime/loop_metrics.h"
 
 #include <sched.h>
@@ -122,6 +123,11 @@ KeyCodec kind() {
     return {
         [](LoopSettings& s, const KeyValue& value) { s.setKind(static_cast<LoopKind>(value.choice(kLoopKindNames))); },
         [](const LoopSettings& s) { return Json(nameOf(s.wiring.kind)); }};
+}
+
+KeyCodec rank() {
+    return {[](LoopSettings& s, const KeyValue& value) { s.wiring.setRank(0, value.whole(0, Ranks::kMaxRank)); },
+            [](const LoopSettings& s) { return Json(s.wiring.rankOf(0)); }};
 }
 
 KeyCodec channels() {

@@ -59,6 +59,7 @@ KeyCodec taps(Role role, std::vector<double> LoopSettings::* list);
 // Each of these is for the key of its name.
 KeyCodec name();
 KeyCodec kind();
+KeyCodec rank();
 KeyCodec channels();
 KeyCodec shape();
 KeyCodec volts();

@@ -37,6 +37,8 @@ const std::vector<LoopKey>& allLoopKeys() {
          "centroids; mirror: channels to their sum"},
         {"input", Group::Wiring, withSensor, WhileStopped, stream(FIELD(wiring.inputs[0])), "The stream to read",
          kOfSensor},
+        {"rank", Group::Wiring, withCoefficients, WhileStopped, rank(),
+         "Under mpirun, the process that reads this sensor and multiplies its columns", kOfSensor},
         {"channels", Group::Wiring, withChannels, WhileStopped, channels(),
          "The streams to add up, which are created if they are missing"},
         {"output", Group::Wiring, always, WhileStopped, stream(FIELD(wiring.output)),
@@ -201,6 +203,7 @@ void setSensorKey(LoopSettings& settings, std::size_t sensor, const std::string&
     setLoopKey(one, name, value, base);
     settings.sensors[sensor] = one.sensor();
     settings.wiring.inputs[sensor] = one.wiring.inputs[0];
+    settings.wiring.setRank(sensor, one.wiring.rankOf(0));
 }
 
 void makeSensors(LoopSettings& settings, std::size_t count) {
@@ -212,6 +215,7 @@ void makeSensors(LoopSettings& settings, std::size_t count) {
     if (count == 0 || count > kMaxSensors) throw SetupError{fmt::format("A loop has 1 to {} sensors.", kMaxSensors)};
     settings.sensors.resize(count, SensorSettings{settings.sensor()});
     settings.wiring.inputs.resize(count);
+    for (std::size_t sensor = 1; sensor < count; ++sensor) settings.wiring.setRank(sensor, settings.wiring.rankOf(0));
 }
 
 std::vector<std::pair<std::string, Json>> loopKeys(const LoopSettings& settings) {

@@ -50,6 +50,15 @@ void requireCoherentSensor(const LoopSettings& settings) {
 
 } // namespace
 
+void Wiring::setRank(std::size_t sensor, unsigned rank) {
+    ranks.erase(sensor);
+    if (rank != 0) ranks[sensor] = rank;
+}
+
+std::string Wiring::describeInput(std::size_t index) const {
+    return fmt::format("\"{}\"{}", inputs[index], rankOf(index) != 0 ? fmt::format(" of rank {}", rankOf(index)) : "");
+}
+
 void LoopSettings::setKind(LoopKind kind) {
     if (std::exchange(wiring.kind, kind) == kind || !wiring.stages().sumsChannels()) return;
     wiring.inputs.clear();
@@ -60,6 +69,8 @@ LoopSettings LoopSettings::ofSensor(std::size_t index) const {
     LoopSettings one = *this;
     one.sensors = {sensors[index]};
     one.wiring.inputs = {wiring.inputs[index]};
+    one.wiring.ranks.clear();
+    one.wiring.setRank(0, wiring.rankOf(index));
     one.sensorPrefix = sensorKey(index, "");
     return one;
 }
@@ -134,7 +145,8 @@ bool LoopSettings::takeTuning(const LoopSettings& base, const LoopSettings& chan
                  [=](auto& s) -> auto& { return s.sensors[i].light.*member; });
         };
         takeOfSensor("low_flux", &LightLimits::lowFlux);
-        takeOfSensor("min_flux", &LightLimits::minFlux);
+        // Another rank must be told, since a floor makes it measure light where it otherwise would not.
+        if (wiring.rankOf(i) == 0) takeOfSensor("min_flux", &LightLimits::minFlux);
     }
 
     // Some of these keys are a number or else an image, and their two parts are taken together.
@@ -164,7 +176,8 @@ void LoopSettings::requireCoherent() const {
                 fmt::format("Stream \"{}\" is given twice as {}.", input,
                             sensors.empty() ? "one of 'channels'" : "a sensor's 'input'"),
                 "Give each its own stream.");
-    require(sensors.size() == 1 || wiring.bands == 1, "'bands' is for a loop with one sensor.", "Remove it.");
+    require(!wiring.addsUpSensors() || wiring.bands == 1, "'bands' is for a loop with one sensor, on rank 0.",
+            "Remove it.");
     requireKey(!wiring.output.empty(), wiring, "output", "Name the stream to write.");
     if (wiring.stages().sumsChannels()) requireCoherentChannels(*this);
     for (const std::string& stream : writtenStreams()) requireStreamName(stream);
@@ -224,7 +237,7 @@ std::vector<Ring> LoopSettings::rings() const {
     if (tuning != Tuning::Off && !awaitsMatrix()) all.push_back(Ring::Filter);
     const auto findsCentroids = [](const SensorSettings& each) { return each.lenslets.given(); };
     if (wiring.stages().multiplies() && std::ranges::any_of(sensors, findsCentroids)) all.push_back(Ring::Slopes);
-    if (sensors.size() > 1) all.push_back(Ring::Inputs);
+    if (wiring.addsUpSensors()) all.push_back(Ring::Inputs);
     return all;
 }
 

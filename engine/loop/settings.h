@@ -12,6 +12,7 @@
 
 #include <array>
 
+#include <map>
 #include <set>
 
 namespace kiloloop {
@@ -68,6 +69,8 @@ struct Wiring {
     LoopKind kind = LoopKind::Extract;
     /// One for each sensor, or else a mirror's channels.
     std::vector<std::string> inputs{""};
+    /// By sensor, the ranks that are above 0.
+    std::map<std::size_t, unsigned> ranks;
     std::string output;
     /// Only of a mirror with channels: its shape, where that is given, and its second output, where it has one.
     std::optional<Shape> shape;
@@ -84,6 +87,12 @@ struct Wiring {
     std::optional<unsigned> telemetryFrames;
 
     Stages stages() const { return stagesOf(kind); }
+    unsigned rankOf(std::size_t sensor) const { return ranks.contains(sensor) ? ranks.at(sensor) : 0; }
+    void setRank(std::size_t sensor, unsigned rank);
+    /// Whether each sensor's columns are multiplied by themselves, and the results added up.
+    bool addsUpSensors() const { return !stages().sumsChannels() && (inputs.size() > 1 || !ranks.empty()); }
+    /// Its name in quotes, with its rank if that is above 0.
+    std::string describeInput(std::size_t index) const;
     Threading threading() const { return {wait, threads, cores, priority}; }
     bool operator==(const Wiring&) const = default;
 };
