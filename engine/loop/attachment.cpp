@@ -1,5 +1,6 @@
 #include "loop/attachment.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "realtime/camera_path.h"
 #include "realtime/sensor_set_path.h"
 #include "realtime/stream_output.h"
@@ -14,7 +15,7 @@ Attachment::Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wir
         OutputStage* output = m_mirror ? m_mirror.get() : m_plain.get();
         if (output == nullptr) {
             m_path = std::make_unique<Combiner>(*loop.combinerAccess, loop.metrics, *loop.loopSwitch, m_waits);
-        } else if (first->sensors.size() == 1) {
+        } else if (!wiring.addsUpSensors()) {
             m_path = std::make_unique<CameraPath>(*first, *output, loop.metrics, *loop.loopSwitch, m_waits);
         } else {
             m_path = std::make_unique<SensorSetPath>(*first, *output, loop.metrics, *loop.loopSwitch, m_waits);
@@ -40,7 +41,7 @@ Attachment::~Attachment() {
 
 std::optional<OpenReason> Attachment::trouble() const {
     if (const std::optional<OpenReason> halted = m_path->halted()) return halted;
-    if (!changedInput().empty()) return OpenReason::InputChanged;
+    if (changedInput()) return fault().empty() ? OpenReason::InputChanged : OpenReason::DeviceFault;
     if (troubledOutput().stream().stale()) return OpenReason::OutputChanged;
     return {};
 }
@@ -52,11 +53,22 @@ const StreamWriter& Attachment::troubledOutput() const {
     return ofVolts ? *volts : *m_ports->output;
 }
 
-std::string Attachment::changedInput() const {
-    for (const auto& input : m_ports->inputs) {
-        if (input->reader.disturbed() || input->stream().stale()) return input->stream().name();
+std::optional<std::size_t> Attachment::changedInput() const {
+    for (std::size_t i = 0; i < m_ports->inputs.size(); ++i) {
+        const SensorInput* input = m_ports->inputs[i].get();
+        if (input != nullptr ? input->reader.disturbed() || input->stream().stale()
+                             : m_ports->remote[i]->trouble().has_value())
+            return i;
     }
     return {};
+}
+
+std::string Attachment::fault() const {
+    for (const auto& remote : m_ports->remote) {
+        if (const auto trouble = remote ? remote->trouble() : std::nullopt; trouble && !trouble->fault.empty())
+            return fmt::format("on rank {}, {}", remote->link().rank(), trouble->fault);
+    }
+    return m_path->fault();
 }
 
 LiveFrames Attachment::liveFrames() {

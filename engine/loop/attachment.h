@@ -18,6 +18,7 @@ public:
     ~Attachment();
 
     const Ports& ports() const { return *m_ports; }
+
     const FramePath& path() const { return *m_path; }
     FrameThread& thread() const { return *m_thread; }
     Pipeline& pipeline() const { return *m_thread->pipeline(); }
@@ -25,7 +26,9 @@ public:
     /// Why the loop cannot stay attached, if it cannot.
     [[nodiscard]] std::optional<OpenReason> trouble() const;
     /// The input to name for `OpenReason::InputChanged`.
-    std::string changedInput() const;
+    std::optional<std::size_t> changedInput() const;
+    /// Why a device failed, here or on another rank; empty if none has.
+    std::string fault() const;
     /// The same for `OpenReason::OutputChanged` and `SecondWriter`.
     const StreamWriter& troubledOutput() const;
     /// Call often. It does what the frame thread has left as too slow.

@@ -158,9 +158,11 @@ void Loop::take(Role role, std::size_t frames, const std::string& input) {
     };
 
     ImageTaking taking{begun.calibration, role, frames, input};
+    std::vector<std::shared_ptr<void>> copying = begun.pipeline->ports->wantPixels();
     offer(taking.averagers());
     taking.await([&] { return stillAttached() && !m_shared.loopSwitch->closed(); });
     offer({});
+    copying.clear();
     taking.requireDone();
     submit([&](const LoopSnapshot& now) {
         Edit made{now.settings, now.settings, Authority::Take};
@@ -193,6 +195,7 @@ void Loop::runJob(Instant askedAt, const std::function<void(const Calibration&, 
     const Progress progress{
         [&](double fraction, std::string_view doing) { show(JobStatus{std::string{doing}, fraction}); },
         [&] { return m_shared.loopSwitch->openRequestedSince(askedAt); }};
+    const std::vector<std::shared_ptr<void>> copying = begun.pipeline->ports->wantPixels();
     progress.report(0, "Looking at the sensor");
     job(*begun.calibration, progress);
 }

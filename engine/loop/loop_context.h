@@ -3,6 +3,7 @@
 #include "core/event_log.h"
 #include "loop/loop_directory.h"
 #include "loop/loop_reporter.h"
+#include "ranks/rank_link.h"
 #include "stream/create_stream.h"
 #include "stream/writer_watch.h"
 
@@ -14,6 +15,7 @@ struct LoopContext {
     StreamStyle style;
     EventLog& events;
     std::shared_ptr<LoopDirectory> directory = std::make_shared<LoopDirectory>();
+    std::shared_ptr<const Ranks> ranks = std::make_shared<Ranks>();
 };
 
 /// The parts of one loop that all of its threads may use.

@@ -14,6 +14,7 @@ constexpr std::array<const char*, kFrameErrorKinds> kFrameErrorTexts{
     "Rejected a wild frame: it has an impossible value, or asks for a step of more than ten times 'max_step'.",
     "Rejected a frame whose light could not be told from darkness.",
     "Rejected a frame that was the same, to the last bit, as those before it.",
+    "Rejected a result that came from another rank too late for its frame.",
     "Rejected a torn frame of a channel, whose last good one stays.",
     "Rejected a frame of a channel that is not finite, with NaN or an infinity; its last good one stays.",
     "Missed a frame: the next came before the loop was ready for it.",
@@ -45,20 +46,23 @@ void LoopReporter::update(const std::function<void(LoopStatus&)>& change) {
     change(m_status);
 }
 
-void LoopReporter::noteInputs(const std::vector<std::string>& names, bool areChannels) {
+void LoopReporter::noteInputs(const Wiring& wiring) {
     const std::scoped_lock lock{m_mutex};
-    m_inputs = names.size() > 1 || areChannels ? names : std::vector<std::string>{};
+    const bool areChannels = wiring.stages().sumsChannels();
+    m_inputs = wiring.addsUpSensors() || areChannels ? wiring.inputs : std::vector<std::string>{};
+    m_inputTexts.clear();
+    for (std::size_t i = 0; i < m_inputs.size(); ++i) m_inputTexts.push_back(wiring.describeInput(i));
     m_expectsFrames = !areChannels;
 }
 
 std::string LoopReporter::sentenceNaming(std::size_t input) const {
-    return input < m_inputs.size() ? fmt::format(" It is stream \"{}\".", m_inputs[input]) : "";
+    return input < m_inputs.size() ? fmt::format(" It is stream {}.", m_inputTexts[input]) : "";
 }
 
 std::string LoopReporter::explainOpening(OpenReason reason) const {
     const std::size_t sensor = m_switch.blamedSensor().value_or(m_inputs.size());
     return std::string{whyOpen(reason)} +
-           (sensor < m_inputs.size() ? fmt::format(", on \"{}\"", m_inputs[sensor]) : "");
+           (sensor < m_inputs.size() ? fmt::format(", on {}", m_inputTexts[sensor]) : "");
 }
 
 void LoopReporter::measureRate(Instant now) {

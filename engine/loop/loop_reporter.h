@@ -2,6 +2,7 @@
 
 #include "core/event_log.h"
 #include "loop/loop_status.h"
+#include "loop/settings.h"
 
 #include <deque>
 
@@ -18,7 +19,7 @@ public:
     void setState(LoopState state, const std::string& detail);
     void update(const std::function<void(LoopStatus&)>& change);
     /// So that a report can say which of several it is about. A mirror's channels may rightly be silent.
-    void noteInputs(const std::vector<std::string>& names, bool areChannels);
+    void noteInputs(const Wiring& wiring);
     /// Call often, and at once after opening or closing.
     void catchUp();
 
@@ -46,6 +47,7 @@ private:
     mutable std::mutex m_mutex;
     LoopStatus m_status;
     std::vector<std::string> m_inputs;
+    std::vector<std::string> m_inputTexts;
     bool m_expectsFrames = true;
     std::array<std::uint64_t, kFrameErrorKinds> m_reported{};
     std::deque<Sample> m_samples;

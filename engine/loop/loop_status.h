@@ -35,6 +35,8 @@ struct LoopStatus {
     /// Empty until they have been chosen.
     std::string backend;
     std::vector<DeviceId> devices;
+    /// Those of each sensor on another rank, such as "rank1:gpu0".
+    std::vector<std::string> remoteDevices;
     /// 0 until it is known.
     std::size_t coefficients = 0;
     double rateHz = 0;

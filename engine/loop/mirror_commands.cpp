@@ -14,12 +14,12 @@ namespace {
     if (objection == Interlocks::Objection::LeaderOpen)
         throw Error{fmt::format("It follows loop \"{}\", which is open.", leader), "Close that first."};
     if (objection == Interlocks::Objection::Frozen) {
-        throw UnsafeChange{fmt::format("The frames of stream \"{}\" have stopped changing, so the input is stale.",
-                                       settings.wiring.inputs[0]),
+        throw UnsafeChange{fmt::format("The frames of stream {} have stopped changing, so the input is stale.",
+                                       settings.wiring.describeInput(0)),
                            "Restart the camera, or close with --force."};
     }
     const std::string sensor =
-        settings.sensorPrefix.empty() ? "The sensor" : fmt::format("Sensor \"{}\"", settings.wiring.inputs[0]);
+        settings.sensorPrefix.empty() ? "The sensor" : "Sensor " + settings.wiring.describeInput(0);
     if (const std::optional<double> minFlux = settings.sensor().light.minFlux) {
         throw UnsafeChange{
             fmt::format("{} looks dark, or has less than the 'min_flux' of {:g}: low flux.", sensor, *minFlux),

@@ -69,7 +69,7 @@ void LoopStateMachine::attach(std::uint64_t run, LoadedEdit& loaded) {
     if (m_now.state != LoopState::Waiting || m_now.run != run) return;
     takeNewerTuning(loaded);
     const Wiring wiring = m_now.settings.wiring;
-    m_loop.reporter.noteInputs(wiring.inputs, wiring.stages().sumsChannels());
+    m_loop.reporter.noteInputs(wiring);
     if (m_lastOffset) loaded.pipeline->offset.follow(*m_lastOffset);
     m_attachment = std::make_unique<Attachment>(loaded.pipeline, wiring, m_loop);
     enter(LoopState::Running, fmt::format("From \"{}\" to \"{}\".", fmt::join(wiring.inputs, "\", \""), wiring.output));
@@ -80,8 +80,8 @@ void LoopStateMachine::noteFailedAttempt(std::uint64_t run, LoopState next, cons
     if (m_now.state == LoopState::Waiting && m_now.run == run) enter(next, why);
 }
 
-void LoopStateMachine::detach(OpenReason reason) {
-    m_loop.loopSwitch->open(reason);
+void LoopStateMachine::detach(OpenReason reason, std::optional<std::size_t> sensor) {
+    m_loop.loopSwitch->open(reason, sensor);
     if (!m_attachment) return;
     m_attachment.reset();
     m_lastOffset = std::make_shared<const LiveOffset>(m_now.pipeline->offset);
@@ -93,11 +93,11 @@ void LoopStateMachine::watch() {
     const std::optional<OpenReason> trouble = m_attachment->trouble();
     if (!trouble) return m_attachment->maintain();
 
-    const std::string changedInput = m_attachment->changedInput();
+    const std::optional<std::size_t> changed = m_attachment->changedInput();
     const std::string output = m_attachment->troubledOutput().stream().name();
-    const std::string fault = m_attachment->path().fault();
+    const std::string fault = m_attachment->fault();
     if (trouble == OpenReason::SecondWriter) m_loop.otherWriters.noteCollision(m_attachment->ports().output->stream());
-    detach(*trouble);
+    detach(*trouble, changed);
     if (trouble == OpenReason::DeviceFault) {
         enter(LoopState::Failed, fmt::format("A device failed: {}. Start the loop again; after a CUDA error, the "
                                              "engine must be restarted to use that GPU.",
@@ -105,8 +105,10 @@ void LoopStateMachine::watch() {
     } else if (trouble == OpenReason::SecondWriter) {
         enter(LoopState::Waiting, fmt::format("Another program wrote to stream \"{}\".", output));
     } else {
-        enter(LoopState::Waiting, fmt::format("Stream \"{}\" was removed, truncated or made anew.",
-                                              trouble == OpenReason::InputChanged ? changedInput : output));
+        enter(LoopState::Waiting,
+              fmt::format("Stream {} was removed, truncated or made anew.",
+                          trouble == OpenReason::InputChanged ? m_now.settings.wiring.describeInput(changed.value_or(0))
+                                                              : '"' + output + '"'));
     }
 }
 

@@ -66,7 +66,7 @@ public:
 
 private:
     void enter(LoopState state, const std::string& detail);
-    void detach(OpenReason reason);
+    void detach(OpenReason reason, std::optional<std::size_t> sensor = {});
     /// Says whether there was any.
     bool takeNewerTuning(LoadedEdit& loaded) const;
     void install(const LoadedEdit& loaded);

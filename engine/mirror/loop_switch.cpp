@@ -15,6 +15,8 @@ std::string_view whyOpen(OpenReason reason) {
     case OpenReason::WildFrames: return "a run of rejected frames that asked for more than ten times 'max_step'";
     case OpenReason::StaleInput: return "stale input: frames stopped coming";
     case OpenReason::FrozenInput: return "stale input: the camera's frames stopped changing";
+    case OpenReason::RankLate: return "the results of a rank came late";
+    case OpenReason::RankSilent: return "a rank fell silent";
     case OpenReason::LeaderOpened: return "the loop that it follows opened";
     case OpenReason::InputChanged: return "the input stream was removed or re-created";
     case OpenReason::OutputChanged: return "the output stream was removed or re-created";

@@ -22,6 +22,8 @@ enum class OpenReason : std::uint8_t {
     WildFrames,
     StaleInput,
     FrozenInput,
+    RankLate,
+    RankSilent,
     LeaderOpened,
     InputChanged,
     OutputChanged,
@@ -44,7 +46,7 @@ public:
     OpenReason reason() const noexcept { return m_reason.load(); }
     bool closed() const noexcept { return reason() == OpenReason::None; }
 
-    /// The first reason to open is the one that stays. Only the frame thread may blame a `sensor`.
+    /// The first reason to open is the one that stays. It may blame a `sensor`.
     void open(OpenReason reason, std::optional<std::size_t> sensor = {}) noexcept;
     /// The sensor that it was opened for, if it was for one.
     std::optional<std::size_t> blamedSensor() const noexcept;

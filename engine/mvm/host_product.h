@@ -16,14 +16,6 @@ public:
     HostProduct(const MvmSpec& spec, const ReconstructorFactory& make)
         : m_vector(spec.matrix->columns()), m_devices(make(reading(spec, m_vector))) {}
 
-    Reconstructor& devices() const noexcept { return *m_devices; }
-    /// The devices' `complete` then gives the result.
-    void submit(std::span<const float> vector) noexcept {
-        std::ranges::copy(vector, m_vector.begin());
-        m_devices->submit({});
-    }
-
-private:
     /// `spec`, made to multiply `vector` as it is.
     static MvmSpec reading(const MvmSpec& spec, std::span<float> vector) {
         return {.matrix = spec.matrix,
@@ -33,6 +25,14 @@ private:
                 .source = {.memory = std::as_writable_bytes(vector), .sliceBytes = vector.size_bytes()}};
     }
 
+    Reconstructor& devices() const noexcept { return *m_devices; }
+    /// The devices' `complete` then gives the result.
+    void submit(std::span<const float> vector) noexcept {
+        std::ranges::copy(vector, m_vector.begin());
+        m_devices->submit({});
+    }
+
+private:
     AlignedVector<float> m_vector;
     std::unique_ptr<Reconstructor> m_devices;
 };

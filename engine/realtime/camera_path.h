@@ -13,7 +13,7 @@ public:
     bool midFrame() const noexcept override { return feed(0).midFrame(); }
 
 private:
-    void startFrameAgain() noexcept override { feed(0).rewind(); }
+    void startFrameAgain(const Pipeline& /*pipeline*/) noexcept override { feed(0).rewind(); }
     void process(Pipeline& pipeline, FrameBand band, Instant arrived) noexcept;
 };
 

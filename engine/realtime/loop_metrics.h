@@ -13,6 +13,9 @@ inline constexpr std::array<std::string_view, 7> kStageNames{"wait",     "read",
 
 inline constexpr std::size_t kMaxSensors = 16;
 
+/// A loop's own devices, and then one for each sensor on another rank.
+inline constexpr std::size_t kMaxTimedDevices = kMaxDevices + kMaxSensors;
+
 struct FrameTiming {
     /// The input's `cnt0`.
     std::uint64_t number = 0;
@@ -31,6 +34,7 @@ enum class FrameError : std::uint8_t {
     WildStep,
     Dim,
     Frozen,
+    Late,
     TornChannel,
     BadChannel,
     Missed,
@@ -40,7 +44,7 @@ enum class FrameError : std::uint8_t {
     Unpaired,
     BadSetpoint
 };
-inline constexpr std::size_t kFrameErrorKinds = 13;
+inline constexpr std::size_t kFrameErrorKinds = 14;
 
 /// A loop's counts and times. Its frame thread writes, and any thread reads.
 struct LoopMetrics {
@@ -70,7 +74,7 @@ struct LoopMetrics {
     std::atomic<Stage> stage{Stage::Wait};
     Histogram latency;
     std::array<Histogram, kStageNames.size()> stages;
-    std::array<Histogram, kMaxDevices> devices;
+    std::array<Histogram, kMaxTimedDevices> devices;
 };
 
 } // namespace kiloloop

@@ -4,6 +4,7 @@
 #include "controller/error_signal.h"
 #include "mirror/channel_sum.h"
 #include "mirror/live_offset.h"
+#include "ranks/remote_part.h"
 #include "realtime/ports.h"
 #include "realtime/telemetry.h"
 #include "sensor/repeat_detector.h"
@@ -18,7 +19,8 @@ struct DevicePrograms {
         bool operator==(const Identity&) const = default;
 
         std::vector<std::shared_ptr<const void>> arrays;
-        std::vector<std::pair<double, Flux>> scaling;
+        /// Each sensor's alpha and flux, and whether another rank must measure its light for `min_flux`.
+        std::vector<std::tuple<double, Flux, bool>> scaling;
     };
 
     Identity identity;
@@ -27,6 +29,8 @@ struct DevicePrograms {
     /// With several sensors, the columns of each. The reconstructor then only adds up their results, and goes on from
     /// there.
     std::vector<std::shared_ptr<Reconstructor>> parts;
+    /// For each of those, itself if it is on another rank, and otherwise null.
+    std::vector<RemotePart*> remoteParts;
     /// Whether the parts share no threads, and so may work at the same time.
     bool partsOverlap = false;
 };

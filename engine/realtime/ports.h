@@ -1,7 +1,6 @@
 #pragma once
 
-#include "sensor/sensor_input.h"
-#include "stream/stream_writer.h"
+#include "ranks/remote_input.h"
 
 namespace kiloloop {
 
@@ -9,12 +8,24 @@ namespace kiloloop {
 struct Ports {
     /// Gives back the semaphore and the locks at once, though others may keep the mappings for a while.
     void letGo() const noexcept {
-        for (const auto& input : inputs) input->reader.giveBackSemaphore();
+        for (std::size_t i = 0; i < inputs.size(); ++i) {
+            if (inputs[i]) inputs[i]->reader.giveBackSemaphore();
+            if (remote[i]) remote[i]->letGo();
+        }
         output->unreserve();
         if (volts) volts->unreserve();
     }
 
+    /// As `RemoteInput::wantPixels`, for each.
+    [[nodiscard]] std::vector<std::shared_ptr<void>> wantPixels() const {
+        std::vector<std::shared_ptr<void>> wishes;
+        for (const auto& each : remote) wishes.push_back(each ? each->wantPixels() : nullptr);
+        return wishes;
+    }
+
+    /// For each sensor, one of these is null: its camera is either read here, or by another rank.
     std::vector<std::unique_ptr<SensorInput>> inputs;
+    std::vector<std::shared_ptr<RemoteInput>> remote;
     std::unique_ptr<StreamWriter> output;
     /// Null unless a mirror with channels has that second output.
     std::unique_ptr<StreamWriter> volts;

@@ -6,14 +6,17 @@ SensorPath::SensorPath(const Pipeline& first, OutputStage& output, LoopMetrics& 
                        WaitPlanner& waits)
     : FramePath(loopSwitch, waits), m_ports(*first.ports), m_output(output), m_metrics(metrics) {
     for (std::size_t i = 0; i < first.sensors.size(); ++i)
-        m_feeds.emplace_back(input(i).reader, first.sensors[i].calibration().bands, metrics[FrameError::Missed]);
+        m_feeds.push_back(m_ports.inputs[i]
+                              ? std::make_unique<FrameFeed>(input(i).reader, first.sensors[i].calibration().bands,
+                                                            metrics[FrameError::Missed])
+                              : nullptr);
 }
 
 void SensorPath::begin(Pipeline& pipeline, Pipeline* last) noexcept {
     if (last == nullptr || &last->reconstructor() != &pipeline.reconstructor()) {
         if (last != nullptr) last->reconstructor().leave();
         pipeline.reconstructor().enter();
-        startFrameAgain();
+        startFrameAgain(pipeline);
     }
     pipeline.passOnTerms();
 }
@@ -24,7 +27,9 @@ void SensorPath::end(Pipeline& pipeline) noexcept {
 }
 
 void SensorPath::interrupt() noexcept {
-    for (const auto& each : m_ports.inputs) each->reader.interrupt();
+    for (const auto& each : m_ports.inputs) {
+        if (each) each->reader.interrupt();
+    }
 }
 
 Duration SensorPath::measureLight(Pipeline& pipeline, std::size_t sensor, const Reconstructor& reconstructor,
@@ -32,10 +37,15 @@ Duration SensorPath::measureLight(Pipeline& pipeline, std::size_t sensor, const 
     const Instant begun = Clock::now();
     const std::optional<Light> light = pipeline.sensors[sensor].light().measure(reconstructor, last);
     const Duration taken = light ? Clock::now() - begun : 0ns;
+    noteLight(pipeline, sensor, light, last.flux);
+    return taken;
+}
+
+void SensorPath::noteLight(const Pipeline& pipeline, std::size_t sensor, const std::optional<Light>& light,
+                           double givenFlux) noexcept {
     if (light) m_output.noteLight(sensor, *light);
     if (light && averager(sensor) != nullptr) averager(sensor)->noteLight(*light);
-    if (pipeline.sensors[sensor].calibration().flux == Flux::Given) m_output.noteGivenFlux(sensor, last.flux, !light);
-    return taken;
+    if (pipeline.sensors[sensor].calibration().flux == Flux::Given) m_output.noteGivenFlux(sensor, givenFlux, !light);
 }
 
 void SensorPath::refreshSetpoint(Pipeline& pipeline) noexcept {
@@ -81,6 +91,10 @@ void SensorPath::resumeWaiting() noexcept {
 
 void SensorPath::idle(Pipeline& pipeline, std::size_t longestSilent) noexcept {
     for (std::size_t i = 0; i < pipeline.sensors.size(); ++i) {
+        if (const RemoteInput* remote = m_ports.remote[i].get()) {
+            if (remote->link().silent()) loopSwitch().open(OpenReason::RankSilent, i);
+            continue;
+        }
         if (input(i).reader.disturbed()) return halt(OpenReason::InputChanged);
         if (input(i).reader.postsWithoutCounting()) m_metrics[FrameError::Uncounted].set(1); // One warning is enough.
         if (const std::optional<Light> light = pipeline.sensors[i].light().pollUpstream())
@@ -96,7 +110,12 @@ void SensorPath::recordSlopes(const Pipeline& pipeline, const FrameOrigin& origi
 }
 
 void SensorPath::recordTiming(Pipeline& pipeline, const FrameOrigin& origin, const Milestones& times) noexcept {
-    FrameTiming timing{.number = origin.inputNumber, .devices = pipeline.reconstructor().deviceTimes()};
+    std::array<DeviceTimes, kMaxTimedDevices> devices;
+    auto* end = std::ranges::copy(pipeline.reconstructor().deviceTimes(), devices.begin()).out;
+    for (const RemotePart* part : pipeline.programs.remoteParts) {
+        if (part != nullptr) *end++ = part->times();
+    }
+    FrameTiming timing{.number = origin.inputNumber, .devices = {devices.begin(), end}};
     const DeviceTimes slowest = std::ranges::max(timing.devices, {}, &DeviceTimes::total);
     Duration left = times.computed - times.submitted;
     const auto take = [&](Duration wanted) {
@@ -105,7 +124,7 @@ void SensorPath::recordTiming(Pipeline& pipeline, const FrameOrigin& origin, con
         return taken;
     };
     const bool onHost = slowest.toDevice == 0ns; // Otherwise the light is measured while the device works.
-    timing[Stage::Wait] = times.arrived - m_waitingSince;
+    timing[Stage::Wait] = std::max(times.arrived - m_waitingSince, 0ns);
     timing[Stage::Read] = times.submitted - times.arrived;
     timing[Stage::Calibrate] = take(pipeline.reconstructor().calibrateTime() + (onHost ? times.measuringLight : 0ns));
     timing[Stage::ToDevice] = take(slowest.toDevice);

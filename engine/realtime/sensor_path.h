@@ -24,11 +24,11 @@ protected:
     };
 
     /// What the devices held of a frame has gone with the old reconstructor.
-    virtual void startFrameAgain() noexcept = 0;
+    virtual void startFrameAgain(const Pipeline& pipeline) noexcept = 0;
 
     SensorInput& input(std::size_t sensor) const noexcept { return *m_ports.inputs[sensor]; }
-    FrameFeed& feed(std::size_t sensor) noexcept { return m_feeds[sensor]; }
-    const FrameFeed& feed(std::size_t sensor) const noexcept { return m_feeds[sensor]; }
+    FrameFeed& feed(std::size_t sensor) noexcept { return *m_feeds[sensor]; }
+    const FrameFeed& feed(std::size_t sensor) const noexcept { return *m_feeds[sensor]; }
     Averager* averager(std::size_t sensor) const noexcept {
         return m_averagers.empty() ? nullptr : m_averagers[sensor];
     }
@@ -39,6 +39,9 @@ protected:
     Duration measureLight(Pipeline& pipeline, std::size_t sensor, const Reconstructor& reconstructor,
                           const FrameBand& last) noexcept;
     void prepareOutput(Pipeline& pipeline, Instant arrived) noexcept;
+    /// Tells the output of a frame's light, wherever that was measured.
+    void noteLight(const Pipeline& pipeline, std::size_t sensor, const std::optional<Light>& light,
+                   double givenFlux) noexcept;
     /// Before the devices are given the last of a frame.
     void refreshSetpoint(Pipeline& pipeline) noexcept;
     /// `suspect` is the sensor to name if the frame is rejected.
@@ -58,7 +61,8 @@ private:
     const Ports& m_ports;
     OutputStage& m_output;
     LoopMetrics& m_metrics;
-    std::vector<FrameFeed> m_feeds;
+    /// Null for a sensor on another rank.
+    std::vector<std::unique_ptr<FrameFeed>> m_feeds;
     std::span<Averager* const> m_averagers;
     Instant m_waitingSince = Clock::now();
 };

@@ -6,6 +6,14 @@ namespace {
 /// One thread can sleep on only one semaphore, so it looks at the other streams this often while frames flow.
 constexpr Duration kLookPeriod = 50us;
 
+/// Two ranks' clocks agree to within this, so a shorter time on the network cannot be told from none.
+constexpr Duration kClockError = 250us;
+/// A result is late if the network took longer than this, and than its camera's period.
+constexpr Duration kMinLate = 1ms;
+/// A late one is used unless the other sensors have moved on, or it took longer than this too.
+constexpr Duration kMaxTransit = 100ms;
+constexpr unsigned kLateFrames = 10;
+
 } // namespace
 
 void SensorSetPath::turn(Pipeline& pipeline) noexcept {
@@ -39,12 +47,16 @@ void SensorSetPath::turn(Pipeline& pipeline) noexcept {
     m_nextIdle = now + kMaxWait;
 }
 
-void SensorSetPath::startFrameAgain() noexcept {
-    for (std::size_t sensor = 0; sensor < m_frames.size(); ++sensor)
+// Another rank does its frame again by itself, once it hears of the new generation.
+void SensorSetPath::startFrameAgain(const Pipeline& pipeline) noexcept {
+    for (std::size_t sensor = 0; sensor < m_frames.size(); ++sensor) {
+        if (pipeline.programs.remoteParts[sensor] != nullptr) m_pairing.withdraw(sensor);
         m_frames[sensor].toMultiply = m_pairing.has(sensor);
+    }
 }
 
 bool SensorSetPath::look(Pipeline& pipeline, std::size_t sensor, Wait wait) noexcept {
+    if (pipeline.programs.remoteParts[sensor] != nullptr) return lookAtRank(pipeline, sensor, wait);
     const std::optional<FrameBand> band = feed(sensor).next(wait);
     if (!band) return false;
     m_times.arrived = Clock::now();
@@ -53,6 +65,51 @@ bool SensorSetPath::look(Pipeline& pipeline, std::size_t sensor, Wait wait) noex
     m_frames[sensor].band.flux = pipeline.sensors[sensor].givenFlux();
     if (m_pairing.noteArrival(sensor, m_times.arrived)) metrics().add(FrameError::Unpaired, sensor);
     return true;
+}
+
+bool SensorSetPath::lookAtRank(Pipeline& pipeline, std::size_t sensor, Wait wait) noexcept {
+    RemotePart& part = *pipeline.programs.remoteParts[sensor];
+    if (wait.timeout > 0ns) std::this_thread::sleep_for(wait.timeout);
+    part.input().sendOrder();
+    bool came = false;
+    // A result that has waited may have newer ones behind it.
+    for (const rank_protocol::Partial* partial = nullptr;
+         (!came || part.transit() > kClockError) && (partial = part.poll()) != nullptr; came = true)
+        takePartial(pipeline, sensor, *partial);
+    return came;
+}
+
+void SensorSetPath::takePartial(Pipeline& pipeline, std::size_t sensor,
+                                const rank_protocol::Partial& partial) noexcept {
+    RemotePart& part = *pipeline.programs.remoteParts[sensor];
+    // Frames are paired, and timed, by when they came to their own hosts.
+    const Instant arrived =
+        Clock::now() - (partial.sent - partial.arrived) - std::max(part.transit() - kClockError, 0ns);
+    if (arrived > m_times.arrived) m_times.arrived = m_times.submitted = arrived;
+    Frame& frame = m_frames[sensor];
+    frame.band = {.flux = partial.givenFlux, .count = partial.frame};
+    frame.acquired = partial.acquired;
+    metrics()[FrameError::Missed].add(partial.missed);
+    if (m_pairing.noteArrival(sensor, arrived)) metrics().add(FrameError::Unpaired, sensor);
+    noteLight(pipeline, sensor, partial.light, partial.givenFlux);
+    if (const bool tooLate = judgeLateness(sensor, part.leastTransit()); tooLate || partial.torn) {
+        m_pairing.withdraw(sensor);
+        return noteRejection(tooLate ? FrameError::Late : FrameError::Torn, sensor);
+    }
+    watchForFreezing(pipeline, sensor, part.result().values);
+    const FrameSource pixels = part.input().wantsPixels() ? part.awaitPixels() : FrameSource{};
+    if (pixels.memory.empty() || averager(sensor) == nullptr) return;
+    averager(sensor)->read(pixels, frame.band);
+    averager(sensor)->add(frame.band, part);
+}
+
+bool SensorSetPath::judgeLateness(std::size_t sensor, Duration transit) noexcept {
+    const Duration period = m_pairing.period(sensor);
+    const bool late = transit > std::max(period, kMinLate);
+    unsigned& run = m_frames[sensor].lateRun;
+    run = late ? run + 1 : 0;
+    if (run >= kLateFrames) loopSwitch().open(OpenReason::RankLate, sensor);
+    return late && (transit > kMaxTransit || m_pairing.overtaken(sensor));
 }
 
 void SensorSetPath::multiply(Pipeline& pipeline) noexcept {
@@ -97,6 +154,10 @@ void SensorSetPath::completePart(Pipeline& pipeline, std::size_t sensor) noexcep
 void SensorSetPath::finishSet(Pipeline& pipeline) noexcept {
     m_pairing.clear();
     m_begun = false;
+    for (std::size_t sensor = 0; sensor < m_frames.size(); ++sensor) {
+        if (const RemotePart* part = pipeline.programs.remoteParts[sensor])
+            part->input().noteUsed(m_frames[sensor].band.count);
+    }
     refreshSetpoint(pipeline);
     Reconstructor& reconstructor = pipeline.reconstructor();
     showStage(Stage::Multiply);

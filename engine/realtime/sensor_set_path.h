@@ -5,7 +5,8 @@
 
 namespace kiloloop {
 
-/// The way of a frame that several cameras make up. Each one's columns are multiplied as soon as its frame comes.
+/// The way of a frame that several cameras make up. Each one's columns are multiplied as soon as its frame comes,
+/// here or on another rank.
 class SensorSetPath final : public SensorPath {
 public:
     SensorSetPath(const Pipeline& first, OutputStage& output, LoopMetrics& metrics, LoopSwitch& loopSwitch,
@@ -20,11 +21,17 @@ private:
         FrameBand band;
         Timestamp acquired;
         bool toMultiply = false;
+        /// Of a sensor on another rank: its late results in a row.
+        unsigned lateRun = 0;
     };
 
-    void startFrameAgain() noexcept override;
+    void startFrameAgain(const Pipeline& pipeline) noexcept override;
     /// Says whether that sensor has sent a frame.
     bool look(Pipeline& pipeline, std::size_t sensor, Wait wait) noexcept;
+    bool lookAtRank(Pipeline& pipeline, std::size_t sensor, Wait wait) noexcept;
+    void takePartial(Pipeline& pipeline, std::size_t sensor, const rank_protocol::Partial& partial) noexcept;
+    /// Counts the result that has just come, and says whether it is too late to be used.
+    bool judgeLateness(std::size_t sensor, Duration transit) noexcept;
     void multiply(Pipeline& pipeline) noexcept;
     void submitPart(Pipeline& pipeline, std::size_t sensor) noexcept;
     void completePart(Pipeline& pipeline, std::size_t sensor) noexcept;

@@ -16,12 +16,17 @@ class FramePairing {
 public:
     explicit FramePairing(std::size_t sensors) : m_sensors(sensors) {}
 
-    /// True if it takes the place of a frame that was never used.
+    /// `now` may lie in the past, for a frame that came to another host. True if it takes the place of a frame that was
+    /// never used.
     [[nodiscard]] bool noteArrival(std::size_t sensor, Instant now) noexcept;
     /// That sensor's frame cannot be used.
     void withdraw(std::size_t sensor) noexcept { m_sensors[sensor].present = false; }
     /// Withdraws the frames that have waited for more than two of their periods, and so tell of another moment.
     void withdrawOverdue(Instant now) noexcept;
+    /// The median of its recent intervals; 0 until it has one.
+    Duration period(std::size_t sensor) const noexcept { return fromSeconds(m_sensors[sensor].intervals.median()); }
+    /// Whether another sensor's frame in hand is more than half of that sensor's period newer.
+    [[nodiscard]] bool overtaken(std::size_t sensor) const noexcept;
     bool has(std::size_t sensor) const noexcept { return m_sensors[sensor].present; }
     /// A sensor whose frame is still wanted; nothing once the set is whole.
     std::optional<std::size_t> awaited(Instant now) const noexcept;

@@ -2,6 +2,7 @@
 #include "core/text.h"
 #include "loop/building/calibrate_sensor.h"
 #include "loop/building/header_checks.h"
+#include "ranks/remote_input.h"
 
 namespace kiloloop {
 
@@ -24,7 +25,10 @@ std::vector<CameraSpec> CameraSpec::ofLoop(const Calibration& calibration) {
     std::vector<CameraSpec> cameras;
     for (std::size_t i = 0; i < calibration.sensors.size(); ++i) {
         const InputFormat format = calibration.inputs[i].value_or(InputFormat{});
-        cameras.push_back({calibration.settings.wiring.inputs[i], format.slicing, calibration.sensors[i],
+        const Wiring& wiring = calibration.settings.wiring;
+        const bool here = wiring.rankOf(i) == 0;
+        cameras.push_back({here ? wiring.inputs[i] : copyNameOf(wiring.name, wiring.inputs[i]),
+                           here ? format.slicing : Slicing::AsFlagged, calibration.sensors[i],
                            provenanceOf(calibration.settings, i, format.type)});
     }
     return cameras;

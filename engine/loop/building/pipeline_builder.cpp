@@ -18,7 +18,7 @@ std::shared_ptr<ModeMonitor> monitorFor(const Basis& basis, const Pipeline* befo
 std::vector<std::shared_ptr<FreezeWatch>> freezeWatchesFor(const Calibration& calibration, const Pipeline* before) {
     if (!calibration.controller) return {};
     const LoopSettings& settings = calibration.settings;
-    if (calibration.sensors.size() == 1 && settings.every == 1 && !settings.isFollowed(Role::Setpoint) &&
+    if (!settings.wiring.addsUpSensors() && settings.every == 1 && !settings.isFollowed(Role::Setpoint) &&
         !settings.isFollowed(Role::SetpointShape))
         return {};
     const bool same = before != nullptr && !before->freezeWatches.empty() &&
@@ -32,7 +32,7 @@ std::vector<std::shared_ptr<FreezeWatch>> freezeWatchesFor(const Calibration& ca
 /// The stream beside which a loop passes on its sensor's light; empty for none.
 std::string lightOutputOf(const Calibration& calibration) {
     const Wiring& wiring = calibration.settings.wiring;
-    if (calibration.sensors.size() != 1) return {};
+    if (calibration.sensors.size() != 1 || wiring.addsUpSensors()) return {};
     if (!calibration.controller) return wiring.output;
     return calibration.sensors.front()->spots ? ringName(wiring.name, Ring::Slopes) : "";
 }
@@ -76,9 +76,12 @@ std::shared_ptr<Pipeline> assemble(const Calibration& calibration, const std::sh
                                    Telemetry telemetry, const StreamStyle& style, const Pipeline* before) {
     std::vector<Sensor> sensors;
     sensors.reserve(calibration.sensors.size());
-    for (std::size_t i = 0; i < calibration.sensors.size(); ++i)
-        sensors.emplace_back(calibration.sensors[i], *ports->inputs[i], lightOutputOf(calibration), style,
-                             before != nullptr ? &before->sensors[i] : nullptr);
+    for (std::size_t i = 0; i < calibration.sensors.size(); ++i) {
+        sensors.push_back(ports->remote[i]
+                              ? Sensor{calibration.sensors[i]}
+                              : Sensor{calibration.sensors[i], *ports->inputs[i], lightOutputOf(calibration), style,
+                                       before != nullptr ? &before->sensors[i] : nullptr});
+    }
     const ControllerCalibration* controller = calibration.controller.get();
     const StreamFolder& folder = ports->output->stream().folder();
     return std::make_shared<Pipeline>(Pipeline{
@@ -103,12 +106,9 @@ std::shared_ptr<Pipeline> assemble(const Calibration& calibration, const std::sh
 } // namespace
 
 std::shared_ptr<Pipeline> PipelineBuilder::attach(const Calibration& calibration, std::span<const Stream> seen) {
-    const Wiring& wiring = calibration.settings.wiring;
     const auto ports = std::make_shared<Ports>();
-    for (std::size_t i = 0; i < calibration.sensors.size(); ++i) {
-        ports->inputs.push_back(std::make_unique<SensorInput>(m_loop.context.folder, wiring.inputs[i], wiring.bands,
-                                                              calibration.inputs[i].value_or(InputFormat{}).slicing));
-    }
+    for (std::size_t i = 0; i < calibration.sensors.size(); ++i)
+        openInput(*ports, calibration.settings.wiring, i, calibration.inputs[i].value_or(InputFormat{}));
     for (const Stream& stream : seen) {
         if (stream.stale()) throw NotReady{fmt::format("Stream \"{}\" is being made anew.", stream.name())};
     }
@@ -116,6 +116,38 @@ std::shared_ptr<Pipeline> PipelineBuilder::attach(const Calibration& calibration
     if (calibration.combiner) openMirrorStreams(*ports, calibration);
 
     return build(calibration, ports, m_kept.get());
+}
+
+void PipelineBuilder::openInput(Ports& ports, const Wiring& wiring, std::size_t sensor,
+                                const InputFormat& format) const {
+    const LoopContext& context = m_loop.context;
+    const std::string& name = wiring.inputs[sensor];
+    const unsigned rank = wiring.rankOf(sensor);
+    ports.inputs.push_back(rank == 0 ? std::make_unique<SensorInput>(context.folder, name, wiring.bands, format.slicing)
+                                     : nullptr);
+    const rank_protocol::Attach attach{.loop = wiring.name,
+                                       .input = name,
+                                       .devices = wiring.deviceRequest,
+                                       .waitMode = static_cast<std::uint8_t>(wiring.wait),
+                                       .threads = wiring.threads,
+                                       .cores = wiring.cores,
+                                       .priority = wiring.priority};
+    ports.remote.push_back(rank != 0 ? std::make_shared<RemoteInput>(context.ranks->at(rank), attach, format,
+                                                                     context.folder, context.style, m_loop.abandoned)
+                                     : nullptr);
+}
+
+void PipelineBuilder::tellOfRemoteDevices(const DevicePrograms& programs, bool fresh) const {
+    std::vector<std::string> names;
+    for (const RemotePart* part : programs.remoteParts) {
+        if (part == nullptr) continue;
+        const unsigned rank = part->input().link().rank();
+        names.push_back(fmt::format("rank{}:{}", rank, fmt::join(namesOf(part->placement().devices), ",")));
+        if (const std::string& why = part->placement().explanation; fresh && !why.empty() && !m_chosenWithoutMatrix)
+            m_loop.reporter.say(Severity::Info,
+                                fmt::format("Rank {}, for \"{}\": {}", rank, part->input().name(), why));
+    }
+    m_loop.reporter.update([&](LoopStatus& status) { status.remoteDevices = names; });
 }
 
 void PipelineBuilder::openOutput(Ports& ports, const Calibration& calibration) {
@@ -130,7 +162,7 @@ void PipelineBuilder::openOutput(Ports& ports, const Calibration& calibration) {
     ports.output = std::make_unique<StreamWriter>(m_loop.context.folder, name);
     const Stream& output = ports.output->stream();
     for (const auto& input : ports.inputs) {
-        if (output.inode() != input->stream().inode()) continue;
+        if (!input || output.inode() != input->stream().inode()) continue;
         throw SetupError{fmt::format("Streams \"{}\" and \"{}\" are one, so the loop would feed itself.", name,
                                      input->stream().name())};
     }
@@ -200,10 +232,11 @@ std::shared_ptr<Pipeline> PipelineBuilder::build(const Calibration& calibration,
     if (!m_devices) chooseDevices(calibration, *ports);
     DevicePrograms programs = m_devices->prepare(
         calibration, *ports, before != nullptr && before->ports == ports ? &before->programs : nullptr);
+    tellOfRemoteDevices(programs, before == nullptr || before->programs.reconstructor != programs.reconstructor);
     const Wiring& wiring = calibration.settings.wiring;
     Telemetry::Shapes rings;
     for (const Ring ring : calibration.settings.rings())
-        rings.emplace_back(ring, shapeOf(ring, calibration, m_devices->devices().size()));
+        rings.emplace_back(ring, shapeOf(ring, calibration, m_devices->devices().size() + wiring.ranks.size()));
     Telemetry telemetry{m_loop.context.folder,  wiring.name,          rings,
                         wiring.telemetryFrames, m_loop.context.style, before != nullptr ? &before->telemetry : nullptr};
     return assemble(calibration, ports, std::move(programs), openChannels(m_loop.context.folder, calibration, before),

@@ -23,9 +23,11 @@ public:
     void release();
 
 private:
+    void openInput(Ports& ports, const Wiring& wiring, std::size_t sensor, const InputFormat& format) const;
     void openOutput(Ports& ports, const Calibration& calibration);
     void openMirrorStreams(Ports& ports, const Calibration& calibration) const;
     void chooseDevices(const Calibration& calibration, const Ports& ports);
+    void tellOfRemoteDevices(const DevicePrograms& programs, bool fresh) const;
     std::shared_ptr<Pipeline> build(const Calibration& calibration, const std::shared_ptr<const Ports>& ports,
                                     const Pipeline* before);
 

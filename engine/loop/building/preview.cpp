@@ -12,7 +12,7 @@ InputFormats lookAtInputs(const StreamFolder& folder, const Wiring& wiring) {
     std::vector<std::string> names = wiring.inputs;
     if (wiring.stages().sumsChannels()) names.push_back(wiring.output);
     for (const std::string& name : names)
-        formats.push_back(folder.has(name)
+        formats.push_back(wiring.rankOf(formats.size()) == 0 && folder.has(name)
                               ? std::optional{InputFormat::of(Stream{folder, name, Stream::Access::Look}, wiring.bands)}
                               : std::nullopt);
     return formats;

@@ -83,9 +83,14 @@ void ChangeLoader::attach(std::uint64_t run) {
     // A mirror creates the channels that are missing, where a sensor's loop must wait for its camera.
     const bool createsInputs = wiring.stages().sumsChannels();
     InputFormats inputs = createsInputs ? lookAtInputs(m_loop.context.folder, wiring) : InputFormats{};
-    for (const std::string& name : createsInputs ? std::vector<std::string>{} : wiring.inputs)
+    for (std::size_t i = 0; i < wiring.inputs.size() && !createsInputs; ++i) {
+        const std::string& name = wiring.inputs[i];
         inputs.emplace_back(
-            InputFormat::of(streams.emplace_back(m_loop.context.folder, name, Stream::Access::Look), wiring.bands));
+            wiring.rankOf(i) == 0
+                ? InputFormat::of(streams.emplace_back(m_loop.context.folder, name, Stream::Access::Look), wiring.bands)
+                : m_loop.context.ranks->at(wiring.rankOf(i))
+                      .call<InputFormat>(rank_protocol::Request::Look, name, m_loop.abandoned));
+    }
     LoadedEdit loaded = calibrateFor(inputs);
     requireStartable(*loaded.calibration);
     loaded.pipeline = m_builder.attach(*loaded.calibration, streams);
@@ -126,6 +131,7 @@ void ChangeLoader::commit(LoadedEdit& loaded) {
 }
 
 void ChangeLoader::readImages(LoopSettings& settings) {
+    for (const auto& [sensor, rank] : settings.wiring.ranks) m_loop.context.ranks->at(rank);
     std::vector<ImageKey> unread = m_watcher.beginWatching(settings);
     for (const std::string& note : settings.loadImages(m_loop.context.folder))
         m_loop.reporter.say(Severity::Info, note);
