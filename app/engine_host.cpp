@@ -11,10 +11,10 @@
 namespace kiloloop {
 
 EngineHost::EngineHost(const CommandLine& line, const std::string& name,
-                       const std::optional<Configuration>& configuration)
+                       const std::optional<Configuration>& configuration, std::shared_ptr<Transport> transport)
     : m_interrupted(catchInterrupts()), m_lifetime(line.lifetime()),
       m_report(line.has("report") ? std::optional{line.path("report")} : std::nullopt), m_overwrite(line.overwrite()),
-      m_name(name), m_engine(StreamFolder::standard(), tellEvent) {
+      m_name(name), m_engine(StreamFolder::standard(), tellEvent, std::move(transport)) {
     if (m_report) requireWritable(*m_report, m_overwrite);
     lockMemory();
     if (configuration) m_engine.add(*configuration);

@@ -12,7 +12,8 @@ public:
     static constexpr CommandLine::Option kReport{"report", "OUT", "Save the last status there, as JSON"};
 
     /// With no configuration it runs the demo.
-    EngineHost(const CommandLine& line, const std::string& name, const std::optional<Configuration>& configuration);
+    EngineHost(const CommandLine& line, const std::string& name, const std::optional<Configuration>& configuration,
+               std::shared_ptr<Transport> transport = {});
     ~EngineHost();
 
     Engine& engine() { return m_engine; }

@@ -4,6 +4,7 @@
 #include "app/terminal.h"
 #include "core/text.h"
 #include "device/inventory.h"
+#include "loop/rank_worker.h"
 #include "mvm/cpu/row_kernels.h"
 #include "service/session.h"
 
@@ -22,7 +23,15 @@ int printVersion() {
     printLine(fmt::format("kiloloop {}", KILOLOOP_VERSION));
     printLine(fmt::format("Backends: cpu ({}){}", vectorInstructions(),
                           builtWithCuda() ? ", cublas, resident" : "; built without CUDA"));
+    printLine(builtWithMpi() ? "Ranks: Open MPI" : "Ranks: built without MPI");
     if (!builtWithConsole()) printLine("Headless: built without the console");
+    return 0;
+}
+
+int serveRankZero(const std::shared_ptr<Transport>& transport) {
+    const std::atomic<bool>& interrupted = catchInterrupts();
+    lockMemory();
+    RankWorker{transport, StreamFolder::standard()}.run([&] { return interrupted.load(); });
     return 0;
 }
 
@@ -30,12 +39,14 @@ int run(const CommandLine& line) {
     if (line.has("version")) return printVersion();
     const bool headless = line.has("no-gui");
     if (headless) returnFreedMemoryPromptly();
+    const std::shared_ptr<Transport> transport = joinRanks();
+    if (transport && transport->rank() != 0) return serveRankZero(transport);
     std::optional<Path> file;
     std::optional<Configuration> configuration;
     if (!line.words().empty()) configuration = Configuration::read(file.emplace(CommandLine::pathOf(line.words()[0])));
     // Before any loop starts, since there may be no display.
     const std::unique_ptr<Console> console = headless ? nullptr : makeConsole(line);
-    EngineHost host{line, line.engineName(), configuration};
+    EngineHost host{line, line.engineName(), configuration, transport};
     if (!console) {
         host.runHeadless();
         return host.finish();

@@ -56,8 +56,9 @@ void startTogether(std::vector<std::shared_ptr<Loop>> loops) {
 
 } // namespace
 
-Engine::Engine(StreamFolder folder, EventLog::Listener listener)
-    : m_home(std::move(folder)), m_events(std::move(listener)), m_state{m_home} {
+Engine::Engine(StreamFolder folder, EventLog::Listener listener, std::shared_ptr<Transport> transport)
+    : m_home(std::move(folder)), m_events(std::move(listener)),
+      m_ranks(std::make_shared<Ranks>(std::move(transport), m_events)), m_state{m_home} {
     requireKnownSemaphores();
     openblas_set_num_threads(1); // Its threads would spin on the loops' cores.
 }
@@ -115,7 +116,7 @@ void Engine::addLocked(const Configuration& configuration) {
     for (const Configuration::Entry& entry : configuration.loops) {
         naming(entry.settings.wiring.name, [&] {
             loops.push_back(std::make_shared<Loop>(
-                LoopContext{before.folder, entry.style.value_or(configuration.style), m_events, m_directory},
+                LoopContext{before.folder, entry.style.value_or(configuration.style), m_events, m_directory, m_ranks},
                 entry.settings));
         });
     }

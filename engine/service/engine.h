@@ -24,10 +24,12 @@ public:
         std::vector<std::shared_ptr<Camera>> cameras;
     };
 
-    explicit Engine(StreamFolder folder, EventLog::Listener listener = {});
+    /// `transport` is rank 0's way to the others, if there are any.
+    explicit Engine(StreamFolder folder, EventLog::Listener listener = {}, std::shared_ptr<Transport> transport = {});
     ~Engine();
 
     EventLog& events() { return m_events; }
+    const Ranks& ranks() const { return *m_ranks; }
     double startTime() const { return m_startTime; }
     Snapshot snapshot() const;
     /// Throws, naming those that there are, if there is none such.
@@ -66,6 +68,7 @@ private:
     const StreamFolder m_home;
     const double m_startTime = unixSeconds();
     EventLog m_events;
+    const std::shared_ptr<const Ranks> m_ranks;
     const std::shared_ptr<LoopDirectory> m_directory = std::make_shared<LoopDirectory>();
     std::atomic<bool> m_quitRequested{false};
     std::unique_ptr<TemporaryStreamFolder> m_demoFolder;

@@ -4,6 +4,7 @@
 #include "config/json.h"
 #include "core/event_log.h"
 #include "loop/loop_status.h"
+#include "ranks/rank_link.h"
 
 /// What the engine tells its clients. docs/commands.md describes each field.
 namespace kiloloop {
@@ -106,6 +107,8 @@ struct EngineStatus {
     double startTime = 0;
     double time = 0;
     std::vector<CameraStatus> cameras;
+    /// Empty for one process.
+    std::vector<RankStatus> ranks;
 };
 
 Json toJson(const EngineStatus& status);
@@ -118,7 +121,9 @@ Event eventFromJson(const Json& object);
 
 /// A sentence on what tuning gains; empty for a loop that has none, or is open.
 std::string describeTuning(const LoopSummary& loop);
-/// A line for each loop, and one for the simulator.
+/// Where it runs and how it answers, as a phrase.
+std::string describeRank(const RankStatus& rank);
+/// A line for each loop, camera and rank, and one for the simulator.
 std::vector<std::string> statusLines(const EngineStatus& status);
 
 } // namespace kiloloop

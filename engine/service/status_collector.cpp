@@ -53,11 +53,13 @@ LoopSummary summaryOf(const Engine::Member& member) {
                         .latency = metrics.latency.percentiles()};
     for (std::size_t i = 0; i < kStageNames.size(); ++i)
         summary.stageTimes[std::string{kStageNames[i]}] = metrics.stages[i].percentiles();
-    for (std::size_t i = 0; i < status.devices.size(); ++i)
+    summary.devices.insert(summary.devices.end(), status.remoteDevices.begin(), status.remoteDevices.end());
+    for (std::size_t i = 0; i < summary.devices.size(); ++i)
         summary.deviceTimes.push_back(metrics.devices[i].percentiles());
     for (const DeviceId& device : status.devices)
         summary.multiprocessors.push_back(device.gpu ? GpuContext::of(*device.gpu).smAllocator().grantedTo(loop.name())
                                                      : 0);
+    summary.multiprocessors.resize(summary.devices.size());
     for (const auto& [key, value] : loopKeys(settings)) summary.settings[key] = value;
     if (summary.running()) summary.waitsBy = kWaitMethodNames[static_cast<std::size_t>(status.waitMethod)];
     summary.job = status.job;
@@ -81,6 +83,7 @@ EngineStatus statusOf(const Engine& engine) {
     status.time = unixSeconds();
     for (const Engine::Member& member : now.members) status.loops.push_back(summaryOf(member));
     for (const std::shared_ptr<Camera>& camera : now.cameras) status.cameras.push_back(camera->status());
+    status.ranks = engine.ranks().status();
     if (now.simulator) {
         const Plant::Quality quality = now.simulator->quality();
         const SimulatorSettings settings = now.simulator->settings();

@@ -103,6 +103,14 @@ void fields(Is<CameraStatus> auto& camera, const auto& field) {
     field("lost", camera.lost);
 }
 
+void fields(Is<RankStatus> auto& rank, const auto& field) {
+    field("rank", rank.rank);
+    field("host", rank.host);
+    field("pid", rank.pid);
+    field("silent_seconds", rank.silentSeconds);
+    field("round_trip_us", rank.roundTripMicroseconds);
+}
+
 void fields(Is<EngineStatus> auto& engine, const auto& field) {
     field("protocol", engine.protocol);
     field("stream_dir", engine.streamDir);
@@ -112,6 +120,7 @@ void fields(Is<EngineStatus> auto& engine, const auto& field) {
     field("demo", engine.demo);
     field("loops", engine.loops);
     field("cameras", engine.cameras);
+    field("ranks", engine.ranks);
     field.ifPresent("simulator", engine.simulator);
 }
 

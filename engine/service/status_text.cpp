@@ -54,6 +54,13 @@ std::string describeTuning(const LoopSummary& loop) {
                        100 / *loop.tuning->improvement, loop.tuning->opticalGain.value_or(0));
 }
 
+std::string describeRank(const RankStatus& rank) {
+    const std::string where = rank.pid != 0 ? fmt::format("process {} on {}", rank.pid, rank.host) : "not yet heard";
+    if (rank.silentSeconds) return fmt::format("{}, silent for {:.1f} s", where, *rank.silentSeconds);
+    return rank.rank == 0 ? where
+                          : fmt::format("{}, heartbeats answered in {:.0f} us", where, rank.roundTripMicroseconds);
+}
+
 std::vector<std::string> statusLines(const EngineStatus& status) {
     std::vector<std::string> lines;
     for (const LoopSummary& loop : status.loops) lines.push_back(printable(loopLine(loop) + healthOf(loop)));
@@ -61,6 +68,8 @@ std::vector<std::string> statusLines(const EngineStatus& status) {
     for (const CameraStatus& camera : status.cameras)
         lines.push_back(printable(fmt::format("{}: camera, {} frames, {} lost. {}", camera.stream, camera.frames,
                                               camera.lost, camera.detail)));
+    for (const RankStatus& rank : status.ranks)
+        lines.push_back(printable(fmt::format("rank {}: {}.", rank.rank, describeRank(rank))));
     if (const std::optional<SimulatorStatus>& simulator = status.simulator) {
         lines.push_back(fmt::format("simulator: residual {:.3g} rms{}.", simulator->residualRms,
                                     simulator->strehl ? fmt::format(", Strehl ratio {:.2f}", *simulator->strehl) : ""));
