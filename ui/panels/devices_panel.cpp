@@ -77,6 +77,25 @@ QString describeDevices(std::span<const LoopSummary> loops) {
                          loops);
 }
 
+QString describeRanks(std::span<const RankStatus> ranks, std::span<const LoopSummary> loops) {
+    QString html;
+    for (const RankStatus& rank : ranks) {
+        std::vector<std::string> work;
+        const std::string prefix = fmt::format("rank{}:", rank.rank);
+        for (const LoopSummary& loop : loops) {
+            for (std::size_t i = 0; i < std::min(loop.devices.size(), loop.deviceTimes.size()) && loop.running(); ++i) {
+                if (loop.devices[i].starts_with(prefix))
+                    work.push_back(fmt::format(" {} takes {:.1f} µs on {}.", loop.name, loop.deviceTimes[i].p50,
+                                               loop.devices[i].substr(prefix.size())));
+            }
+        }
+        html += QString{"<p>%1<b>Rank %2</b>: %3.%4</p>"}.arg(rank.silentSeconds ? "<span class=warning>⚠</span> " : "",
+                                                              QString::number(rank.rank), escaped(describeRank(rank)),
+                                                              escaped(fmt::format("{}", fmt::join(work, ""))));
+    }
+    return html;
+}
+
 QString describeFindings(const StreamFolder& folder) {
     QString html = "<p><b>Doctor</b></p>";
     for (const Finding& finding : examineHost(folder)) {
@@ -102,8 +121,8 @@ public:
 private:
     Task planLook() {
         if (!isVisible() || m_link.folder().path().empty()) return {};
-        return [this, loops = m_link.loops(), folder = m_link.folder()]() -> Delivery {
-            return [this, html = describeDevices(loops) + describeFindings(folder)] {
+        return [this, loops = m_link.loops(), ranks = m_link.status().ranks, folder = m_link.folder()]() -> Delivery {
+            return [this, html = describeRanks(ranks, loops) + describeDevices(loops) + describeFindings(folder)] {
                 const int place = verticalScrollBar()->value();
                 setHtml(html);
                 verticalScrollBar()->setValue(place);
