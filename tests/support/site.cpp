@@ -29,6 +29,14 @@ extern "C" int clone(int (*run)(void*), void* stack, int flags, void* argument, 
 
 namespace kiloloop::test {
 
+namespace {
+
+QString programPath() {
+    return QCoreApplication::applicationDirPath() + "/../kiloloop";
+}
+
+} // namespace
+
 void await(const std::function<bool()>& condition, const std::string& what) {
     if (!pollUntil(condition, kTimeout, 50us)) throw Error{"Waited in vain for " + what};
 }
@@ -73,9 +81,9 @@ std::uint64_t Site::count(const std::string& name) const {
     return Stream{streams(), name, Stream::Access::Look}.count();
 }
 
-Engine& Site::engine() {
+Engine& Site::engine(std::shared_ptr<Transport> transport) {
     if (!m_engine) {
-        m_engine = std::make_unique<Engine>(streams());
+        m_engine = std::make_unique<Engine>(streams(), nullptr, std::move(transport));
         m_session = localSession(*m_engine);
     }
     return *m_engine;
@@ -87,6 +95,17 @@ void Site::start(std::string_view toml) {
 
 void Site::launch(std::string_view toml, const QStringList& options) {
     m_process = spawn(QStringList{"--no-gui", qt(writeText("loops.toml", toml).string())} + options);
+    awaitEngine();
+}
+
+void Site::launchUnder(const QStringList& launcher, std::string_view toml, const std::function<void()>& prepare) {
+    m_process = spawn(
+        launcher[0],
+        launcher.mid(1) + QStringList{programPath(), "--no-gui", qt(writeText("loops.toml", toml).string())}, prepare);
+    awaitEngine();
+}
+
+void Site::awaitEngine() {
     m_session = attachedSession("default");
     await(
         [this] {
@@ -162,17 +181,21 @@ Values Site::stepBy(const std::function<void()>& send) {
     return read("out");
 }
 
-std::unique_ptr<QProcess> Site::spawn(const QString& program, const QStringList& arguments) const {
+std::unique_ptr<QProcess> Site::spawn(const QString& program, const QStringList& arguments,
+                                      const std::function<void()>& prepare) const {
     auto process = std::make_unique<QProcess>();
     process->setWorkingDirectory(m_files.path());
-    process->setChildProcessModifier([] { prctl(PR_SET_PDEATHSIG, SIGKILL); });
+    process->setChildProcessModifier([prepare] {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        prepare();
+    });
     process->start(program, arguments);
     if (!process->waitForStarted()) throw Error{"Cannot start " + program.toStdString()};
     return process;
 }
 
 std::unique_ptr<QProcess> Site::spawn(const QStringList& arguments) const {
-    return spawn(QCoreApplication::applicationDirPath() + "/../kiloloop", arguments);
+    return spawn(programPath(), arguments);
 }
 
 Outcome Site::finish(QProcess& process) {

@@ -47,7 +47,10 @@ public:
 
     void start(std::string_view toml);
     void launch(std::string_view toml, const QStringList& options = {});
-    Engine& engine();
+    /// The same under another program, such as `mpirun`. `prepare` runs in the child before it starts.
+    void launchUnder(const QStringList& launcher, std::string_view toml, const std::function<void()>& prepare);
+    /// `transport` counts only when the engine is first made.
+    Engine& engine(std::shared_ptr<Transport> transport = {});
     void endEngine() {
         m_session.reset();
         m_engine.reset();
@@ -81,7 +84,9 @@ public:
     Outcome python(const QString& script) const;
 
 private:
-    std::unique_ptr<QProcess> spawn(const QString& program, const QStringList& arguments) const;
+    std::unique_ptr<QProcess>
+    spawn(const QString& program, const QStringList& arguments, const std::function<void()>& prepare = [] {}) const;
+    void awaitEngine();
 
     QTemporaryDir m_files;
     QTemporaryDir m_sockets;
