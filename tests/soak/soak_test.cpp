@@ -1,6 +1,7 @@
 #include "core/random.h"
 #include "core/text.h"
 #include "image/fits.h"
+#include "soak/usage.h"
 #include "stream/stream_images.h"
 #include "support/site.h"
 #include "support/suite.h"
@@ -16,19 +17,6 @@ class SoakTest : public QObject {
     Q_OBJECT
 
     static constexpr float kStroke = 1.5;
-
-    struct Usage {
-        double kibibytes = 0;
-        std::ptrdiff_t descriptors = 0;
-    };
-
-    /// Of its own memory: a ring's pages count only once they have been touched.
-    static Usage usageOf(qint64 pid) {
-        const Path process = fmt::format("/proc/{}", pid);
-        const std::string own = readSystemField(process / "status", "RssAnon");
-        return {std::stod(own.empty() ? readSystemField(process / "status", "VmRSS") : own),
-                std::distance(std::filesystem::directory_iterator{process / "fd"}, {})};
-    }
 
     /// Looks at every command in the loop's ring, and at the mirror itself.
     void watchCommands(const std::stop_token& stop) {
@@ -197,43 +185,6 @@ private slots:
             if (process != nullptr) process->waitForFinished();
         }
         m_site.reset();
-    }
-
-    void memoryIsFlatOverAMillionFrames() {
-        Site& site = *m_site;
-        site.writeImage("cm.fits", {8, 8}, randomValues(64, 1));
-        site.create("in", {8});
-        site.launch(mainLoop("extract", "matrix = 'cm.fits'\nwait = 'spin'"));
-        const Stream output{site.streams(), "out", Stream::Access::Look};
-        StreamWriter& camera = site["in"];
-        const Values frame(8, 1);
-        Usage early;
-        for (std::uint64_t sent = 1; sent <= 1'010'000; ++sent) {
-            camera.publish<float>(frame);
-            for (const Instant deadline = Clock::now() + kTimeout; output.count() != sent;) {
-                if (Clock::now() > deadline) QFAIL("A frame got no result.");
-            }
-            if (sent == 10'000) early = usageOf(site.process().processId());
-        }
-        const double growth = usageOf(site.process().processId()).kibibytes - early.kibibytes;
-        qInfo("It grew by %.0f KiB.", growth);
-        VERIFY_BELOW(growth, 1024);
-    }
-
-    // Small enough to come from the heap, where each new event's text lands among the matrices.
-    void memoryIsFlatOverThousandsOfSwaps() {
-        Site& site = *m_site;
-        site.writeImage("cm.fits", {160, 130}, randomValues(std::size_t{160} * 130, 1));
-        site.create("in", {160});
-        site.launch(mainLoop("extract", "matrix = 'cm.fits'"));
-        Usage early;
-        for (int swap = 1; swap <= 2100; ++swap) {
-            site.set({{"matrix", "cm.fits"}, {"alpha", swap / 4000.0}});
-            if (swap == 100) early = usageOf(site.process().processId());
-        }
-        const double growth = usageOf(site.process().processId()).kibibytes - early.kibibytes;
-        qInfo("It grew by %.0f KiB.", growth);
-        VERIFY_BELOW(growth, 2048);
     }
 
     void aClosedLoopOutlastsRandomFaults() {
