@@ -1,6 +1,7 @@
 #include "core/random.h"
 #include "core/text.h"
 #include "image/fits.h"
+#include "soak/command_watcher.h"
 #include "soak/usage.h"
 #include "stream/stream_images.h"
 #include "support/site.h"
@@ -11,35 +12,14 @@
 
 namespace kiloloop::test {
 
-/// The simulator, an engine with a closed loop and a recording, and a console, each in a process of its own, under
-/// random faults. scripts/soak runs it for longer.
+/// The simulator, an engine and a console, each in a process of its own, under random faults. The engine has a mirror
+/// with channels, and a loop that tunes itself and is recorded. One of its two sensors is the upper half of the camera,
+/// and the other is the slopes that a second loop makes of the lower half. scripts/soak runs it for longer.
 class SoakTest : public QObject {
     Q_OBJECT
 
     static constexpr float kStroke = 1.5;
-
-    /// Looks at every command in the loop's ring, and at the mirror itself.
-    void watchCommands(const std::stop_token& stop) {
-        const auto check = [this](std::span<const float> command) {
-            ++m_commands;
-            m_wrongCommands +=
-                std::ranges::all_of(command, [](float value) { return std::abs(value) <= kStroke; }) ? 0 : 1;
-        };
-        while (!stop.stop_requested()) {
-            refusalOf([&] {
-                const Stream ring{m_site->streams(), "main_out", Stream::Access::Look};
-                RingFollower follower{ring, RingFollower::From::Oldest};
-                for (; !stop.stop_requested() && !ring.stale(); std::this_thread::sleep_for(5ms)) {
-                    follower.catchUp([&](const FollowedFrame& frame) {
-                        check(
-                            {reinterpret_cast<const float*>(frame.pixels.data()), frame.pixels.size() / sizeof(float)});
-                    });
-                    refusalOf([&] { check(m_site->read("mirror")); });
-                }
-            });
-            std::this_thread::sleep_for(5ms);
-        }
-    }
+    static constexpr float kMaxStep = 0.3F;
 
     static void replace(std::unique_ptr<QProcess>& process, const std::function<std::unique_ptr<QProcess>()>& start) {
         if (process && process->waitForFinished(0))
@@ -61,38 +41,115 @@ class SoakTest : public QObject {
         QFETCH_GLOBAL(const QByteArray, placement);
         site.writeText("camera.toml", "[simulator]\nsensor = 'camera'\nrate_hz = 500\nturbulence = 0.5");
         restartCamera();
-        site.launch("[[loop]]\nname = 'wfs'\nkind = 'slopes'\ninput = 'camera'\noutput = 'slopes'\ngrid = 10\npitch = "
-                    "8\nthreshold = 109\n" +
-                    placement.toStdString());
-        site.awaitState("running", "", "wfs");
-        QCOMPARE(site.run({"measure", "--mirror", "mirror", "--sensor", "slopes", "--amplitude", "0.2", "--frames", "1",
-                           "--out", "response.fits"})
-                     .status,
-                 0);
-        QCOMPARE(site.run({"invert", "response.fits", "--out", "."}).status, 0);
-        Image spoilt = readImage(site.file("matrix.fits"));
+        await([&] { return site.streams().has("mirror"); }, "the simulator");
+        const std::string half = "grid = [10, 5]\npitch = 8\nthreshold = 109\n";
+        site.launch(fmt::format(
+            "[[loop]]\nname = 'dm'\nkind = 'mirror'\nchannels = ['flat', 'channel']\noutput = 'mirror'\nshape = [11, "
+            "11]\nstroke = {0}\n"
+            "[[loop]]\nname = 'wfs'\nkind = 'slopes'\ninput = 'camera'\noutput = 'slopes'\norigin = [0, 40]\n{2}{3}\n"
+            "[[loop]]\nname = 'main'\nkind = 'control'\noutput = 'channel'\nstroke = {0}\nmax_step = "
+            "{1}\nstale_seconds = 1.5\n{3}\n"
+            "[[loop.sensor]]\ninput = 'camera'\n{2}[[loop.sensor]]\ninput = 'slopes'\n",
+            kStroke, kMaxStep, half, placement.toStdString()));
+        site.awaitState("running");
+        weather({{"turbulence", 0}});
+        const Outcome calibrated = site.run({"calibrate", "main", "--amplitude", "0.2", "--out", "cal"});
+        if (calibrated.status != 0) throw Error{calibrated.errors.toStdString()};
+        weather({{"turbulence", 0.5}});
+        site.set({{"tuning", "predict"}});
+        Image spoilt = readImage(site.file("cal/matrix.fits"));
         spoilt.values[99] = NAN;
         writeFits(site.file("spoilt.fits"), spoilt, Overwrite::Refuse);
-        const QString loop =
-            qt(mainLoop("control", fmt::format("matrix = 'matrix.fits'\nmodes = 'modes.fits'\nstroke = {}", kStroke)));
-        site.ask(
-            "add",
-            {{"file",
-              qt(site.writeText("main.toml",
-                                QString{loop}.replace("'in'", "'slopes'").replace("'out'", "'mirror'").toStdString())
-                     .string())}});
+    }
+
+    static void weather(const Json& values) {
+        attachedSession("camera")->ask({{"command", "set"}, {"loop", "simulator"}, {"values", values}});
     }
 
     void damageStream(std::uint64_t choice) {
-        constexpr std::array kStreams{"camera", "slopes", "mirror", "main_out", "main_timing", "wfs_out"};
+        constexpr std::array kStreams{"camera", "slopes", "mirror", "channel", "main_out", "main_timing", "wfs_out"};
         const Path file = m_site->streams().fileOf(kStreams[choice % kStreams.size()]);
+        m_watcher->excuseSteps(file.stem() == "channel.im");
         std::error_code alreadyGone;
-        if (choice / kStreams.size() % 2 == 0) {
+        const bool truncates = choice / kStreams.size() % 2 == 0;
+        if (truncates) {
             std::filesystem::resize_file(file, 0, alreadyGone);
             std::this_thread::sleep_for(100ms);
         }
-        // The engine never replaces a damaged output, so that takes the operator.
-        if (choice / kStreams.size() % 2 != 0 || file.stem() == "slopes.im") std::filesystem::remove(file, alreadyGone);
+        // The engine never replaces a damaged output, and only a mirror makes its channels, so those take the operator.
+        if (!truncates || file.stem() == "slopes.im" || file.stem() == "channel.im")
+            std::filesystem::remove(file, alreadyGone);
+        if (file.stem() != "channel.im") return;
+        m_site->ask("stop", {{"loop", "dm"}});
+        m_site->ask("start", {{"loop", "dm"}});
+    }
+
+    void awaitOpening(const char* reason) {
+        await([this] { return !m_site->status()["closed"].toBool(); }, fmt::format("an opening for {}", reason));
+        VERIFY_CONTAINS(m_site->status()["opened_because"].toString(), reason);
+    }
+
+    void loseStar() {
+        weather({{"light", 0}});
+        awaitOpening("flux");
+        const Values held = m_site->read("channel");
+        VERIFY_REFUSED(m_site->ask("close"), "dark");
+        QCOMPARE(m_site->read("channel"), held);
+        weather({{"light", 1}});
+    }
+
+    /// Stops the simulator between two frames, and lets `act` have its camera's stream.
+    void withCameraStopped(const std::function<void(StreamWriter&)>& act) {
+        const auto pid = static_cast<pid_t>(m_camera->processId());
+        StreamWriter camera{m_site->streams(), "camera"};
+        for (bool midFrame = true; midFrame; midFrame = camera.stream().beingWritten()) {
+            kill(pid, SIGCONT);
+            std::this_thread::sleep_for(3ms);
+            kill(pid, SIGSTOP);
+            std::this_thread::sleep_for(60ms);
+        }
+        act(camera);
+        kill(pid, SIGCONT);
+    }
+
+    void spoilFrames(std::uint64_t choice) {
+        withCameraStopped([&](StreamWriter& camera) {
+            Values frame = m_site->read("camera");
+            if (choice % 3 == 0) return awaitOpening("stopped coming");
+            if (choice % 3 == 1) frame[choice / 3 % frame.size()] = 65535;
+            // A hot pixel comes once, and a frozen picture again and again.
+            for (int sent = 0; sent < (choice % 3 == 1 ? 1 : 100); ++sent, std::this_thread::sleep_for(2ms))
+                camera.publish<float>(frame);
+            if (choice % 3 == 2) awaitOpening("stopped changing");
+        });
+    }
+
+    void mistype(std::uint64_t choice) {
+        const std::array<std::tuple<const char*, QJsonValue, const char*>, 6> mistakes{
+            {{"matrix", "spoilt.fits", "'matrix'"},
+             {"matrix", "cal/modes.fits", "'matrix'"},
+             {"gain", 30, "'max_gain'"},
+             {"gain", -0.3, "its sign"},
+             {"camera.alpha", 1000, "'alpha'"},
+             {"offset", 1.4, "'offset'"}}};
+        const auto& [key, value, reason] = mistakes[choice % mistakes.size()];
+        const QJsonObject values{{key, value}};
+        VERIFY_REFUSED(m_site->set(values), reason);
+    }
+
+    void writeToMirror(bool ownChannel) {
+        m_watcher->excuseSteps(ownChannel);
+        StreamWriter other{m_site->streams(), ownChannel ? "channel" : "flat"};
+        other.publish<float>(Values(121, ownChannel ? 0 : NAN));
+        if (ownChannel) return;
+        std::this_thread::sleep_for(50ms);
+        other.publish<float>(Values(121, 0));
+    }
+
+    void diverge() {
+        m_site->ask("set", {{"values", QJsonObject{{"tuning", "off"}, {"gain", -0.5}}}, {"force", true}});
+        awaitOpening("");
+        m_site->set({{"tuning", "predict"}, {"gain", 0.3}});
     }
 
     void fillDisk() {
@@ -108,15 +165,20 @@ class SoakTest : public QObject {
     }
 
     void strike(std::uint64_t bits) {
-        switch (bits % 8) {
+        constexpr unsigned kKinds = 13;
+        const std::uint64_t choice = bits / kKinds;
+        switch (bits % kKinds) {
         case 0: return restartCamera();
         case 1: return restartConsole();
-        case 2: return m_site->set({{"matrix", "matrix.fits"}, {"modes", "modes.fits"}});
-        case 3:
-            VERIFY_REFUSED(m_site->set({{"matrix", (bits & 8) != 0 ? "spoilt.fits" : "modes.fits"}}), "'matrix'");
-            return;
+        case 2: return m_site->set({{"matrix", "cal/matrix.fits"}, {"modes", "cal/modes.fits"}});
+        case 3: return mistype(choice);
         case 4: return fillDisk();
-        default: return damageStream(bits / 8);
+        case 5: return loseStar();
+        case 6:
+        case 7: return spoilFrames(choice);
+        case 8: return writeToMirror(choice % 2 == 0);
+        case 9: return diverge();
+        default: return damageStream(choice);
         }
     }
 
@@ -129,57 +191,43 @@ class SoakTest : public QObject {
             if (!site.status()["closed"].toBool() || site.status()["frames"].toInteger() == frames)
                 throw Error{fmt::format("{}", fmt::join(site.statusLines(), " "))};
             site.ask("record", {{"folder", "off"}});
+            m_watcher->checkRecording(m_disk);
             for (const auto& entry : std::filesystem::directory_iterator{m_disk}) std::filesystem::remove_all(entry);
             site.ask("record", {{"folder", qt(m_disk.string())}});
         };
         QString why;
         if (!pollUntil([&] { return (why = refusalOf(drives)).isEmpty(); }, kTimeout, 50ms))
             throw Error{"No recovery: " + why.toStdString()};
+        m_watcher->excuseSteps(false);
     }
 
-    /// With the camera frozen: for each loop, its input's count less the frames that it has processed, missed or
-    /// rejected.
-    std::array<qint64, 2> unaccounted() {
-        const auto pid = static_cast<pid_t>(m_camera->processId());
-        const auto look = [this] {
-            const auto left = [this](const char* loop, const char* input) {
-                const QJsonObject status = m_site->status(loop);
-                return static_cast<qint64>(m_site->count(input)) - status["frames"].toInteger() -
-                       status["missed"].toInteger() - status["rejected"].toInteger();
-            };
-            std::this_thread::sleep_for(60ms);
-            return std::array{left("wfs", "camera"), left("main", "slopes")};
-        };
-        kill(pid, SIGSTOP);
-        // Frozen in mid-frame, it would hide its last frames from the loop.
-        while (look(), Stream(m_site->streams(), "camera", Stream::Access::Look).beingWritten()) {
-            kill(pid, SIGCONT);
-            std::this_thread::sleep_for(3ms);
-            kill(pid, SIGSTOP);
-        }
-        const std::array<qint64, 2> counts = look();
-        kill(pid, SIGCONT);
-        return counts;
+    /// The camera's count less the frames that the slopes loop has processed, missed or rejected.
+    qint64 unaccounted() {
+        qint64 left = 0;
+        withCameraStopped([&](StreamWriter& camera) {
+            const QJsonObject status = m_site->status("wfs");
+            left = static_cast<qint64>(camera.stream().count()) - status["frames"].toInteger() -
+                   status["missed"].toInteger() - status["rejected"].toInteger();
+        });
+        return left;
     }
 
     std::unique_ptr<Site> m_site;
     std::unique_ptr<QProcess> m_camera;
     std::unique_ptr<QProcess> m_console;
     Path m_disk;
-    std::atomic<std::size_t> m_commands{0};
-    std::atomic<std::size_t> m_wrongCommands{0};
+    std::unique_ptr<CommandWatcher> m_watcher;
 
 private slots:
     void initTestCase_data() { addPlainPlacement(); }
 
     void init() {
-#ifdef KILOLOOP_SANITIZED
-        QSKIP("A sanitizer's own memory grows, and the simulator cannot keep its rate under one.");
-#endif
+        if (kSanitized) QSKIP("A sanitizer's own memory grows, and the simulator cannot keep its rate under one.");
         m_site = std::make_unique<Site>();
     }
 
     void cleanup() {
+        m_watcher.reset();
         for (QProcess* process : {m_console.get(), m_camera.get()}) {
             if (process != nullptr) process->kill();
             if (process != nullptr) process->waitForFinished();
@@ -195,20 +243,23 @@ private slots:
         makeFolder(m_disk);
         calibrate();
         restartConsole();
+        m_watcher = std::make_unique<CommandWatcher>(site, kStroke, kMaxStep);
         recover();
-        std::jthread watcher{[this](const std::stop_token& stop) { watchCommands(stop); }};
         std::vector<Usage> usage;
         const Instant end = Clock::now() + qEnvironmentVariableIntValue("KILOLOOP_SOAK_SECONDS") * 1s;
         for (std::uint64_t draw = randomSequence(qEnvironmentVariableIntValue("KILOLOOP_SOAK_SEED"));
              usage.size() < 15 || Clock::now() < end; ++draw) {
             strike(randomBits(draw));
             recover();
-            const std::array<qint64, 2> before = unaccounted();
-            std::this_thread::sleep_for(100ms);
+            const qint64 before = unaccounted();
+            std::this_thread::sleep_for(400ms);
             QCOMPARE(unaccounted(), before);
+            QCOMPARE(site.status()["opened_because"].toString(), ""); // Nothing was wrong in that stretch.
             usage.push_back(usageOf(site.process().processId()));
             site.process().waitForFinished(0);
             site.process().readAllStandardError();
+            m_camera->waitForFinished(0);
+            m_camera->readAllStandardError();
             if (QTest::currentTestFailed()) return;
         }
         const auto third = std::ssize(usage) / 3;
@@ -216,11 +267,15 @@ private slots:
             return std::ranges::min(std::span{usage}.last(third), {}, field).*field -
                    std::ranges::max(std::span{usage}.first(third), {}, field).*field;
         };
-        qInfo("%zu faults; %zu commands checked; memory from %.0f to %.0f KiB; descriptors from %td to %td.",
-              usage.size(), m_commands.load(), usage[third].kibibytes, usage.back().kibibytes, usage[third].descriptors,
-              usage.back().descriptors);
-        QVERIFY(m_commands > 1000);
-        QCOMPARE(m_wrongCommands.load(), 0U);
+        const CommandWatcher::Counts counts = m_watcher->counts();
+        qInfo("%zu faults; %zu commands, %zu steps and %zu recorded frames checked; memory from %.0f to %.0f KiB; "
+              "descriptors from %td to %td.",
+              usage.size(), counts.commands, counts.steps, counts.recorded, usage[third].kibibytes,
+              usage.back().kibibytes, usage[third].descriptors, usage.back().descriptors);
+        QVERIFY(counts.steps > 1000 && counts.recorded > 1000);
+        QCOMPARE(counts.beyondStroke, 0U);
+        QCOMPARE(counts.largeSteps, 0U);
+        QCOMPARE(counts.misrecorded, 0U);
         VERIFY_BELOW(growth(&Usage::kibibytes), 8192);
         VERIFY_BELOW(growth(&Usage::descriptors), 2);
 
