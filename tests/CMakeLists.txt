@@ -54,7 +54,7 @@ kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
     calibration/bases_test.cpp calibration/calibrate_test.cpp calibration/calibration_test.cpp
     calibration/headers_test.cpp calibration/inversion_test.cpp calibration/measure_test.cpp
     parallel/parallel_test.cpp record/recorder_test.cpp record/writers_test.cpp ranks/mpi_test.cpp ranks/namespace_network.cpp ranks/ranks_test.cpp
-    sensor/centroids_test.cpp soak/command_watcher.cpp soak/memory_test.cpp soak/soak_test.cpp
+    sensor/centroids_test.cpp soak/command_watcher.cpp soak/memory_test.cpp soak/soak_test.cpp soak/stepped_soak_test.cpp
  stream/stream_test.cpp
     tracks/tracks_test.cpp)
 target_link_libraries(engine_tests PRIVATE test_kernels kiloloop_jobs kiloloop_tracks)
