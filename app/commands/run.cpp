@@ -28,6 +28,15 @@ int printVersion() {
     return 0;
 }
 
+/// This process's place among the ranks, if it has one.
+struct Membership {
+    ~Membership() {
+        if (transport && transport->rank() == 0) dismissRanks(*transport);
+    }
+
+    const std::shared_ptr<Transport> transport = joinRanks();
+};
+
 int serveRankZero(const std::shared_ptr<Transport>& transport) {
     const std::atomic<bool>& interrupted = catchInterrupts();
     lockMemory();
@@ -39,7 +48,9 @@ int run(const CommandLine& line) {
     if (line.has("version")) return printVersion();
     const bool headless = line.has("no-gui");
     if (headless) returnFreedMemoryPromptly();
-    const std::shared_ptr<Transport> transport = joinRanks();
+    // It lasts until the program exits, so that any error has been shown before the wait for the other ranks.
+    static const Membership membership;
+    const std::shared_ptr<Transport>& transport = membership.transport;
     if (transport && transport->rank() != 0) return serveRankZero(transport);
     std::optional<Path> file;
     std::optional<Configuration> configuration;

@@ -35,12 +35,6 @@ RankLink::RankLink(Transport& transport, unsigned rank, EventLog& events)
     tuneThread(m_thread, "kl-rank");
 }
 
-RankLink::~RankLink() {
-    m_thread = {};
-    const Instant deadline = Clock::now() + kHeartbeatPeriod;
-    std::ignore = m_heartbeats.send(0, Packer::pack(nextHeartbeat(true)), [=] { return Clock::now() > deadline; });
-}
-
 RankStatus RankLink::status() const {
     const std::scoped_lock lock{m_mutex};
     RankStatus status{m_rank, m_lastReply.host, m_lastReply.pid};
@@ -102,9 +96,9 @@ void RankLink::throwIfRefused(const std::optional<Refusal>& refusal) const {
     throw Error{text};
 }
 
-Heartbeat RankLink::nextHeartbeat(bool quit) const {
+Heartbeat RankLink::nextHeartbeat() const {
     const std::scoped_lock lock{m_mutex};
-    return {{m_live.begin(), m_live.end()}, m_nextId, quit};
+    return {{m_live.begin(), m_live.end()}, m_nextId};
 }
 
 // One is on its way at a time, so that none pile up behind a partition.
@@ -117,7 +111,7 @@ void RankLink::beat(const std::stop_token& stop) {
     for (std::uint64_t number = 1; !givesUp(); ++number) {
         const Instant asked = Clock::now();
         std::optional<MessagePipe::Numbered> reply;
-        for (bool sent = m_heartbeats.send(number, Packer::pack(nextHeartbeat(false)), givesUp); sent && !givesUp();
+        for (bool sent = m_heartbeats.send(number, Packer::pack(nextHeartbeat()), givesUp); sent && !givesUp();
              std::this_thread::sleep_for(silent() ? kHeartbeatPeriod : kLookPeriod)) {
             if ((reply = m_heartbeats.poll())) break;
         }
@@ -143,6 +137,12 @@ void RankLink::tellOfSilence() {
                      fmt::format("The process of rank {}, on host \"{}\", {}.", m_rank, printable(status().host),
                                  now ? "has fallen silent" : "answers again"));
     }
+}
+
+void dismissRanks(Transport& transport) {
+    for (unsigned rank = 1; rank < transport.size(); ++rank)
+        std::ignore = MessagePipe{transport, rank, kHeartbeatTag}.send(0, Packer::pack(Heartbeat{.quit = true}),
+                                                                       [] { return true; });
 }
 
 Ranks::Ranks(std::shared_ptr<Transport> transport, EventLog& events) : m_transport(std::move(transport)) {

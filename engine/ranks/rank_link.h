@@ -33,10 +33,6 @@ public:
     static constexpr Duration kSilence = 1s;
 
     RankLink(Transport& transport, unsigned rank, EventLog& events);
-    RankLink(const RankLink&) = delete;
-    RankLink& operator=(const RankLink&) = delete;
-    /// Tells the rank to end.
-    ~RankLink();
 
     unsigned rank() const noexcept { return m_rank; }
     Transport& transport() const noexcept { return m_transport; }
@@ -70,7 +66,7 @@ private:
 
     Message exchange(const Message& request, const std::atomic<bool>& abandoned);
     void throwIfRefused(const std::optional<rank_protocol::Refusal>& refusal) const;
-    rank_protocol::Heartbeat nextHeartbeat(bool quit) const;
+    rank_protocol::Heartbeat nextHeartbeat() const;
     void beat(const std::stop_token& stop);
     void noteReply(rank_protocol::HeartbeatReply reply, Instant asked, Instant answered);
     void tellOfSilence();
@@ -116,6 +112,9 @@ private:
     std::shared_ptr<Transport> m_transport;
     std::vector<std::unique_ptr<RankLink>> m_links;
 };
+
+/// Tells the other ranks to end. It is for rank 0, once it has no link left.
+void dismissRanks(Transport& transport);
 
 std::string hostName();
 

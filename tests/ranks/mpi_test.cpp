@@ -103,6 +103,12 @@ private slots:
         QCOMPARE(hosts.status()["closed"], true);
     }
 
+    void aMistakeInTheConfigurationIsShownAndEndsEveryRank() {
+        const QString refusal = refusalOf([] { const Hosts hosts{"extract", "pich = 3", {"--enable-recovery"}}; });
+        VERIFY_CONTAINS(refusal, "There is no key 'pich'");
+        QVERIFY(!refusal.contains("do not answer"));
+    }
+
     void aRankThatDiesLeavesTheMirrorHolding() {
         for (const bool recovers : {false, true}) {
             Hosts hosts{"control", kControl, recovers ? QStringList{"--enable-recovery"} : QStringList{}};
