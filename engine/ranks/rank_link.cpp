@@ -38,7 +38,7 @@ RankLink::RankLink(Transport& transport, unsigned rank, EventLog& events)
 RankStatus RankLink::status() const {
     const std::scoped_lock lock{m_mutex};
     RankStatus status{m_rank, m_lastReply.host, m_lastReply.pid};
-    if (silent()) status.silentSeconds = toSeconds(Clock::now() - m_heard.load());
+    if (silent()) status.silentSeconds = toSeconds(m_unanswered.load());
     if (!m_clockSamples.empty())
         status.roundTripMicroseconds =
             toMicroseconds(std::ranges::min(m_clockSamples, {}, &ClockSample::roundTrip).roundTrip);
@@ -105,7 +105,7 @@ Heartbeat RankLink::nextHeartbeat() const {
 void RankLink::beat(const std::stop_token& stop) {
     sharpenSleeps();
     const auto givesUp = [&] {
-        tellOfSilence();
+        watchForSilence();
         return stop.stop_requested();
     };
     for (std::uint64_t number = 1; !givesUp(); ++number) {
@@ -128,10 +128,12 @@ void RankLink::noteReply(HeartbeatReply reply, Instant asked, Instant answered) 
     m_clockSamples.push_back({answered - asked, reply.time - (asked + (answered - asked) / 2)});
     m_clockOffset = std::ranges::min(m_clockSamples, {}, &ClockSample::roundTrip).offset;
     m_lastReply = std::move(reply);
-    m_heard = answered;
+    m_unanswered = 0ns;
 }
 
-void RankLink::tellOfSilence() {
+void RankLink::watchForSilence() {
+    const Instant look = Clock::now();
+    m_unanswered = m_unanswered.load() + std::min(look - std::exchange(m_lastLook, look), 2 * kHeartbeatPeriod);
     if (const bool now = silent(); std::exchange(m_toldOfSilence, now) != now) {
         m_events.add(now ? Severity::Fault : Severity::Info, "engine",
                      fmt::format("The process of rank {}, on host \"{}\", {}.", m_rank, printable(status().host),

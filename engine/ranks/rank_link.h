@@ -40,7 +40,7 @@ public:
     /// Whether it has answered often enough for its clock to be known.
     bool settled() const;
     /// Both are fit for the frame path. The second gives a time of that rank's clock on ours.
-    [[nodiscard]] bool silent() const noexcept { return Clock::now() - m_heard.load() > kSilence; }
+    [[nodiscard]] bool silent() const noexcept { return m_unanswered.load() > kSilence; }
     Instant ourTime(Instant theirs) const noexcept { return theirs - m_clockOffset.load(); }
 
     /// The link must outlive them.
@@ -69,12 +69,13 @@ private:
     rank_protocol::Heartbeat nextHeartbeat() const;
     void beat(const std::stop_token& stop);
     void noteReply(rank_protocol::HeartbeatReply reply, Instant asked, Instant answered);
-    void tellOfSilence();
+    void watchForSilence();
 
     Transport& m_transport;
     const unsigned m_rank;
     EventLog& m_events;
-    std::atomic<Instant> m_heard{Clock::now()};
+    /// Since the last reply, less any stall of our own.
+    std::atomic<Duration> m_unanswered{};
     std::atomic<Duration> m_clockOffset{};
 
     std::mutex m_calling;
@@ -90,6 +91,7 @@ private:
 
     /// Only for the thread below.
     MessagePipe m_heartbeats;
+    Instant m_lastLook = Clock::now();
     bool m_toldOfSilence = false;
     std::jthread m_thread;
 };
