@@ -13,10 +13,13 @@ namespace {
 using namespace rank_protocol;
 
 constexpr Duration kMaintainPeriod = 20ms;
-/// MPI can only be polled. Heartbeats are looked for often, since rank 0 sets its clock by the quickest.
+/// MPI can only be polled.
 constexpr Duration kRequestLook = 2ms;
 constexpr Duration kPieceLook = 50us;
-constexpr Duration kHeartbeatLook = 500us;
+/// Rank 0 sets its clock by the quickest heartbeat, so one is looked for often while it is due.
+constexpr Duration kHeartbeatLook = 300us;
+/// A longer partition cannot be told from the death of rank 0.
+constexpr Duration kMaxSilence = 60s;
 constexpr Duration kMaxReply = 10s;
 
 Threading threadingOf(const Attach& attach) {
@@ -123,6 +126,8 @@ bool RankWorker::maintain() {
             troubles.push_back({served.attach.id, std::move(*fault)});
     }
     lock.lock();
+    if (Clock::now() - m_lastHeard > kMaxSilence)
+        throw Error{fmt::format("Rank {} has not heard from rank 0 for a minute, and so ends.", m_transport->rank())};
     m_troubles = std::move(troubles);
     return !last.quit;
 }
@@ -130,12 +135,16 @@ bool RankWorker::maintain() {
 void RankWorker::answerHeartbeats(const std::stop_token& stop) {
     sharpenSleeps();
     MessagePipe pipe{*m_transport, 0, kHeartbeatTag};
-    for (; !stop.stop_requested(); std::this_thread::sleep_for(kHeartbeatLook)) {
+    for (Instant due = Clock::now(); !stop.stop_requested();) {
+        std::this_thread::sleep_for(
+            std::clamp<Duration>(std::chrono::abs(Clock::now() - due) / 8, kHeartbeatLook, kMaintainPeriod));
         const std::optional<MessagePipe::Numbered> heartbeat = pipe.poll();
         if (!heartbeat) continue;
         std::unique_lock lock{m_mutex};
         m_lastHeartbeat = Unpacker{heartbeat->message}.take<Heartbeat>();
         if (m_lastHeartbeat.quit) return;
+        m_lastHeard = Clock::now();
+        due = m_lastHeard + m_lastHeartbeat.nextIn;
         const Message reply = Packer::pack(HeartbeatReply{Clock::now(), hostName(), getpid(), m_troubles});
         lock.unlock();
         std::ignore = pipe.send(heartbeat->number, reply, [&] { return stop.stop_requested(); });

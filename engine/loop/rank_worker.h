@@ -11,7 +11,7 @@ class RankWorker {
 public:
     RankWorker(std::shared_ptr<Transport> transport, StreamFolder folder);
 
-    /// Until rank 0 says that it is ending, or `due` does.
+    /// Until rank 0 says that it is ending, or `due` does. Throws if rank 0 falls silent for long.
     void run(const std::function<bool()>& due);
 
 private:
@@ -38,6 +38,7 @@ private:
 
     std::mutex m_mutex;
     rank_protocol::Heartbeat m_lastHeartbeat;
+    Instant m_lastHeard = Clock::now();
     std::vector<rank_protocol::Trouble> m_troubles;
     std::jthread m_heartbeats;
 };

@@ -28,6 +28,8 @@ using Id = std::uint64_t;
 struct Heartbeat {
     std::vector<Id> live;
     Id nextId = 0;
+    /// From the reply to the next heartbeat.
+    Duration nextIn{};
     bool quit = false;
 };
 
@@ -135,7 +137,7 @@ struct alignas(64) Details {
 namespace kiloloop {
 
 void members(Either<rank_protocol::Heartbeat> auto& beat, auto& visit) {
-    visit(beat.live, beat.nextId, beat.quit);
+    visit(beat.live, beat.nextId, beat.nextIn, beat.quit);
 }
 
 void members(Either<rank_protocol::Trouble> auto& trouble, auto& visit) {

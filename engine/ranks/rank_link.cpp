@@ -98,7 +98,7 @@ void RankLink::throwIfRefused(const std::optional<Refusal>& refusal) const {
 
 Heartbeat RankLink::nextHeartbeat() const {
     const std::scoped_lock lock{m_mutex};
-    return {{m_live.begin(), m_live.end()}, m_nextId};
+    return {{m_live.begin(), m_live.end()}, m_nextId, m_clockSamples.size() >= kFirstSamples ? kHeartbeatPeriod : 0ns};
 }
 
 // One is on its way at a time, so that none pile up behind a partition.
@@ -109,15 +109,16 @@ void RankLink::beat(const std::stop_token& stop) {
         return stop.stop_requested();
     };
     for (std::uint64_t number = 1; !givesUp(); ++number) {
+        const Heartbeat heartbeat = nextHeartbeat();
         const Instant asked = Clock::now();
         std::optional<MessagePipe::Numbered> reply;
-        for (bool sent = m_heartbeats.send(number, Packer::pack(nextHeartbeat()), givesUp); sent && !givesUp();
+        for (bool sent = m_heartbeats.send(number, Packer::pack(heartbeat), givesUp); sent && !givesUp();
              std::this_thread::sleep_for(silent() ? kHeartbeatPeriod : kLookPeriod)) {
             if ((reply = m_heartbeats.poll())) break;
         }
         if (!reply) return;
         noteReply(Unpacker{reply->message}.take<HeartbeatReply>(), asked, Clock::now());
-        if (number >= kFirstSamples) std::this_thread::sleep_for(kHeartbeatPeriod);
+        std::this_thread::sleep_for(heartbeat.nextIn);
     }
 }
 

@@ -16,7 +16,7 @@ struct RankStatus {
     int pid = 0;
     /// How long it has not answered, once that is too long.
     std::optional<double> silentSeconds;
-    /// The best of the last two seconds, as seen by threads that look twice a millisecond.
+    /// The best of the last two seconds, which includes the time until each end next looks.
     double roundTripMicroseconds = 0;
 };
 
