@@ -163,6 +163,7 @@ void Loop::take(Role role, std::size_t frames, const std::string& input) {
     taking.await([&] { return stillAttached() && !m_shared.loopSwitch->closed(); });
     offer({});
     copying.clear();
+    begun.pipeline->ports->requireRanks();
     taking.requireDone();
     submit([&](const LoopSnapshot& now) {
         Edit made{now.settings, now.settings, Authority::Take};
@@ -197,7 +198,12 @@ void Loop::runJob(Instant askedAt, const std::function<void(const Calibration&, 
         [&] { return m_shared.loopSwitch->openRequestedSince(askedAt); }};
     const std::vector<std::shared_ptr<void>> copying = begun.pipeline->ports->wantPixels();
     progress.report(0, "Looking at the sensor");
-    job(*begun.calibration, progress);
+    try {
+        job(*begun.calibration, progress);
+    } catch (const Error&) {
+        begun.pipeline->ports->requireRanks(); // Otherwise its camera would be blamed.
+        throw;
+    }
 }
 
 void Loop::requireMirror() const {
@@ -226,6 +232,7 @@ void Loop::close(Instant askedAt, bool forced) {
     awaitStillMirror();
     m_owner.call([&] {
         if (m_hasJob) throw SetupError{"The loop is being measured.", "Wait for that, or cancel it with 'open'."};
+        if (const Attachment* attachment = m_machine.attachment()) attachment->ports().requireRanks();
         m_mirror.close(askedAt, forced, m_supervisor.awaitsHalfOfBasis());
     });
 }

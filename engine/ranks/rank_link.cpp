@@ -85,6 +85,10 @@ Message RankLink::exchange(const Message& request, const std::atomic<bool>& aban
         if (std::optional<MessagePipe::Numbered> reply = m_requests.poll(); reply && reply->number == m_calls)
             return std::move(reply->message);
     }
+    refuseAsSilent();
+}
+
+void RankLink::refuseAsSilent() const {
     throw NotReady{fmt::format("Rank {} does not answer.", m_rank), "Check its host and the network."};
 }
 

@@ -43,6 +43,8 @@ public:
     [[nodiscard]] bool silent() const noexcept { return m_unanswered.load() > kSilence; }
     Instant ourTime(Instant theirs) const noexcept { return theirs - m_clockOffset.load(); }
 
+    [[noreturn]] void refuseAsSilent() const;
+
     /// The link must outlive them.
     std::shared_ptr<const Lease> lease(bool withSlot);
     /// Has the rank drop it now, though its slot stays taken.

@@ -16,6 +16,12 @@ struct Ports {
         if (volts) volts->unreserve();
     }
 
+    /// Throws, naming it, if the rank of a sensor is silent.
+    void requireRanks() const {
+        for (const auto& each : remote) {
+            if (each && each->link().silent()) each->link().refuseAsSilent();
+        }
+    }
     /// As `RemoteInput::wantPixels`, for each.
     [[nodiscard]] std::vector<std::shared_ptr<void>> wantPixels() const {
         std::vector<std::shared_ptr<void>> wishes;

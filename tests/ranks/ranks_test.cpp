@@ -140,6 +140,7 @@ private slots:
         cluster.network.cut(2, true);
         VERIFY_CONTAINS(cluster.cameras.sendUntilOpen(), "silent, on \"pyramid\" of rank 2");
         VERIFY_CONTAINS(qt(cluster.statusLines().back()), "silent for");
+        VERIFY_REFUSED(cluster.ask("close"), "Rank 2 does not answer");
         QCOMPARE(cluster.read("out"), held);
         cluster.network.cut(2, false);
         cluster.awaitEvent("answers again");

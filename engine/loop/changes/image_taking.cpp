@@ -55,8 +55,11 @@ void ImageTaking::requireDone() const {
                     "Give it light. If it has light, set 'low_flux' to 0 while you take the reference."};
     }
     if (fewestFrames() == m_frames) return;
-    throw Error{fmt::format("Only {} of {} usable frames came before the input paused or the loop changed state.",
-                            fewestFrames(), m_frames),
+    const auto slowest = std::ranges::find_if(
+        m_bySensor, [&](const Averager* each) { return each != nullptr && each->frames() == fewestFrames(); });
+    throw Error{fmt::format("Only {} of {} usable frames came on stream {} before it paused or the loop changed state.",
+                            fewestFrames(), m_frames,
+                            m_calibration->settings.wiring.describeInput(slowest - m_bySensor.begin())),
                 "Nothing was changed."};
 }
 
