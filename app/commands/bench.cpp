@@ -122,7 +122,7 @@ Subcommand benchSubcommand() {
          {"frames", "N", "Frames to time (default: 3000, or fewer where they are slow)"},
          {"streams", nullptr, "Time a real loop from another process, for each kind of wait"},
          {"swaps", nullptr, "The same, while matrices are swapped and another loop starts and stops"},
-         {"tail", nullptr, "The same for 3,000,000 frames at 10 kHz, beside a bare spinning thread"},
+         {"tail", nullptr, "The same for 3,000,000 frames at 10 kHz, beside a bare spinning thread; needs 4 cores"},
          {"primitives", nullptr, "Time forEach, reduce and matVec beside CUDA's libraries"},
          CommandLine::kJson},
         bench};
