@@ -43,19 +43,27 @@ function(kiloloop_tests program)
 endfunction()
 
 kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
-    app/examples_test.cpp app/program_test.cpp app/released_test.cpp  service/configuration_test.cpp
-    service/snapshot_test.cpp service/socket_test.cpp core/core_test.cpp image/fits_test.cpp image/image_file_test.cpp
-    jobs/jobs_test.cpp loop/change_policy_test.cpp loop/controller_test.cpp loop/device_fault_test.cpp
-    loop/filter_test.cpp loop/formula_test.cpp loop/nights_test.cpp loop/opening_test.cpp loop/owner_test.cpp
-    loop/peers_test.cpp loop/recovery_test.cpp loop/safety_test.cpp loop/sensors_test.cpp loop/setpoint_test.cpp loop/shack_hartmann_test.cpp
-    loop/slopes_test.cpp loop/swap_test.cpp loop/waiting_test.cpp mirror/channel_link_test.cpp mirror/channels_test.cpp
-    camera/camera_test.cpp mirror/interlock_test.cpp mirror/light_test.cpp
-    mirror/other_writers_test.cpp mirror/random_bench_test.cpp mvm/backend_test.cpp 
+    app/examples_test.cpp app/program_test.cpp app/released_test.cpp
     calibration/bases_test.cpp calibration/calibrate_test.cpp calibration/calibration_test.cpp
     calibration/headers_test.cpp calibration/inversion_test.cpp calibration/measure_test.cpp
-    parallel/parallel_test.cpp record/recorder_test.cpp record/writers_test.cpp ranks/mpi_test.cpp ranks/namespace_network.cpp ranks/ranks_test.cpp
-    sensor/centroids_test.cpp soak/command_watcher.cpp soak/memory_test.cpp soak/soak_test.cpp soak/stepped_soak_test.cpp
- stream/stream_test.cpp
+    camera/camera_test.cpp
+    core/core_test.cpp
+    image/fits_test.cpp image/image_file_test.cpp
+    jobs/jobs_test.cpp
+    loop/change_policy_test.cpp loop/controller_test.cpp loop/device_fault_test.cpp loop/filter_test.cpp
+    loop/formula_test.cpp loop/nights_test.cpp loop/opening_test.cpp loop/owner_test.cpp loop/peers_test.cpp
+    loop/recovery_test.cpp loop/safety_test.cpp loop/sensors_test.cpp loop/setpoint_test.cpp
+    loop/shack_hartmann_test.cpp loop/slopes_test.cpp loop/swap_test.cpp loop/waiting_test.cpp
+    mirror/channel_link_test.cpp mirror/channels_test.cpp mirror/interlock_test.cpp mirror/light_test.cpp
+    mirror/other_writers_test.cpp mirror/random_bench_test.cpp
+    mvm/backend_test.cpp
+    parallel/parallel_test.cpp
+    ranks/mpi_test.cpp ranks/namespace_network.cpp ranks/ranks_test.cpp
+    record/recorder_test.cpp record/writers_test.cpp
+    sensor/centroids_test.cpp
+    service/configuration_test.cpp service/snapshot_test.cpp service/socket_test.cpp
+    soak/command_watcher.cpp soak/memory_test.cpp soak/soak_test.cpp soak/stepped_soak_test.cpp
+    stream/stream_test.cpp
     tracks/tracks_test.cpp)
 target_link_libraries(engine_tests PRIVATE test_kernels kiloloop_jobs kiloloop_tracks)
 target_compile_definitions(engine_tests PRIVATE KILOLOOP_HAS_ARAVIS=$<IF:$<BOOL:${KILOLOOP_HAS_ARAVIS}>,true,false>)
