@@ -36,6 +36,11 @@ std::vector<CameraSettings> settingsOf(const std::vector<std::shared_ptr<Camera>
     return more;
 }
 
+bool hasLoop(const Engine::Snapshot& engine, const std::string& name) {
+    return std::ranges::any_of(engine.members,
+                               [&](const Engine::Member& member) { return member.loop->name() == name; });
+}
+
 void naming(const std::string& loop, const std::function<void()>& work) {
     try {
         work();
@@ -162,8 +167,7 @@ void Engine::open(const Configuration& configuration) {
 void Engine::remove(const std::string& name) {
     const Snapshot now = snapshot();
     const auto camera = std::ranges::find(now.cameras, name, [](const auto& each) { return each->settings().stream; });
-    if (camera != now.cameras.end() &&
-        std::ranges::none_of(now.members, [&](const Member& member) { return member.loop->name() == name; })) {
+    if (camera != now.cameras.end() && !hasLoop(now, name)) {
         const std::scoped_lock rearranging{m_rearranging, m_mutex};
         std::erase(m_state.cameras, *camera);
         return m_events.add(Severity::Info, kSource, fmt::format("Removed the camera of stream \"{}\".", name));
@@ -187,9 +191,7 @@ void Engine::removeLocked(const std::string& name) {
 
 void Engine::set(const std::string& name, const Json& values, const Path& base, bool forced) {
     if (values.empty()) throw SetupError{"There is nothing to set.", "Give KEY=VALUE."};
-    if (const Snapshot now = snapshot();
-        now.simulator && name == kSimulatorName &&
-        std::ranges::none_of(now.members, [&](const Member& member) { return member.loop->name() == name; })) {
+    if (const Snapshot now = snapshot(); now.simulator && name == kSimulatorName && !hasLoop(now, name)) {
         now.simulator->changeWeather([&](Weather& weather) {
             for (const auto& [key, value] : values.items()) setWeatherKey(weather, key, {key, value, base});
         });
