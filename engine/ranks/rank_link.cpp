@@ -118,7 +118,8 @@ void RankLink::beat(const std::stop_token& stop) {
         std::optional<MessagePipe::Numbered> reply;
         for (bool sent = m_heartbeats.send(number, Packer::pack(heartbeat), givesUp); sent && !givesUp();
              std::this_thread::sleep_for(silent() ? kHeartbeatPeriod : kLookPeriod)) {
-            if ((reply = m_heartbeats.poll())) break;
+            reply = m_heartbeats.poll();
+            if (reply) break;
         }
         if (!reply) return;
         noteReply(Unpacker{reply->message}.take<HeartbeatReply>(), asked, Clock::now());

@@ -2,6 +2,7 @@
 
 #include "core/anywhere.h"
 
+#include <cstddef>
 #include <cstdint>
 
 struct CUstream_st;
@@ -20,7 +21,8 @@ struct PlainCentroids {
     KILOLOOP_ANYWHERE void find(int index, const std::uint16_t* frames, Real* slopes) const {
         const int each = across * across;
         const int width = across * kPitch;
-        const std::uint16_t* window = frames + (index / across * width + index % across) * kPitch;
+        const std::uint16_t* window =
+            frames + static_cast<std::ptrdiff_t>(index / across * width + index % across) * kPitch;
         constexpr Real kCentre = (kPitch - 1) / Real{2};
         Real light = 0;
         Real momentX = 0;

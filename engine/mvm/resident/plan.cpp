@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kBytesWorthABlock = std::size_t{48} << 10;
 /// A block asks for this much of a frame of spots at once.
-constexpr std::size_t kSpotBytesWorthABlock = kThreads * kPixelChunkBytes;
+constexpr std::size_t kSpotBytesWorthABlock = std::size_t{kThreads} * kPixelChunkBytes;
 constexpr int kHostLineBytes = 64;
 constexpr std::size_t kTallestPanel = 1024;
 /// What a block multiplies in the time of a trip over the bus.
