@@ -41,7 +41,8 @@ int widthOfBlocks(const Workload& workload, int blocks) {
     if (workload.spotBytes != 0) return even;
     const int aligned = roundUp(even, kHostLineBytes / workload.pixelBytes);
     const double addedBytes = static_cast<double>(aligned - even) * workload.coefficients * workload.elementBytes;
-    return addedBytes < kBytesWorthATrip ? aligned : even;
+    // A large matrix waits for memory, which a tenth fewer blocks can keep just as busy.
+    return addedBytes < kBytesWorthATrip || 10 * aligned <= 11 * even ? aligned : even;
 }
 
 Tiling tile(int rows, int columns, int elementBytes, int columnsPerBlock, int rowsPerBlock) {
