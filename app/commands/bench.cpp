@@ -27,7 +27,15 @@ Json resultJson(const BenchResult& result) {
     if (result.variant.empty()) return json;
     json[std::ranges::count(kWaitModeNames, result.variant) != 0 ? "wait" : "variant"] = result.variant;
     json["missed"] = result.missed;
+    json["stages_p99.9_us"] = result.stageTails;
     return json;
+}
+
+std::string describeRun(const BenchResult& result) {
+    const std::string tails = result.stageTails.empty() ? ""
+                                                        : fmt::format("; p99.9 from read to publish: {:.1f}",
+                                                                      fmt::join(result.stageTails, ", "));
+    return fmt::format("{}, {} missed{}", result.variant, result.missed, tails);
 }
 
 void printReport(const BenchReport& report) {
@@ -42,7 +50,7 @@ void printReport(const BenchReport& report) {
                         time(result.latency.p999), time(result.p9999), time(result.latency.max),
                         time(result.floorMicroseconds), fmt::format("{:.0e}", result.error),
                         speedUp > 0 ? fmt::format("{:.2f}x", speedUp) : "",
-                        !result.variant.empty() ? fmt::format("{}, {} missed", result.variant, result.missed)
+                        !result.variant.empty() ? describeRun(result)
                         : staged ? fmt::format("in, multiply, out: {:.1f}", fmt::join(result.stageMedians, " + "))
                                  : ""});
     }

@@ -60,7 +60,8 @@ private slots:
                                     : std::set<std::string>{"openblas", "cpu"}));
         const BenchReport streams = runStreamBench(request, {});
         QCOMPARE(streams.results.size(), 3 * request.shapes.size());
-        for (const BenchResult& result : streams.results) QVERIFY(result.frames > 0 && result.error < 1e-5);
+        for (const BenchResult& result : streams.results)
+            QVERIFY(result.frames > 0 && result.error < 1e-5 && result.stageTails.back() > 0);
     }
 
     void jobsKeepOffAGpuThatRunsALoopInAnotherProcess() {

@@ -60,6 +60,8 @@ struct BenchResult {
     double p9999 = 0;
     /// To device, multiply and from device; zeros for a baseline.
     std::array<double, 3> stageMedians{};
+    /// Of a loop on streams: each stage's own p99.9 but the wait's, which shows where the tail arises.
+    std::vector<double> stageTails;
     /// The worst frame's, relative, in the 2-norm, against float64.
     double error = 0;
     double floorMicroseconds = 0;

@@ -94,6 +94,8 @@ BenchResult summarize(const StreamSetup& setup, const BenchShape& shape, std::st
     result.frames = times.size();
     result.latency = percentilesOf(times);
     result.p9999 = quantileOf(times, 0.9999);
+    for (const Histogram& stage : std::span{setup.loop().metrics().stages}.subspan(1))
+        result.stageTails.push_back(stage.percentiles().p999);
     return result;
 }
 
@@ -178,6 +180,7 @@ BenchReport runTailBench(const BenchRequest& request, const Progress& progress) 
             BenchResult control = summarize(setup, shape, "spin", ofThread.finish(rest), floor, kTailPeriod);
             control.backend = "bare-thread";
             control.error = control.floorMicroseconds = 0;
+            control.stageTails.clear();
             results.push_back(control);
         });
 }
