@@ -17,6 +17,8 @@ constexpr Duration kHeartbeatPeriod = 50ms;
 constexpr std::size_t kClockSamples = 40;
 /// These come back to back, since the first trips make the connection and say little about the clock.
 constexpr std::size_t kFirstSamples = 10;
+/// A reply that waits to be seen puts the clock out by half of that time.
+constexpr Duration kMinLook = 10us;
 constexpr Duration kLookPeriod = 200us;
 /// For a rank that keeps its heartbeat, to receive, try and upload the largest matrix.
 constexpr Duration kMaxCall = 300s;
@@ -117,7 +119,8 @@ void RankLink::beat(const std::stop_token& stop) {
         const Instant asked = Clock::now();
         std::optional<MessagePipe::Numbered> reply;
         for (bool sent = m_heartbeats.send(number, Packer::pack(heartbeat), givesUp); sent && !givesUp();
-             std::this_thread::sleep_for(silent() ? kHeartbeatPeriod : kLookPeriod)) {
+             std::this_thread::sleep_for(
+                 std::clamp<Duration>((Clock::now() - asked) / 16, kMinLook, kHeartbeatPeriod))) {
             reply = m_heartbeats.poll();
             if (reply) break;
         }
