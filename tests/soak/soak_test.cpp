@@ -196,8 +196,11 @@ class SoakTest : public QObject {
             site.ask("record", {{"folder", qt(m_disk.string())}});
         };
         QString why;
-        if (!pollUntil([&] { return (why = refusalOf(drives)).isEmpty(); }, kTimeout, 50ms))
-            throw Error{"No recovery: " + why.toStdString()};
+        if (!pollUntil([&] { return (why = refusalOf(drives)).isEmpty(); }, kTimeout, 50ms)) {
+            m_camera->waitForFinished(100);
+            throw Error{fmt::format("No recovery: {}\nThe simulator said: {}", why.toStdString(),
+                                    m_camera->readAllStandardError().left(2000).toStdString())};
+        }
         m_watcher->excuseSteps(false);
     }
 
