@@ -34,6 +34,7 @@ std::size_t PixelFormat::bytesFor(std::size_t pixels) const noexcept {
 }
 
 bool PixelFormat::isWhole(const CameraFrame& frame) const noexcept {
+    if (frame.width == 0 || frame.height == 0) return false;
     return frame.padding == 0
                ? frame.bytes.size() >= bytesFor(frame.width * frame.height)
                : frame.bytes.size() + frame.padding >= frame.height * (bytesFor(frame.width) + frame.padding);

@@ -12,7 +12,7 @@ public:
     explicit PixelFormat(std::uint32_t code);
 
     PixelType type() const noexcept { return m_bits == 8 ? PixelType::U8 : PixelType::U16; }
-    /// Whether the frame has bytes for all of its pixels.
+    /// Whether the frame has pixels, and bytes for all of them.
     [[nodiscard]] bool isWhole(const CameraFrame& frame) const noexcept;
     /// Writes a whole frame's pixels, as `type`.
     void unpack(const CameraFrame& frame, std::byte* pixels) const noexcept;
