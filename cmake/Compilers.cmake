@@ -2,6 +2,8 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Otherwise position-independent code inlines no function that another file could call.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Most of a small file's time goes into the standard, fmt and Qt headers, so several are compiled as one. Names private
 # to a file must therefore differ within its layer.
