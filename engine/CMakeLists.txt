@@ -73,7 +73,8 @@ kiloloop_layer(mirror USES controller sensor LINKS hwy::hwy
     SOURCES channel.cpp channel_sum.cpp interlocks/divergence_interlock.cpp interlocks/interlocks.cpp
             interlocks/light_interlock.cpp interlocks/mode_monitor.cpp live_offset.cpp loop_switch.cpp mirror.cpp
             mirror_drive.cpp neighbour_limit.cpp shape_kernels.cpp stroke.cpp stroke_claim.cpp volts.cpp)
-set_source_files_properties(mirror/shape_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(mirror/interlocks/mode_monitor.cpp mirror/shape_kernels.cpp
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(kiloloop_mirror PRIVATE -O3 -fopenmp-simd -fno-trapping-math -fno-math-errno)
 
 kiloloop_layer(realtime USES mirror ranks

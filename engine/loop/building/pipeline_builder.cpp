@@ -12,7 +12,7 @@ namespace {
 std::shared_ptr<ModeMonitor> monitorFor(const Basis& basis, const Pipeline* before) {
     const bool same = before != nullptr && before->controller->basis().modes() == basis.modes() &&
                       before->controller->basis().modeCount() == basis.modeCount();
-    return same ? before->modeMonitor : std::make_shared<ModeMonitor>(basis.modeCount());
+    return same ? before->modeMonitor : makeModeMonitor(basis.modeCount());
 }
 
 std::vector<std::shared_ptr<FreezeWatch>> freezeWatchesFor(const Calibration& calibration, const Pipeline* before) {

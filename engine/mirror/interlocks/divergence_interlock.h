@@ -5,6 +5,7 @@
 #include "sensor/recent_values.h"
 
 #include <optional>
+#include <vector>
 
 namespace kiloloop {
 

@@ -1,13 +1,25 @@
 #include "mirror/interlocks/mode_monitor.h"
 
 #include <algorithm>
-#include <functional>
+#include <array>
+#include <cstring>
+#include <vector>
 
-namespace kiloloop {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "mirror/interlocks/mode_monitor.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace kiloloop::HWY_NAMESPACE {
 namespace {
 
-using Floats = ModeMonitor::Floats;
-using Mask = ModeMonitor::Mask;
+/// Modes are watched several at a time and without branches, since noise makes every branch unpredictable.
+constexpr std::size_t kVectorBytes = HWY_ARCH_X86 ? std::max(HWY_MAX_BYTES, 16) : 16;
+constexpr std::size_t kLanes = kVectorBytes / sizeof(float);
+using Floats = float __attribute__((vector_size(kVectorBytes)));
+using Mask = int __attribute__((vector_size(kVectorBytes)));
 
 /// What is usual is a mean over this many frames: few enough to follow the seeing, too many to follow a divergence.
 constexpr unsigned kUsualFrames = 500;
@@ -39,18 +51,52 @@ Floats onlyWhere(Mask lanes, Floats values) {
 }
 
 double total(Floats values) {
-    return static_cast<double>(values[0]) + values[1] + values[2] + values[3];
+    double sum = 0;
+    for (std::size_t lane = 0; lane < kLanes; ++lane) sum += values[lane];
+    return sum;
 }
 
-/// One group's part of `items`, with zeros past their end.
-template <typename Item, typename Field = std::identity>
-Floats lanesOf(std::span<const Item> items, std::size_t group, Field field = {}) {
-    const std::size_t first = group * ModeMonitor::kLanes;
-    if (first + ModeMonitor::kLanes <= items.size())
-        return Floats{field(items[first]), field(items[first + 1]), field(items[first + 2]), field(items[first + 3])};
-    Floats values{};
-    for (std::size_t i = first; i < items.size(); ++i) values[i - first] = field(items[i]);
-    return values;
+float largest(Floats values) {
+    float most = values[0];
+    for (std::size_t lane = 1; lane < kLanes; ++lane) most = std::max(most, values[lane]);
+    return most;
+}
+
+/// One group's part of `values`, with zeros past their end.
+Floats lanesOf(std::span<const float> values, std::size_t group) {
+    const std::span<const float> rest = values.subspan(group * kLanes);
+    Floats lanes{};
+    if (rest.size() >= kLanes) {
+        std::memcpy(&lanes, rest.data(), sizeof lanes);
+    } else {
+        std::memcpy(&lanes, rest.data(), rest.size_bytes());
+    }
+    return lanes;
+}
+
+struct GroupTerms {
+    Floats held, gain, low, high;
+};
+
+HWY_INLINE GroupTerms transposed(const ModeTerms* terms) {
+    std::array<float, kLanes> held, gain, low, high;
+#pragma omp simd
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+        held[lane] = terms[lane].held;
+        gain[lane] = terms[lane].gain;
+        low[lane] = terms[lane].limit.low;
+        high[lane] = terms[lane].limit.high;
+    }
+    return {lanesOf(held, 0), lanesOf(gain, 0), lanesOf(low, 0), lanesOf(high, 0)};
+}
+
+/// One group's part of `terms`, with zeros past their end.
+HWY_INLINE GroupTerms termsOf(std::span<const ModeTerms> terms, std::size_t group) {
+    const std::span<const ModeTerms> rest = terms.subspan(group * kLanes);
+    if (rest.size() >= kLanes) return transposed(rest.data());
+    std::array<ModeTerms, kLanes> padded;
+    std::ranges::fill(std::ranges::copy(rest, padded.begin()).out, padded.end(), ModeTerms{.limit = {0, 0}});
+    return transposed(padded.data());
 }
 
 /// Held to what can be squared and summed.
@@ -64,9 +110,72 @@ void follow(Floats& mean, Floats square, float rate) {
     mean = onlyWhere(next > 1e-30F, next);
 }
 
-} // namespace
+struct Swings {
+    void begin(Mask lanes, Floats coefficient, Floats usual) noexcept;
+    void extend(Floats newPush, Floats moved) noexcept;
+    /// Whether it is stuck, far from its start, after that share of its push grew on the way there.
+    Mask ranAway(Floats coefficient, float share) const noexcept;
 
-inline void ModeMonitor::Swings::begin(Mask lanes, Floats coefficient, Floats usual) noexcept {
+    Floats start{};
+    /// The mode's usual square of the residual when the swing began.
+    Floats usualResidual{};
+    Floats push{};
+    Floats peakPush{};
+    Floats peakResidual{};
+    Floats peakChange{};
+    /// The coefficient's recent steps, and sums for the slope of the push's growth against them.
+    Floats step{};
+    Floats growthTimesStep{};
+    Floats stepSquares{};
+    Floats frames{};
+    Floats blockedFrames{};
+    Mask hitLimit{};
+};
+
+/// A series of fast swings into the limit.
+struct Oscillations {
+    /// Returns for how many frames it has lasted, once that is long enough; otherwise 0.
+    Floats advance(Mask hit, Floats usualChangeNow) noexcept;
+
+    /// From before it began.
+    Floats usualChange{};
+    Floats frames{};
+    Floats framesSinceHit{};
+    Floats hits{};
+};
+
+struct alignas(kVectorBytes) Group {
+    /// Returns the change.
+    Floats noteResidual(Floats value, float rate) noexcept;
+
+    Floats residual{};
+    Floats steadyResidual{};
+    Floats coefficient{};
+    /// Slow means of the squares of the residual, and of its change.
+    Floats usualResidual{};
+    Floats usualChange{};
+    Swings swings;
+    Oscillations oscillations;
+};
+
+class VectorMonitor final : public ModeMonitor {
+public:
+    explicit VectorMonitor(std::size_t modes) : m_groups((modes + kLanes - 1) / kLanes) {}
+
+    void restart(std::span<const float> coefficients) noexcept override;
+    ControlActivity observeOpen(std::span<const float> residual, std::span<const ModeTerms> terms) noexcept override;
+    ControlActivity observeClosed(std::span<const float> residual, std::span<const ModeTerms> terms,
+                                  std::span<const float> coefficients) noexcept override;
+
+private:
+    /// Returns the weight of this frame in what is usual.
+    float beginFrame(std::span<const float> residual, bool closed) noexcept;
+
+    std::vector<Group> m_groups;
+    unsigned m_framesSeen = 0;
+};
+
+HWY_INLINE void Swings::begin(Mask lanes, Floats coefficient, Floats usual) noexcept {
     start = lanes ? coefficient : start;
     usualResidual = lanes ? usual : usualResidual;
     const auto clear = [&](auto&... figures) { ((figures = onlyWhere(~lanes, figures)), ...); };
@@ -74,7 +183,7 @@ inline void ModeMonitor::Swings::begin(Mask lanes, Floats coefficient, Floats us
     hitLimit &= ~lanes;
 }
 
-inline void ModeMonitor::Swings::extend(Floats newPush, Floats moved) noexcept {
+HWY_INLINE void Swings::extend(Floats newPush, Floats moved) noexcept {
     const Floats size = magnitude(newPush);
     const Floats followed = larger(newPush > 0 ? moved : -moved, kZeros);
     growthTimesStep += (size - magnitude(push)) * step;
@@ -88,7 +197,7 @@ inline void ModeMonitor::Swings::extend(Floats newPush, Floats moved) noexcept {
     frames += 1;
 }
 
-inline Mask ModeMonitor::Swings::ranAway(Floats coefficient, float share) const noexcept {
+HWY_INLINE Mask Swings::ranAway(Floats coefficient, float share) const noexcept {
     const Floats travel = magnitude(coefficient - start);
     const Mask longWay = (travel > 0.3F * magnitude(coefficient)) & (4 * travel > peakResidual);
     // A mode that heavy seeing has saturated got there with a small residual, which grew only afterwards.
@@ -96,7 +205,7 @@ inline Mask ModeMonitor::Swings::ranAway(Floats coefficient, float share) const 
     return (blockedFrames >= kStuckFrames) & longWay & grewOnTheWay;
 }
 
-inline Floats ModeMonitor::Oscillations::advance(Mask hit, Floats usualChangeNow) noexcept {
+HWY_INLINE Floats Oscillations::advance(Mask hit, Floats usualChangeNow) noexcept {
     framesSinceHit = onlyWhere(~hit, framesSinceHit + 1);
     hits = onlyWhere(framesSinceHit <= kMaxPeriod, hit ? hits + 1 : hits);
     frames = onlyWhere(hits > 0, frames + 1);
@@ -105,7 +214,7 @@ inline Floats ModeMonitor::Oscillations::advance(Mask hit, Floats usualChangeNow
     return onlyWhere(lasting & (usualChangeNow > 2 * usualChange), frames);
 }
 
-inline Floats ModeMonitor::Group::noteResidual(Floats value, float rate) noexcept {
+HWY_INLINE Floats Group::noteResidual(Floats value, float rate) noexcept {
     const Floats change = value - residual;
     follow(usualResidual, squared(value), rate);
     follow(usualChange, squared(change), rate);
@@ -115,7 +224,7 @@ inline Floats ModeMonitor::Group::noteResidual(Floats value, float rate) noexcep
     return change;
 }
 
-void ModeMonitor::restart(std::span<const float> coefficients) noexcept {
+void VectorMonitor::restart(std::span<const float> coefficients) noexcept {
     for (std::size_t i = 0; i < m_groups.size(); ++i) {
         m_groups[i].coefficient = lanesOf(coefficients, i);
         m_groups[i].swings = {};
@@ -123,20 +232,20 @@ void ModeMonitor::restart(std::span<const float> coefficients) noexcept {
     }
 }
 
-float ModeMonitor::beginFrame(std::span<const float> residual, bool closed) noexcept {
+float VectorMonitor::beginFrame(std::span<const float> residual, bool closed) noexcept {
     for (std::size_t i = 0; i < m_groups.size() && m_framesSeen == 0; ++i)
         m_groups[i].residual = residualOf(residual, i);
     m_framesSeen = std::min(m_framesSeen + 1, kUsualFrames);
     return 1.0F / static_cast<float>(closed && m_framesSeen > kFramesToLearn ? kUsualFrames : m_framesSeen);
 }
 
-ControlActivity ModeMonitor::observeOpen(std::span<const float> residual, std::span<const ModeTerms> terms) noexcept {
+ControlActivity VectorMonitor::observeOpen(std::span<const float> residual, std::span<const ModeTerms> terms) noexcept {
     const float rate = beginFrame(residual, false);
     Floats residuals{};
     Floats changes{};
     Floats allChanges{};
     for (std::size_t i = 0; i < m_groups.size(); ++i) {
-        const Mask driven = lanesOf(terms, i, [](const ModeTerms& mode) { return mode.gain; }) != 0;
+        const Mask driven = termsOf(terms, i).gain != 0;
         const Floats measured = residualOf(residual, i);
         const Floats change = squared(m_groups[i].noteResidual(measured, rate));
         changes += onlyWhere(driven, change);
@@ -146,8 +255,8 @@ ControlActivity ModeMonitor::observeOpen(std::span<const float> residual, std::s
     return {.residual = total(residuals), .change = total(changes), .changeOfAll = total(allChanges)};
 }
 
-ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std::span<const ModeTerms> terms,
-                                           std::span<const float> coefficients) noexcept {
+ControlActivity VectorMonitor::observeClosed(std::span<const float> residual, std::span<const ModeTerms> terms,
+                                             std::span<const float> coefficients) noexcept {
     const float rate = beginFrame(residual, true);
     struct {
         Floats residual, swinging, change, changeOfAll, suspects, command, asked, withheld, driven, atLimit, longest;
@@ -155,11 +264,9 @@ ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std:
     for (std::size_t i = 0; i < m_groups.size(); ++i) {
         Group& modes = m_groups[i];
         Swings& swings = modes.swings;
-        const Floats gain = lanesOf(terms, i, [](const ModeTerms& mode) { return mode.gain; });
-        const Floats low = lanesOf(terms, i, [](const ModeTerms& mode) { return mode.limit.low; });
-        const Floats high = lanesOf(terms, i, [](const ModeTerms& mode) { return mode.limit.high; });
+        const auto [held, gain, low, high] = termsOf(terms, i);
         const Floats measured = residualOf(residual, i);
-        const Floats wanted = lanesOf(terms, i, [](const ModeTerms& mode) { return mode.held; }) - gain * measured;
+        const Floats wanted = held - gain * measured;
         const Floats given = lanesOf(coefficients, i);
         const Floats push = wanted - modes.coefficient;
         const Mask driven = (gain != 0) & (low != high);
@@ -200,8 +307,26 @@ ControlActivity ModeMonitor::observeClosed(std::span<const float> residual, std:
             .limited = total(sums.withheld) > 0.04 * total(sums.asked),
             .atLimit = total(sums.atLimit) / std::max(total(sums.driven), 1.0),
             .suspect = total(sums.suspects) > 0,
-            .divergingFor =
-                static_cast<unsigned>(std::max({sums.longest[0], sums.longest[1], sums.longest[2], sums.longest[3]}))};
+            .divergingFor = static_cast<unsigned>(largest(sums.longest))};
+}
+
+} // namespace
+
+std::unique_ptr<ModeMonitor> makeModeMonitor(std::size_t modes) {
+    return std::make_unique<VectorMonitor>(modes);
+}
+
+} // namespace kiloloop::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kiloloop {
+
+HWY_EXPORT(makeModeMonitor);
+
+std::unique_ptr<ModeMonitor> makeModeMonitor(std::size_t modes) {
+    return HWY_DYNAMIC_DISPATCH(makeModeMonitor)(modes);
 }
 
 } // namespace kiloloop
+#endif
