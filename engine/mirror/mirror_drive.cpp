@@ -105,13 +105,9 @@ float MirrorDrive::stepSize() const noexcept {
 double MirrorDrive::settle(std::span<const float> shape, std::span<const float> coefficients, float share,
                            const Stroke& stroke, Controller& controller) noexcept {
     const std::span<const std::uint8_t> movable = controller.basis().movable();
-    unsigned actuators = 0;
-    unsigned clipped = 0;
-    for (std::size_t i = 0; i < shape.size(); ++i) {
-        m_excess[i] = wanted(shape, share, i) - m_command[i];
-        actuators += movable[i];
-        clipped += m_excess[i] != 0 ? movable[i] : 0;
-    }
+
+    for (std::size_t i = 0; i < shape.size(); ++i) m_excess[i] = wanted(shape, share, i) - m_command[i];
+    auto [actuators, clipped] = countNonZero(movable, m_excess.data());
     const bool cut = clipped != 0;
     // An actuator with no room to move is unwound, but is not saturated.
     for (std::size_t i = 0; i < stroke.cells().size(); ++i) {

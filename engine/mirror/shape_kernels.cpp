@@ -1,7 +1,5 @@
 #include "mirror/shape_kernels.h"
 
-#include "math/controller.h"
-
 #include <algorithm>
 #include <bit>
 
@@ -48,6 +46,37 @@ float largestDifferenceWhere(std::span<const std::uint8_t> counted, const float*
     return largestOf(counted.size(), [&](std::size_t i) { return static_cast<float>(counted[i]) * (a[i] - b[i]); });
 }
 
+CellCounts countNonZero(std::span<const std::uint8_t> counted, const float* values) {
+    CellCounts counts;
+    for (std::size_t i = 0; i < counted.size(); ++i) {
+        counts.all += counted[i];
+        counts.nonZero += counted[i] & (values[i] != 0 ? 1U : 0U);
+    }
+    return counts;
+}
+
+template <typename StrokeAt>
+StrokeUse useOf(std::span<const float> shape, const std::uint8_t* real, const StrokeAt& strokeAt) {
+    unsigned actuators = 0;
+    unsigned saturated = 0;
+    const float furthest = largestOf(shape.size(), [&](std::size_t i) {
+        const auto [low, high] = strokeAt(i);
+        const float half = high / 2 - low / 2;
+        const unsigned counted = real[i] & (half > 0 ? 1U : 0U);
+        const float used = std::abs(shape[i] - (low / 2 + high / 2)) / half;
+        actuators += counted;
+        saturated += counted & ((shape[i] <= low ? 1U : 0U) | (shape[i] >= high ? 1U : 0U));
+        return (counted & (used > 0 ? 1U : 0U)) != 0 ? used : 0;
+    });
+    return {furthest, static_cast<double>(saturated) / std::max(actuators, 1U)};
+}
+
+StrokeUse measureStrokeUse(std::span<const float> shape, const std::uint8_t* real, Bounds all,
+                           std::span<const Bounds> cells) {
+    if (cells.empty()) return useOf(shape, real, [all](std::size_t /*cell*/) { return all; });
+    return useOf(shape, real, [cells](std::size_t cell) { return Bounds{cells[cell].low, cells[cell].high}; });
+}
+
 } // namespace kiloloop::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -59,6 +88,8 @@ HWY_EXPORT(weightedSum);
 HWY_EXPORT(largestMagnitude);
 HWY_EXPORT(largestDifference);
 HWY_EXPORT(largestDifferenceWhere);
+HWY_EXPORT(countNonZero);
+HWY_EXPORT(measureStrokeUse);
 
 void addWithin(const float* base, const float* own, float shift, const float* low, const float* high,
                std::span<float> result) noexcept {
@@ -79,6 +110,15 @@ float largestDifference(std::span<const float> a, std::span<const float> b) noex
 
 float largestDifferenceWhere(std::span<const std::uint8_t> counted, const float* a, const float* b) noexcept {
     return HWY_DYNAMIC_DISPATCH(largestDifferenceWhere)(counted, a, b);
+}
+
+CellCounts countNonZero(std::span<const std::uint8_t> counted, const float* values) noexcept {
+    return HWY_DYNAMIC_DISPATCH(countNonZero)(counted, values);
+}
+
+StrokeUse strokeUseOf(std::span<const float> shape, const std::uint8_t* real, Bounds all,
+                      std::span<const Bounds> cells) noexcept {
+    return HWY_DYNAMIC_DISPATCH(measureStrokeUse)(shape, real, all, cells);
 }
 
 } // namespace kiloloop

@@ -1,28 +1,9 @@
 #include "mirror/stroke.h"
+
 #include <algorithm>
 #include <limits>
 
 namespace kiloloop {
-namespace {
-
-StrokeUse useOf(std::span<const float> shape, std::span<const std::uint8_t> real, const auto& strokeAt) {
-    float furthest = 0;
-    unsigned actuators = 0;
-    unsigned saturated = 0;
-#pragma omp simd reduction(max : furthest) reduction(+ : actuators, saturated)
-    for (std::size_t i = 0; i < shape.size(); ++i) {
-        const Bounds stroke = strokeAt(i);
-        const float half = stroke.high / 2 - stroke.low / 2;
-        const unsigned counted = half > 0 ? real[i] : 0;
-        const float used = std::abs(shape[i] - (stroke.low / 2 + stroke.high / 2)) / half;
-        furthest = std::max(furthest, counted != 0 && used > 0 ? used : 0);
-        actuators += counted;
-        saturated += counted & ((shape[i] <= stroke.low ? 1U : 0U) | (shape[i] >= stroke.high ? 1U : 0U));
-    }
-    return {furthest, static_cast<double>(saturated) / std::max(actuators, 1U)};
-}
-
-} // namespace
 
 Stroke::Stroke(std::vector<Bounds> cells)
     : m_overall{std::ranges::min(cells, {}, &Bounds::low).low, std::ranges::max(cells, {}, &Bounds::high).high},
@@ -38,8 +19,7 @@ bool Stroke::operator==(const Stroke& other) const noexcept {
 }
 
 StrokeUse strokeUseOf(std::span<const float> shape, std::span<const std::uint8_t> real, const Stroke& stroke) noexcept {
-    if (stroke.cells().empty()) return useOf(shape, real, [all = stroke.overall()](std::size_t) { return all; });
-    return useOf(shape, real, [cells = stroke.cells()](std::size_t cell) { return cells[cell]; });
+    return strokeUseOf(shape, real.data(), stroke.overall(), stroke.cells());
 }
 
 bool railsMirror(std::span<const float> offset, const Stroke& stroke) noexcept {

@@ -2,6 +2,7 @@
 
 #include "math/controller.h"
 #include "mirror/shape_kernels.h"
+
 #include <memory>
 #include <span>
 #include <vector>
@@ -29,13 +30,6 @@ public:
 private:
     Bounds m_overall;
     std::shared_ptr<const std::vector<Bounds>> m_cells;
-};
-
-struct StrokeUse {
-    /// How far the furthest actuator is from the middle of its stroke, with 1 at either end.
-    double used = 0;
-    /// The share of actuators that are at an end.
-    double saturated = 0;
 };
 
 /// Cells that are 0 in `real`, or have no room to move, are left out.
