@@ -10,9 +10,6 @@
 /// overload of `members`, which serves for both ways.
 namespace kiloloop {
 
-template <typename Given, typename Wanted>
-concept Either = std::same_as<std::remove_const_t<Given>, Wanted>;
-
 class Packer {
 public:
     template <typename... T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/concepts.h"
 #include "mvm/device_set.h"
 #include "ranks/packing.h"
 #include "sensor/sensor_calibration.h"
@@ -136,47 +137,47 @@ struct alignas(64) Details {
 
 namespace kiloloop {
 
-void members(Either<rank_protocol::Heartbeat> auto& beat, auto& visit) {
+void members(MaybeConst<rank_protocol::Heartbeat> auto& beat, auto& visit) {
     visit(beat.live, beat.nextId, beat.nextIn, beat.quit);
 }
 
-void members(Either<rank_protocol::Trouble> auto& trouble, auto& visit) {
+void members(MaybeConst<rank_protocol::Trouble> auto& trouble, auto& visit) {
     visit(trouble.attachment, trouble.fault);
 }
 
-void members(Either<rank_protocol::HeartbeatReply> auto& reply, auto& visit) {
+void members(MaybeConst<rank_protocol::HeartbeatReply> auto& reply, auto& visit) {
     visit(reply.time, reply.host, reply.pid, reply.troubles);
 }
 
-void members(Either<rank_protocol::Refusal> auto& refusal, auto& visit) {
+void members(MaybeConst<rank_protocol::Refusal> auto& refusal, auto& visit) {
     visit(refusal.code, refusal.text);
 }
 
-void members(Either<rank_protocol::Attach> auto& attach, auto& visit) {
+void members(MaybeConst<rank_protocol::Attach> auto& attach, auto& visit) {
     visit(attach.id, attach.slot, attach.loop, attach.input, attach.slicing, attach.devices.devices,
           attach.devices.backend, attach.waitMode, attach.threads, attach.cores, attach.priority);
 }
 
-void members(Either<rank_protocol::Prepare> auto& prepare, auto& visit) {
+void members(MaybeConst<rank_protocol::Prepare> auto& prepare, auto& visit) {
     auto& sensor = prepare.sensor;
     visit(prepare.attachment, prepare.generation, prepare.sameColumns, prepare.provisional, sensor.shape, sensor.pixels,
           sensor.spots, sensor.darkSubtracted, sensor.alpha, sensor.flux, sensor.fluxStream, sensor.light,
           prepare.columns.rows, prepare.columns.precision, prepare.columns.values);
 }
 
-void members(Either<rank_protocol::Placement> auto& placement, auto& visit) {
+void members(MaybeConst<rank_protocol::Placement> auto& placement, auto& visit) {
     visit(placement.devices, placement.explanation);
 }
 
-void members(Either<InputFormat> auto& format, auto& visit) {
+void members(MaybeConst<InputFormat> auto& format, auto& visit) {
     visit(format.shape, format.type, format.slicing, format.slice);
 }
 
-void members(Either<PixelTerms> auto& terms, auto& visit) {
+void members(MaybeConst<PixelTerms> auto& terms, auto& visit) {
     visit(terms.dark, terms.weight, terms.reference);
 }
 
-void members(Either<SpotCalibration> auto& spots, auto& visit) {
+void members(MaybeConst<SpotCalibration> auto& spots, auto& visit) {
     visit(spots.lenslets, spots.subapertures, spots.used, spots.reference);
 }
 

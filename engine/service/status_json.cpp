@@ -1,21 +1,20 @@
 #include "service/status.h"
 
+#include "core/concepts.h"
+
 namespace kiloloop {
 namespace {
 
 // Each struct's fields are named once, here, for writing and reading alike.
 
-template <typename Given, typename Wanted>
-concept Is = std::same_as<std::remove_const_t<Given>, Wanted>;
-
-void fields(Is<Percentiles> auto& times, const auto& field) {
+void fields(MaybeConst<Percentiles> auto& times, const auto& field) {
     field("p50", times.p50);
     field("p99", times.p99);
     field("p99.9", times.p999);
     field("max", times.max);
 }
 
-void fields(Is<RecordingStatus> auto& recording, const auto& field) {
+void fields(MaybeConst<RecordingStatus> auto& recording, const auto& field) {
     field("folder", recording.folder);
     field("files", recording.files);
     field("lost", recording.lost);
@@ -24,7 +23,7 @@ void fields(Is<RecordingStatus> auto& recording, const auto& field) {
     field("bytes", recording.bytes);
 }
 
-void fields(Is<ControlStatus> auto& control, const auto& field) {
+void fields(MaybeConst<ControlStatus> auto& control, const auto& field) {
     field("closed", control.closed);
     field("opened_because", control.openedBecause);
     field("opened_itself", control.openedItself);
@@ -36,25 +35,25 @@ void fields(Is<ControlStatus> auto& control, const auto& field) {
     field("saturated", control.saturated);
 }
 
-void fields(Is<JobStatus> auto& job, const auto& field) {
+void fields(MaybeConst<JobStatus> auto& job, const auto& field) {
     field("doing", job.doing);
     field("fraction", job.fraction);
 }
 
-void fields(Is<TuningStatus> auto& tuning, const auto& field) {
+void fields(MaybeConst<TuningStatus> auto& tuning, const auto& field) {
     field("improvement", tuning.improvement);
     field("optical_gain", tuning.opticalGain);
     field("delay_frames", tuning.delay);
     field("fallbacks", tuning.fallbacks);
 }
 
-void fields(Is<MirrorStatus> auto& mirror, const auto& field) {
+void fields(MaybeConst<MirrorStatus> auto& mirror, const auto& field) {
     field("channels", mirror.channels);
     field("stroke_used", mirror.strokeUsed);
     field("saturated", mirror.saturated);
 }
 
-void fields(Is<LoopSummary> auto& loop, const auto& field) {
+void fields(MaybeConst<LoopSummary> auto& loop, const auto& field) {
     field("name", loop.name);
     field("kind", loop.kind);
     field("inputs", loop.inputs);
@@ -86,7 +85,7 @@ void fields(Is<LoopSummary> auto& loop, const auto& field) {
     field.merged("channels", loop.mirror);
 }
 
-void fields(Is<SimulatorStatus> auto& simulator, const auto& field) {
+void fields(MaybeConst<SimulatorStatus> auto& simulator, const auto& field) {
     field("residual_rms", simulator.residualRms);
     field.ifPresent("strehl", simulator.strehl);
     field("delay_frames", simulator.delayFrames);
@@ -94,7 +93,7 @@ void fields(Is<SimulatorStatus> auto& simulator, const auto& field) {
     field("settings", simulator.settings);
 }
 
-void fields(Is<CameraStatus> auto& camera, const auto& field) {
+void fields(MaybeConst<CameraStatus> auto& camera, const auto& field) {
     field("id", camera.id);
     field("stream", camera.stream);
     field("connected", camera.connected);
@@ -103,7 +102,7 @@ void fields(Is<CameraStatus> auto& camera, const auto& field) {
     field("lost", camera.lost);
 }
 
-void fields(Is<RankStatus> auto& rank, const auto& field) {
+void fields(MaybeConst<RankStatus> auto& rank, const auto& field) {
     field("rank", rank.rank);
     field("host", rank.host);
     field("pid", rank.pid);
@@ -111,7 +110,7 @@ void fields(Is<RankStatus> auto& rank, const auto& field) {
     field("round_trip_us", rank.roundTripMicroseconds);
 }
 
-void fields(Is<EngineStatus> auto& engine, const auto& field) {
+void fields(MaybeConst<EngineStatus> auto& engine, const auto& field) {
     field("protocol", engine.protocol);
     field("stream_dir", engine.streamDir);
     field("pid", engine.pid);
@@ -124,7 +123,7 @@ void fields(Is<EngineStatus> auto& engine, const auto& field) {
     field.ifPresent("simulator", engine.simulator);
 }
 
-void fields(Is<Event> auto& event, const auto& field) {
+void fields(MaybeConst<Event> auto& event, const auto& field) {
     field("id", event.id);
     field("revision", event.revision);
     field("first_time", event.firstTime);
