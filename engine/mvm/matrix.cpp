@@ -108,6 +108,14 @@ Matrix::Matrix(const Source& source)
     if (squares > 0) m_roundingError = std::sqrt(lostSquares / squares);
 }
 
+AlignedVector<float> Matrix::copyColumns(std::size_t first, std::size_t count) const {
+    AlignedVector<float> values(m_rows * count);
+    for (std::size_t i = 0; i < m_rows; ++i) {
+        for (std::size_t column = 0; column < count; ++column) values[i * count + column] = value(i, first + column);
+    }
+    return values;
+}
+
 std::vector<float> Matrix::times(std::span<const float> vector) const {
     std::vector<float> product(m_rows);
     parallel::Executor cpu;

@@ -65,6 +65,9 @@ public:
     /// What storing it lost, relative, in the Frobenius norm.
     double roundingError() const noexcept { return m_roundingError; }
 
+    /// The values of `count` columns from `first` on, row after row.
+    AlignedVector<float> copyColumns(std::size_t first, std::size_t count) const;
+
     /// Summed in float64.
     std::vector<float> times(std::span<const float> vector) const;
 

@@ -10,12 +10,7 @@ constexpr Duration kMaxSlopeWait = 2ms;
 constexpr Duration kMaxPixelWait = 100ms;
 
 Columns columnsOf(const Matrix& matrix) {
-    Columns columns{matrix.rows(), matrix.precision(), AlignedVector<float>(matrix.rows() * matrix.columns())};
-    for (std::size_t row = 0; row < matrix.rows(); ++row) {
-        for (std::size_t column = 0; column < matrix.columns(); ++column)
-            columns.values[row * matrix.columns() + column] = matrix.value(row, column);
-    }
-    return columns;
+    return {matrix.rows(), matrix.precision(), matrix.copyColumns(0, matrix.columns())};
 }
 
 template <typename Header>

@@ -80,11 +80,7 @@ std::vector<std::shared_ptr<const Matrix>> splitColumns(const Calibration& calib
     std::size_t first = 0;
     for (const auto& sensor : calibration.sensors) {
         const std::size_t columns = width(sensor);
-        AlignedVector<float> values(whole.rows() * columns);
-        for (std::size_t row = 0; row < whole.rows(); ++row) {
-            for (std::size_t column = 0; column < columns; ++column)
-                values[row * columns + column] = whole.value(row, first + column);
-        }
+        const AlignedVector<float> values = whole.copyColumns(first, columns);
         parts.push_back(
             std::make_shared<const Matrix>(Matrix::Source{.name = calibration.settings.describe(Role::Matrix),
                                                           .values = values,
