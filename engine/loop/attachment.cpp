@@ -8,7 +8,8 @@
 namespace kiloloop {
 
 Attachment::Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wiring, LoopShared& loop)
-    : m_reporter(loop.reporter), m_ports(first->ports), m_waits(wiring.threading().waiting(), Clock::now()),
+    : m_reporter(loop.reporter), m_ports(first->ports),
+      m_waits(WaitPlanner::Options::of(wiring.threading()), Clock::now()),
       m_mirror(first->controller ? std::make_unique<MirrorOutput>(*first, loop.metrics, *loop.loopSwitch) : nullptr),
       m_plain(first->controller || first->sum ? nullptr : std::make_unique<StreamOutput>(*first)) {
     try {

@@ -22,10 +22,6 @@ constexpr Duration kHeartbeatLook = 300us;
 constexpr Duration kMaxSilence = 60s;
 constexpr Duration kMaxReply = 10s;
 
-Threading threadingOf(const Attach& attach) {
-    return {static_cast<WaitMode>(attach.waitMode), attach.threads, attach.cores, attach.priority};
-}
-
 template <typename Reply>
 Message accepted(const Reply& reply) {
     return Packer::pack(std::optional<Refusal>{}, reply);
@@ -73,8 +69,8 @@ Message RankWorker::answer(Message request) {
 InputFormat RankWorker::attach(const Attach& attach) {
     m_served.erase(attach.slot);
     for (const DeviceId& device : attach.devices.devices) device.requirePresent();
-    requireTunable(attach.cores, attach.priority);
-    auto server = std::make_unique<SensorServer>(*m_transport, m_folder, attach, threadingOf(attach));
+    requireTunable(attach.threading.cores, attach.threading.priority);
+    auto server = std::make_unique<SensorServer>(*m_transport, m_folder, attach);
     return (m_served[attach.slot] = {attach, std::move(server)}).server->input().format;
 }
 
@@ -103,7 +99,7 @@ Placement RankWorker::prepare(Prepare prepare) {
     if (!served.devices || (served.provisional && !prepare.provisional)) {
         served.devices = std::make_unique<DeviceSet>(
             served.attach.devices, spec, make,
-            BackendOptions{threadingOf(served.attach).pool(), &server.abandoned(), served.attach.loop});
+            BackendOptions{served.attach.threading.pool(), &server.abandoned(), served.attach.loop});
         served.provisional = prepare.provisional;
         placement.explanation = served.devices->explanation();
     }

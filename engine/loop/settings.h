@@ -1,12 +1,12 @@
 #pragma once
 
 #include "controller/law_calibration.h"
+#include "core/threading.h"
 #include "loop/preset.h"
 #include "mirror/interlocks/interlocks.h"
 #include "mirror/volts.h"
 #include "mvm/device_set.h"
 #include "realtime/telemetry.h"
-#include "realtime/threading.h"
 #include "sensor/sensor_calibration.h"
 #include "stream/image_source.h"
 

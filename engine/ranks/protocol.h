@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/concepts.h"
+#include "core/threading.h"
 #include "mvm/device_set.h"
 #include "ranks/packing.h"
 #include "sensor/sensor_calibration.h"
@@ -71,10 +72,7 @@ struct Attach {
     Slicing slicing = Slicing::AsFlagged;
     DeviceRequest devices;
     /// The loop's keys, which hold on every rank.
-    std::uint8_t waitMode = 0;
-    unsigned threads = 1;
-    std::vector<int> cores;
-    int priority = 0;
+    Threading threading;
 };
 
 /// One sensor's columns of the matrix, row after row.
@@ -153,9 +151,13 @@ void members(MaybeConst<rank_protocol::Refusal> auto& refusal, auto& visit) {
     visit(refusal.code, refusal.text);
 }
 
+void members(MaybeConst<Threading> auto& threading, auto& visit) {
+    visit(threading.wait, threading.threads, threading.cores, threading.priority);
+}
+
 void members(MaybeConst<rank_protocol::Attach> auto& attach, auto& visit) {
     visit(attach.id, attach.slot, attach.loop, attach.input, attach.slicing, attach.devices.devices,
-          attach.devices.backend, attach.waitMode, attach.threads, attach.cores, attach.priority);
+          attach.devices.backend, attach.threading);
 }
 
 void members(MaybeConst<rank_protocol::Prepare> auto& prepare, auto& visit) {

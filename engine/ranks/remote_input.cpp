@@ -12,13 +12,13 @@ std::string copyNameOf(const std::string& loop, const std::string& input) {
 
 RemoteInput::RemoteInput(RankLink& link, Attach attach, const InputFormat& expected, const StreamFolder& folder,
                          const StreamStyle& style, const std::atomic<bool>& abandoned)
-    : m_link(link), m_lease(link.lease(true)), m_name(attach.input),
+    : m_link(link), m_lease(link.lease(true)), m_name(attach.input), m_format(expected),
       m_orders(link.transport().sender(link.rank(), tagOf(m_lease->slot, Flow::Order), sizeof(Order))) {
     attach.id = m_lease->id;
     attach.slot = m_lease->slot;
     attach.slicing = expected.slicing;
-    m_format = link.call<InputFormat>(Request::Attach, attach, abandoned);
-    if (m_format.shape != expected.shape || m_format.type != expected.type)
+    const auto found = link.call<InputFormat>(Request::Attach, attach, abandoned);
+    if (found.shape != expected.shape || found.type != expected.type)
         throw NotReady{fmt::format("Stream \"{}\" of rank {} is being made anew.", m_name, link.rank())};
     m_copy = openOwnStream(
         folder, copyNameOf(attach.loop, m_name),

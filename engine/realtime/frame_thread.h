@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/threading.h"
 #include "realtime/frame_path.h"
-#include "realtime/threading.h"
 #include <thread>
 
 namespace kiloloop {

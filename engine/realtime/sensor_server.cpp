@@ -6,13 +6,12 @@ namespace kiloloop {
 
 using namespace rank_protocol;
 
-SensorServer::SensorServer(Transport& transport, const StreamFolder& folder, const Attach& attach,
-                           const Threading& threading)
+SensorServer::SensorServer(Transport& transport, const StreamFolder& folder, const Attach& attach)
     : m_transport(transport), m_slot(attach.slot), m_input(folder, attach.input, 1, attach.slicing),
-      m_waits(threading.waiting(), Clock::now()),
+      m_waits(WaitPlanner::Options::of(attach.threading), Clock::now()),
       m_orders(transport.receiver(0, tagOf(m_slot, Flow::Order), sizeof(Order))),
       m_thread(std::bind_front(&SensorServer::run, this)) {
-    const ThreadTuning tuning = threading.frameThread(attach.loop);
+    const ThreadTuning tuning = attach.threading.frameThread(attach.loop);
     tuneThread(m_thread, tuning.name, tuning.cores, tuning.priority);
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "ranks/protocol.h"
-#include "realtime/threading.h"
+
+#include "realtime/wait_planner.h"
 #include "sensor/frame_feed.h"
 #include "sensor/sensor.h"
 
@@ -20,8 +21,7 @@ public:
         std::unique_ptr<Reconstructor> reconstructor;
     };
 
-    SensorServer(Transport& transport, const StreamFolder& folder, const rank_protocol::Attach& attach,
-                 const Threading& threading);
+    SensorServer(Transport& transport, const StreamFolder& folder, const rank_protocol::Attach& attach);
     SensorServer(const SensorServer&) = delete;
     SensorServer& operator=(const SensorServer&) = delete;
     ~SensorServer();

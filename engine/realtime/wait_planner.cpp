@@ -1,5 +1,7 @@
 #include "realtime/wait_planner.h"
 
+#include "core/threads.h"
+
 #include <algorithm>
 
 namespace kiloloop {
@@ -23,6 +25,11 @@ constexpr Duration kMaxBackoff = 64s;
 std::atomic<int> busyThreads{0};
 
 } // namespace
+
+WaitPlanner::Options WaitPlanner::Options::of(const Threading& threading) {
+    return {threading.wait, threading.threads, availableCores(threading.cores), !threading.cores.empty(),
+            threading.priority > 0};
+}
 
 void WaitPlanner::Backoff::begin(Instant now) noexcept {
     m_length = now - m_until > kMaxBackoff ? kMinBackoff : std::clamp(2 * m_length, kMinBackoff, kMaxBackoff);

@@ -1,15 +1,12 @@
 #pragma once
 
 #include "core/host_load.h"
+#include "core/threading.h"
 #include "stream/stream_reader.h"
 
 #include <array>
 
 namespace kiloloop {
-
-/// The key `wait`.
-enum class WaitMode : std::uint8_t { Auto, Semaphore, Spin };
-inline constexpr std::array<std::string_view, 3> kWaitModeNames{"auto", "semaphore", "spin"};
 
 /// How a thread is waiting at present, from the cheapest way to the quickest. `Timed` sleeps until just before a frame
 /// is due, and then spins.
@@ -27,6 +24,8 @@ public:
     static constexpr Duration kIdleAfter = 2s;
 
     struct Options {
+        static Options of(const Threading& threading);
+
         WaitMode mode = WaitMode::Auto;
         /// The loop's own, and the host's.
         unsigned threads = 1;

@@ -125,13 +125,8 @@ void PipelineBuilder::openInput(Ports& ports, const Wiring& wiring, std::size_t 
     const unsigned rank = wiring.rankOf(sensor);
     ports.inputs.push_back(rank == 0 ? std::make_unique<SensorInput>(context.folder, name, wiring.bands, format.slicing)
                                      : nullptr);
-    const rank_protocol::Attach attach{.loop = wiring.name,
-                                       .input = name,
-                                       .devices = wiring.deviceRequest,
-                                       .waitMode = static_cast<std::uint8_t>(wiring.wait),
-                                       .threads = wiring.threads,
-                                       .cores = wiring.cores,
-                                       .priority = wiring.priority};
+    const rank_protocol::Attach attach{
+        .loop = wiring.name, .input = name, .devices = wiring.deviceRequest, .threading = wiring.threading()};
     ports.remote.push_back(rank != 0 ? std::make_shared<RemoteInput>(context.ranks->at(rank), attach, format,
                                                                      context.folder, context.style, m_loop.abandoned)
                                      : nullptr);

@@ -1,9 +1,15 @@
 #pragma once
 
 #include "core/thread_pool.h"
-#include "realtime/wait_planner.h"
+
+#include <array>
+#include <string>
 
 namespace kiloloop {
+
+/// The key `wait`.
+enum class WaitMode : std::uint8_t { Auto, Semaphore, Spin };
+inline constexpr std::array<std::string_view, 3> kWaitModeNames{"auto", "semaphore", "spin"};
 
 /// How the system is to run a loop's thread.
 struct ThreadTuning {
@@ -14,10 +20,6 @@ struct ThreadTuning {
 
 /// A loop's keys `wait`, `threads`, `cores` and `priority`, as each of its threads needs them.
 struct Threading {
-    WaitPlanner::Options waiting() const {
-        return {wait, threads, availableCores(cores), !cores.empty(), priority > 0};
-    }
-
     ThreadPool::Options pool() const {
         // Long enough to last from one frame to the next of any loop that cares.
         constexpr Duration kPoolSpin = 20ms;
