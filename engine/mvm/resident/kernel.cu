@@ -21,7 +21,6 @@ __device__ void carryBand(const Launch& launch, unsigned band, const float* sums
 
 /// What a row needs besides its sum.
 struct RowTerms {
-
     float earlierBands = 0;
     float ofReference = 0;
 };
@@ -35,7 +34,6 @@ __device__ RowTerms pullRowTerms(const Launch& launch, int i) {
     if (launch.bands > 1)
         terms.earlierBands = launch.carried[static_cast<std::size_t>(launch.bands - 2) * launch.plan.matrix.rows + row];
     if (launch.ofReference != nullptr) terms.ofReference = __ldg(launch.ofReference + row);
-
     return terms;
 }
 
@@ -141,7 +139,6 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
     const bool last = band + 1 == launch.bands;
     const bool guessed = Kind == Input::Pixels && fromSource && launch.dividesByLight;
     if (!pushed) {
-
         bool complete = true;
         if constexpr (Kind == Input::Spots) {
             complete = pullSpots(launch, band, columnsOf<Kind>(launch, band), exchange, workspace);

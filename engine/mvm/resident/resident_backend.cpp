@@ -246,7 +246,6 @@ public:
                           .bands = static_cast<int>(spec.bands),
                           .actuators = spec.modes ? static_cast<int>(spec.modes->rows()) : 0,
                           .elementBytes = static_cast<int>(sizeOf(spec.matrix->precision())),
-
                           .control = spec.control,
                           .spotBytes = spec.spots ? spec.source.sliceBytes : 0};
         if (mayReadSource(spec, workload)) workload.pixelBytes = static_cast<int>(sizeOf(spec.source.type));
