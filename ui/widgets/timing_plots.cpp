@@ -54,7 +54,8 @@ void StagePlot::arrangeLanes(const QStringList& devices) {
         plotLayout()->setRowStretchFactor(plotLayout()->rowCount() - 1, 0.35);
         restyle(*rect);
         rect->setMinimumSize(0, 12);
-        rect->axis(QCPAxis::atLeft)->setLabel(devices[device]);
+        // The label stands on end, and a lane may be lower than a rank's name and its device are long.
+        rect->axis(QCPAxis::atLeft)->setLabel(QString{devices[device]}.replace(':', '\n'));
         rect->axis(QCPAxis::atLeft)->ticker()->setTickCount(1);
         rect->axis(QCPAxis::atBottom)->setTickLabels(false);
         addLane(rect, timing_record::kDevices + device * timing_record::kPerDevice,
