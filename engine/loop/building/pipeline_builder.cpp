@@ -152,8 +152,8 @@ void PipelineBuilder::openOutput(Ports& ports, const Calibration& calibration) {
         throw NotReady{fmt::format("The mirror's stream \"{}\" has been removed.", name),
                        "Restart its owner, or stop and start the loop to create it."};
     }
-    const bool created =
-        createStream(m_loop.context.folder, name, {.frame = calibration.output.shape}, m_loop.context.style);
+    const bool created = !m_mirrorHasOwner && createStream(m_loop.context.folder, name,
+                                                           {.frame = calibration.output.shape}, m_loop.context.style);
     ports.output = std::make_unique<StreamWriter>(m_loop.context.folder, name);
     const Stream& output = ports.output->stream();
     for (const auto& input : ports.inputs) {
