@@ -62,7 +62,7 @@ kiloloop_tests(engine_tests engine_main.cpp support/allocations.cpp
     record/recorder_test.cpp record/writers_test.cpp
     sensor/centroids_test.cpp
     service/configuration_test.cpp service/snapshot_test.cpp service/socket_test.cpp
-    soak/command_watcher.cpp soak/memory_test.cpp soak/soak_test.cpp soak/stepped_soak_test.cpp
+    soak/command_watcher.cpp soak/memory_test.cpp soak/soak_bench.cpp soak/soak_test.cpp soak/stepped_soak_test.cpp
     stream/stream_test.cpp
     tracks/tracks_test.cpp)
 target_link_libraries(engine_tests PRIVATE test_kernels kiloloop_jobs kiloloop_tracks)
