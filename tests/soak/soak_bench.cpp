@@ -174,8 +174,19 @@ void SoakBench::fillDisk() {
     }
 }
 
+void SoakBench::upsetCounter(std::uint64_t choice) {
+    withCameraStopped([&](StreamWriter& camera) {
+        const std::uint64_t count = camera.stream().count();
+        std::atomic_ref{camera.stream().header().cnt0} =
+            std::array<std::uint64_t, 3>{count + 100'000, count / 2, 0}[choice % 3];
+    });
+    const qint64 frames = m_site.status()["frames"].toInteger();
+    await([&] { return m_site.status()["frames"].toInteger() > frames + 50; }, "frames after the counter's upset");
+    QCOMPARE(m_site.status()["opened_because"].toString(), "");
+}
+
 void SoakBench::strike(std::uint64_t bits) {
-    constexpr unsigned kKinds = 13;
+    constexpr unsigned kKinds = 14;
     const std::uint64_t choice = bits / kKinds;
     switch (bits % kKinds) {
     case 0: return restartCamera();
@@ -188,6 +199,7 @@ void SoakBench::strike(std::uint64_t bits) {
     case 7: return spoilFrames(choice);
     case 8: return writeToMirror(choice % 2 == 0);
     case 9: return diverge();
+    case 10: return upsetCounter(choice);
     default: return damageStream(choice);
     }
 }
