@@ -185,8 +185,21 @@ void SoakBench::upsetCounter(std::uint64_t choice) {
     QCOMPARE(m_site.status()["opened_because"].toString(), "");
 }
 
+void SoakBench::spoilSavedFiles() {
+    std::filesystem::remove_all(m_site.file("saved"));
+    makeFolder(m_site.file("saved"));
+    m_site.ask("save", {{"file", "saved/night.toml"}});
+    const std::string matrix = readFile(m_site.file("cal/matrix.fits"), 1 << 20);
+    m_site.writeText("cal/matrix.fits", matrix.substr(0, matrix.size() / 2));
+    const QJsonObject originals{{"matrix", "cal/matrix.fits"}, {"modes", "cal/modes.fits"}};
+    VERIFY_REFUSED(m_site.set(originals), "truncated");
+    m_site.set({{"matrix", "saved/night-main-matrix.fits"}, {"modes", "saved/night-main-modes.fits"}});
+    m_site.writeText("cal/matrix.fits", matrix);
+    m_site.set(originals);
+}
+
 void SoakBench::strike(std::uint64_t bits) {
-    constexpr unsigned kKinds = 14;
+    constexpr unsigned kKinds = 15;
     const std::uint64_t choice = bits / kKinds;
     switch (bits % kKinds) {
     case 0: return restartCamera();
@@ -200,6 +213,7 @@ void SoakBench::strike(std::uint64_t bits) {
     case 8: return writeToMirror(choice % 2 == 0);
     case 9: return diverge();
     case 10: return upsetCounter(choice);
+    case 11: return spoilSavedFiles();
     default: return damageStream(choice);
     }
 }
