@@ -198,8 +198,21 @@ void SoakBench::spoilSavedFiles() {
     m_site.set(originals);
 }
 
+void SoakBench::railOpenMirror() {
+    m_site.ask("open");
+    const std::uint64_t commands = m_site.count("channel");
+    m_site.writeImage("railed.fits", {11, 11}, Values(121, 5 * kStroke));
+    VERIFY_CONTAINS(m_site.run({"load", "railed.fits", "channel"}).errors, "stroke");
+    QCOMPARE(m_site.count("channel"), commands);
+
+    m_watcher->excuseSteps(true);
+    StreamWriter{m_site.streams(), "channel"}.publish<float>(Values(121, 5 * kStroke));
+    VERIFY_REFUSED(m_site.ask("close"), "stroke");
+    await([this] { return refusalOf([this] { m_site.ask("zero"); }).isEmpty(); }, "the other writer to be forgotten");
+}
+
 void SoakBench::strike(std::uint64_t bits) {
-    constexpr unsigned kKinds = 15;
+    constexpr unsigned kKinds = 16;
     const std::uint64_t choice = bits / kKinds;
     switch (bits % kKinds) {
     case 0: return restartCamera();
@@ -214,6 +227,7 @@ void SoakBench::strike(std::uint64_t bits) {
     case 9: return diverge();
     case 10: return upsetCounter(choice);
     case 11: return spoilSavedFiles();
+    case 12: return railOpenMirror();
     default: return damageStream(choice);
     }
 }

@@ -42,6 +42,7 @@ private:
     void writeToMirror(bool ownChannel);
     void diverge();
     void fillDisk();
+    void railOpenMirror();
     void spoilSavedFiles();
     void upsetCounter(std::uint64_t choice);
 
