@@ -185,7 +185,8 @@ void Menus::makeOtherMenus() {
     });
     addCommand(help, "&About", {}, "The version and the licence", [this] {
         showMessage(&m_window,
-                    "kiloloop " KILOLOOP_VERSION "\nReal-time matrix loops on GPUs.\n\nThe source is under the MIT "
+                    "kiloloop " KILOLOOP_VERSION
+                    "\nA real-time controller for adaptive optics.\n\nThe source is under the MIT "
                     "licence; this program links QCustomPlot, and so is under GPL-3.",
                     QMessageBox::Close);
     });
