@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(kiloloop VERSION 0.1.0 DESCRIPTION "A real-time controller for adaptive optics" LANGUAGES CXX)
+project(kiloloop VERSION 0.2.0 DESCRIPTION "A real-time controller for adaptive optics" LANGUAGES CXX)
 
 option(KILOLOOP_CUDA "Build the CUDA backends where nvcc is found" ON)
 option(KILOLOOP_CONSOLE "Build the console where Qt 6 and QCustomPlot are found" ON)
