@@ -24,6 +24,8 @@ struct Configuration {
     /// `style` holds for what it leaves unsaid.
     static Configuration read(const Path& file, const StreamStyle& style = {});
     static Configuration parse(std::string_view toml, const Path& file, const StreamStyle& style = {});
+    /// One of a recording, whose devices this host need not have.
+    static Configuration readRecorded(const Path& file);
     /// From one loop's keys, with paths relative to `base`.
     static Configuration ofLoop(const Json& keys, const Path& base, const StreamStyle& style = {});
 

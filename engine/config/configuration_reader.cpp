@@ -60,17 +60,28 @@ void requireKind(bool given) {
         throw SetupError{"'kind' is missing.", fmt::format("Give one of \"{}\".", fmt::join(kLoopKindNames, "\", \""))};
 }
 
-void finishLoop(LoopSettings& settings) {
+/// A recording may be looked at on a host that lacks its devices.
+enum class Purpose : std::uint8_t { Running, Looking };
+
+void finishLoop(LoopSettings& settings, Purpose purpose) {
     if (settings.wiring.name.empty() && !settings.wiring.output.empty())
         setLoopKey(settings, "name", settings.wiring.output, {});
-    settings.requireCoherent();
+    purpose == Purpose::Running ? settings.requireRunnable() : settings.requireCoherent();
 }
 
 class Reader {
 public:
-    Reader(Path file, StreamStyle style)
-        : m_file(std::move(file)), m_base(std::filesystem::absolute(m_file).parent_path()),
+    Reader(Path file, StreamStyle style, Purpose purpose)
+        : m_file(std::move(file)), m_base(std::filesystem::absolute(m_file).parent_path()), m_purpose(purpose),
           m_result{.style = std::move(style)} {}
+
+    Configuration parse(std::string_view toml) {
+        try {
+            return read(toml::parse(toml));
+        } catch (const toml::parse_error& error) {
+            fail(error.source(), fmt::format("This is not TOML in UTF-8. {}.", printable(error.description())));
+        }
+    }
 
     Configuration read(const toml::table& root) {
         forEachKey(root, [&](const std::string& key, const toml::node& node) {
@@ -197,7 +208,7 @@ private:
         });
         if (const toml::node* sensors = table.get("sensor")) readSensors(*sensors, entry.settings);
         entry.style = ownStyle(table);
-        at(table.source(), [&] { finishLoop(entry.settings); });
+        at(table.source(), [&] { finishLoop(entry.settings, m_purpose); });
         if (entry.closed) m_closed.emplace_back(entry.settings.wiring, table["closed"].node()->source());
     }
 
@@ -216,6 +227,7 @@ private:
 
     Path m_file;
     Path m_base;
+    Purpose m_purpose;
     Configuration m_result;
     std::vector<std::pair<Wiring, toml::source_region>> m_closed;
 };
@@ -227,12 +239,11 @@ Configuration Configuration::read(const Path& file, const StreamStyle& style) {
 }
 
 Configuration Configuration::parse(std::string_view toml, const Path& file, const StreamStyle& style) {
-    Reader reader{file, style};
-    try {
-        return reader.read(toml::parse(toml));
-    } catch (const toml::parse_error& error) {
-        reader.fail(error.source(), fmt::format("This is not TOML in UTF-8. {}.", printable(error.description())));
-    }
+    return Reader{file, style, Purpose::Running}.parse(toml);
+}
+
+Configuration Configuration::readRecorded(const Path& file) {
+    return Reader{file, {}, Purpose::Looking}.parse(readFile(file, kMaxBytes));
 }
 
 Configuration Configuration::ofLoop(const Json& keys, const Path& base, const StreamStyle& style) {
@@ -250,7 +261,7 @@ Configuration Configuration::ofLoop(const Json& keys, const Path& base, const St
             for (const auto& [key, value] : sensors[i].items()) setSensorKey(settings, i, key, value, base);
         }
     }
-    finishLoop(settings);
+    finishLoop(settings, Purpose::Running);
     return {.style = style, .loops = {{settings}}};
 }
 

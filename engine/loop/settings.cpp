@@ -181,7 +181,7 @@ void LoopSettings::requireCoherent() const {
     requireKey(!wiring.output.empty(), wiring, "output", "Name the stream to write.");
     if (wiring.stages().sumsChannels()) requireCoherentChannels(*this);
     for (const std::string& stream : writtenStreams()) requireStreamName(stream);
-    for (const DeviceId& device : wiring.deviceRequest.devices) device.requirePresent();
+
     if (!wiring.stages().multiplies()) {
         require(wiring.deviceRequest.devices.size() <= 1, "A slopes loop runs on one device.", "Shorten 'devices'.");
         return;
@@ -190,6 +190,11 @@ void LoopSettings::requireCoherent() const {
     requireKey(!wiring.stages().controller || hasStroke(), wiring, "stroke", "Give the most that the mirror may move.");
     require(wiring.deviceRequest.backend != BackendKind::Cublas || precision == Precision::F32,
             "The cublas backend has no half precision.", "Change 'backend' or 'precision'.");
+}
+
+void LoopSettings::requireRunnable() const {
+    requireCoherent();
+    for (const DeviceId& device : wiring.deviceRequest.devices) device.requirePresent();
 }
 
 std::vector<std::string> LoopSettings::loadImages(const StreamFolder& folder) {

@@ -188,6 +188,8 @@ struct LoopSettings {
 
     /// Throws if keys are missing or contradict each other. Reads no image.
     void requireCoherent() const;
+    /// The same, and this host must have the devices too.
+    void requireRunnable() const;
     /// Reads the images that have not been read, files first, and only then throws for a stream that is missing.
     /// Returns notes for the operator.
     std::vector<std::string> loadImages(const StreamFolder& folder);

@@ -8,7 +8,7 @@ namespace kiloloop {
 
 LoopStateMachine::LoopStateMachine(LoopShared& loop, LoopSettings settings)
     : m_loop(loop), m_now{.settings = std::move(settings)} {
-    m_now.settings.requireCoherent();
+    m_now.settings.requireRunnable();
     registerLoop(m_now.settings, nullptr);
 }
 
@@ -129,7 +129,7 @@ bool LoopStateMachine::tune(const Edit& edit) {
     LoadedEdit loaded{edit};
     LoopSettings& settings = loaded.edit.settings = m_now.settings;
     settings.takeTuning(edit.base, edit.settings, edit.keys);
-    settings.requireCoherent();
+    settings.requireRunnable();
     loaded.calibration =
         std::make_shared<const Calibration>(settings, m_now.calibration->inputs, m_now.calibration.get());
     if (m_policy.applies(edit.authority)) m_policy.judge(*m_now.calibration, *loaded.calibration, edit.authority);

@@ -97,7 +97,7 @@ std::optional<LoopSettings> lastSettings(const Path& folder, const std::string& 
         if (file.extension() == ".toml" && file.filename().string().starts_with(loop + '_')) files.insert(file);
     }
     for (auto file = files.rbegin(); file != files.rend(); ++file) {
-        for (Configuration::Entry& entry : Configuration::read(*file).loops) {
+        for (Configuration::Entry& entry : Configuration::readRecorded(*file).loops) {
             if (entry.settings.wiring.name != loop) continue;
             if (!entry.settings.delay) entry.settings[Role::Matrix].load(StreamFolder::standard());
             return entry.settings;

@@ -18,6 +18,19 @@ class PlaybackTest : public QObject {
     }
 
 private slots:
+    void aRecordingOpensOnAHostThatLacksItsDevices() {
+        Site site;
+        std::filesystem::copy("tests/released/0.1.0/night", site.file("night"),
+                              std::filesystem::copy_options::recursive);
+        const std::string name = "night/calibration/ao_20270101T020121.830_0000.toml";
+        const QString settings = qt(readFile(site.file(name), 1 << 20));
+        site.writeText(
+            name, QString{settings}.replace(R"(devices = "auto")", "devices = 'gpu15'\ncores = [900]").toStdString());
+        Playback playback{site.file("night")};
+        VERIFY_CONTAINS(qt(loopOf(playback).setting("devices").dump()), "gpu15");
+        VERIFY_CONTAINS(site.run({"replay", "night", "--delay", "2"}).output, "best_gains");
+    }
+
     void anyInstantHasItsFramesItsSettingsAndItsStateInAnyTimeZone() {
         Site site;
         furnish(site);

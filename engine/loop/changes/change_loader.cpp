@@ -28,7 +28,7 @@ void ChangeLoader::apply(const Edit& edit, const LoopSnapshot& now) {
 void ChangeLoader::load(const Edit& edit, const LoopSnapshot& now) {
     LoadedEdit loaded{edit};
     LoopSettings& settings = loaded.edit.settings;
-    settings.requireCoherent();
+    settings.requireRunnable();
     const Ports* ports = now.pipeline ? now.pipeline->ports.get() : nullptr;
     const InputFormats inputs = ports != nullptr ? now.calibration->inputs : idleInputs(settings.wiring, now);
     try {
@@ -70,7 +70,7 @@ void ChangeLoader::loadWhileIdle(const Edit& edit, const LoopSnapshot& now) {
     // Or the frame that fits has yet to come. A loop that is waiting anyway can wait for that too.
     LoadedEdit loaded{edit};
     LoopSettings& settings = loaded.edit.settings;
-    settings.requireCoherent();
+    settings.requireRunnable();
     settings.loadImages(m_loop.context.folder);
     for (const ImageKey key : settings.followed()) settings[key].image = nullptr;
     checkWhatIsThere(settings, idleInputs(settings.wiring, now));

@@ -104,7 +104,7 @@ void Playback::followCalibration(const std::string& name, RecordedLoop& loop) {
     }
     // The frames are worth seeing even if the folder of calibrations was not copied with them.
     if (inForce == loop.calibration || !std::filesystem::exists(inForce)) return;
-    loop.settings = Configuration::read(inForce).loops.at(0).settings;
+    loop.settings = Configuration::readRecorded(inForce).loops.at(0).settings;
     loop.calibration = inForce;
     ++loop.generation;
     if (const ImageSource& matrix = loop.settings[Role::Matrix];
