@@ -1,7 +1,7 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
 #include "core/text.h"
-#include "service/recorded_night.h"
+#include "service/playback/recorded_night.h"
 #include "service/svg.h"
 #include "tuning/tuner.h"
 

@@ -17,7 +17,7 @@ struct RecordedNight {
         std::size_t maxFrames = 0;
     };
 
-    /// Of a recording it reads the residuals and the commands, and so takes those from before the open-loop ring too.
+    /// Of a recording it reads the residuals and the commands, so the loop need not have had an `_open` ring.
     static RecordedNight read(const Request& request, const Progress& progress);
 
     OpenLoopValues open;

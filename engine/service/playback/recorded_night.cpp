@@ -1,4 +1,4 @@
-#include "service/recorded_night.h"
+#include "service/playback/recorded_night.h"
 #include "config/configuration.h"
 #include "core/text.h"
 #include "record/recorded_stream.h"
