@@ -145,6 +145,7 @@ kiloloop_layer(service USES config record LINKS PkgConfig::OpenBlas
     SOURCES calibrating/calibration_commands.cpp calibrating/loop_calibration.cpp
             calibrating/measuring_fields.cpp calibrating/report.cpp commands.cpp demo.cpp doctor.cpp engine.cpp
             loop_images.cpp loop_recording.cpp playback/playback.cpp playback/recorded_log.cpp
-            playback/recorded_night.cpp recording_notes.cpp saved_configuration.cpp session.cpp
+            playback/recorded_night.cpp playback/recorded_settings.cpp
+            recording_notes.cpp saved_configuration.cpp session.cpp
             socket/line_socket.cpp socket/server.cpp socket/socket_path.cpp status_collector.cpp status_json.cpp
             status_text.cpp svg.cpp wiring_check.cpp zero_channels.cpp)

@@ -1,10 +1,10 @@
 #include "service/playback/playback.h"
 
-#include "config/configuration.h"
 #include "config/loop_keys.h"
 #include "core/text.h"
 #include "realtime/telemetry.h"
 #include "service/loop_images.h"
+#include "service/playback/recorded_settings.h"
 #include "stream/create_stream.h"
 
 namespace kiloloop {
@@ -104,12 +104,9 @@ void Playback::followCalibration(const std::string& name, RecordedLoop& loop) {
     }
     // The frames are worth seeing even if the folder of calibrations was not copied with them.
     if (inForce == loop.calibration || !std::filesystem::exists(inForce)) return;
-    loop.settings = Configuration::readRecorded(inForce).loops.at(0).settings;
+    loop.settings = readRecordedSettings(inForce);
     loop.calibration = inForce;
     ++loop.generation;
-    if (const ImageSource& matrix = loop.settings[Role::Matrix];
-        matrix && !loop.settings.delay && std::filesystem::exists(matrix.where))
-        loop.settings.delay = Provenance::read(FitsFile::open(matrix.where)).delay;
 }
 
 LoopSummary Playback::summaryOf(const std::string& name, RecordedLoop& loop) {

@@ -1,7 +1,8 @@
 #include "service/playback/recorded_night.h"
-#include "config/configuration.h"
 #include "core/text.h"
 #include "record/recorded_stream.h"
+#include "service/playback/recorded_settings.h"
+#include <deque>
 #include <numeric>
 #include <ranges>
 
@@ -97,11 +98,7 @@ std::optional<LoopSettings> lastSettings(const Path& folder, const std::string& 
         if (file.extension() == ".toml" && file.filename().string().starts_with(loop + '_')) files.insert(file);
     }
     for (auto file = files.rbegin(); file != files.rend(); ++file) {
-        for (Configuration::Entry& entry : Configuration::readRecorded(*file).loops) {
-            if (entry.settings.wiring.name != loop) continue;
-            if (!entry.settings.delay) entry.settings[Role::Matrix].load(StreamFolder::standard());
-            return entry.settings;
-        }
+        if (LoopSettings settings = readRecordedSettings(*file); settings.wiring.name == loop) return settings;
     }
     return {};
 }
@@ -129,7 +126,7 @@ RecordedNight readFolder(const RecordedNight::Request& request, const Progress& 
 
     RecordedNight night;
     const std::optional<LoopSettings> settings = lastSettings(request.path, loop);
-    night.delay = requireDelay(request.delay || !settings ? request.delay : settings->delayInForce(), request.path);
+    night.delay = requireDelay(request.delay || !settings ? request.delay : settings->delay, request.path);
     if (settings && settings->gain > 0) std::tie(night.gain, night.leak) = std::pair{settings->gain, settings->leak};
     night.open = subtractCommands(
         readLastFrames(residuals.at(loop), request.maxFrames, progress.step(0, 2)),
