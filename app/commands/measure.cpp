@@ -14,8 +14,7 @@ Json measureStreams(const CommandLine& line) {
     const Json given = measuringFieldsOf(line);
     const MeasuringFields fields{given, std::filesystem::current_path()};
     const PokeLimits limits = fields.limits(line.required("mirror"));
-    ResponseOptions options = fields.responseOptions();
-    options.modes = fields.image("modes");
+    const ResponseOptions options = fields.optionsOfMeasure();
     requireFitsWritable(fields.out(), fields.overwrite());
 
     const StreamFolder folder = StreamFolder::standard();

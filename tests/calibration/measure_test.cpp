@@ -112,6 +112,17 @@ private slots:
         }
     }
 
+    void theSocketRefusesOptionsThatMeasuringWouldIgnore() {
+        Site site;
+        site.create("in", {4});
+        site.create("out", {4});
+        site.start("[[loop]]\nname = 'main'\nkind = 'control'\ninput = 'in'\noutput = 'out'\nstroke = 1");
+        QJsonObject fields{{"amplitude", 0.1}, {"out", "r.fits"}, {"kind", "kl"}};
+        VERIFY_REFUSED(site.ask("measure", fields), "option of 'calibrate'");
+        fields = {{"amplitude", 0.1}, {"out", "r.fits"}, {"zonal", true}, {"modes", "m.fits"}};
+        VERIFY_REFUSED(site.ask("measure", fields), "Give one");
+    }
+
     void aGivenDelayThatIsTooShortFails() {
         Site site;
         const LiveBench bench{site, {.impulse = {0, 0.3, 0.2, 0.2, 0.1, 0.1, 0.1}}};

@@ -91,8 +91,7 @@ void warn(Engine& engine, const Loop& loop, const Response& response) {
 
 Json measureThroughLoop(Engine& engine, Loop& loop, const MeasuringFields& fields, Instant askedAt) {
     requireFitsWritable(fields.out(), fields.overwrite());
-    ResponseOptions options = fields.responseOptions();
-    options.modes = fields.image("modes");
+    const ResponseOptions options = fields.optionsOfMeasure();
     Json answer;
     loop.runJob(askedAt, [&](const Calibration& calibration, const Progress& progress) {
         PokingBench bench{engine.snapshot().folder, CameraSpec::ofLoop(calibration),

@@ -38,6 +38,19 @@ ResponseOptions MeasuringFields::responseOptions() const {
             .settling = whole("settling", 1, 100'000)};
 }
 
+ResponseOptions MeasuringFields::optionsOfMeasure() const {
+    for (const char* name : {"kind", "count", "influence", "slave", "cut", "regularize"}) {
+        if (const Json& given = fieldOf(m_fields, name); !given.is_null() && given != false)
+            throw SetupError{fmt::format("'{}' is an option of 'calibrate', and 'measure' makes no inverse.", name),
+                             "Remove it."};
+    }
+    ResponseOptions options = responseOptions();
+    options.modes = image("modes");
+    if (options.zonal && options.modes)
+        throw SetupError{"'zonal' pokes actuators, and 'modes' pokes modes.", "Give one."};
+    return options;
+}
+
 Json toJson(const Response& response) {
     const auto orNull = [](std::optional<double> value) { return value ? jsonNumber(*value) : Json(); };
     return {{"shape", response.stack.shape.axes()},

@@ -15,9 +15,11 @@ public:
     PokeLimits limits(const std::string& mirror) const;
     /// With no modes to poke.
     ResponseOptions responseOptions() const;
+    /// With those too. It throws for an option that only `calibrate` has.
+    ResponseOptions optionsOfMeasure() const;
 
     bool flag(const char* name) const;
-    /// Both are unset where the field is absent.
+    /// These three are unset where the field is absent.
     ImageSource image(const char* name) const;
     std::optional<double> number(const char* name, double least, double most) const;
     std::optional<unsigned> whole(const char* name, unsigned least, unsigned most) const;
