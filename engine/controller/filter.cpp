@@ -24,6 +24,12 @@ double Filter::rejection(const PlantModel& plant, double cyclesPerFrame) const {
     return std::norm(below / (below + plant.opticalGain * late * responseOf(numerator, 0)));
 }
 
+void Filter::normalize(double factor) {
+    const double first = denominator[0];
+    for (double& tap : numerator) tap *= factor / first;
+    for (double& tap : denominator) tap /= first;
+}
+
 bool Filter::isStableOn(const PlantModel& plant) const {
     const FractionalDelay delay{plant.delay};
     std::vector<double> characteristic = denominator;

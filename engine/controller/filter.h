@@ -36,6 +36,9 @@ struct Filter {
 
     static Filter integrator(double gain, double leak) { return {{gain}, {1, leak - 1}}; }
 
+    /// Multiplies it by `factor`, and divides both lists by the first of the denominator.
+    void normalize(double factor);
+
     /// Whether the loop that it closes on that plant has no pole outside the unit circle.
     [[nodiscard]] bool isStableOn(const PlantModel& plant) const;
     /// The factor by which closing that loop changes the residual's power at that frequency.

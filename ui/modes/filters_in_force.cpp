@@ -35,7 +35,7 @@ std::vector<Filter> FiltersInForce::of(const LoopSummary& loop, std::span<const 
         takeTaps(filter.numerator, loop.setting("numerator"), numerators.get(), mode);
         takeTaps(filter.denominator, loop.setting("denominator"), denominators.get(), mode);
         const bool active = !loop.setting("active_modes").is_number() || loop.setting("active_modes") > mode;
-        for (double& tap : filter.numerator) tap *= !active ? 0 : mode < modalGains.size() ? modalGains[mode] : 1;
+        filter.normalize(!active ? 0 : mode < modalGains.size() ? modalGains[mode] : 1);
     }
     return filters;
 }

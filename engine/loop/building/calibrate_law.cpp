@@ -61,12 +61,10 @@ std::shared_ptr<const FilterBank> filtersOf(const LoopSettings& settings, const 
                               : factors.empty()                                  ? 1
                                                                                  : factors[mode];
         Filter filter{numerator.of(mode, {settings.gain}), denominator.of(mode, law.integrator(mode).denominator)};
-        const double first = filter.denominator[0];
-        if (first == 0)
+        if (filter.denominator[0] == 0)
             throw SetupError{fmt::format("The 'denominator' of mode {} begins with 0.", mode),
                              "It usually begins with 1."};
-        for (double& tap : filter.numerator) tap *= factor / first;
-        for (double& tap : filter.denominator) tap /= first;
+        filter.normalize(factor);
         bank.set(mode, factor != 0 ? filter : law.integrator(mode));
     }
     return std::make_shared<const FilterBank>(std::move(bank));
