@@ -141,7 +141,8 @@ void Server::serve(Client& client) {
         if (!sendLine(client.socket.get(), std::move(answer))) break;
     }
     if (outcome == LineReader::Outcome::TooLong) {
-        sendLine(client.socket.get(), R"({"ok":false,"error":"The request is past the limit of 1 MiB."})");
+        sendLine(client.socket.get(),
+                 R"({"ok":false,"error":"The request is past the limit of 1 MiB.","code":"invalid"})");
     }
     shutdown(client.socket.get(), SHUT_RDWR);
     client.gone = true;
