@@ -221,10 +221,9 @@ std::shared_ptr<Pipeline> PipelineBuilder::rebuild(const Calibration& calibratio
 
 std::shared_ptr<Pipeline> PipelineBuilder::build(const Calibration& calibration,
                                                  const std::shared_ptr<const Ports>& ports, const Pipeline* before) {
-    // Devices that were chosen without a matrix were chosen for no work at all. The running pipeline still uses them.
-    if (m_devices && m_chosenWithoutMatrix && !calibration.settings.awaitsMatrix())
-        m_provisionalDevices = std::move(m_devices);
-    if (!m_devices) chooseDevices(calibration, *ports);
+    // Devices that were chosen without a matrix were chosen for no work at all.
+    if (!m_devices || (m_chosenWithoutMatrix && !calibration.settings.awaitsMatrix()))
+        chooseDevices(calibration, *ports);
     DevicePrograms programs = m_devices->prepare(
         calibration, *ports, before != nullptr && before->ports == ports ? &before->programs : nullptr);
     tellOfRemoteDevices(programs, before == nullptr || before->programs.reconstructor != programs.reconstructor);
@@ -241,7 +240,7 @@ std::shared_ptr<Pipeline> PipelineBuilder::build(const Calibration& calibration,
 void PipelineBuilder::release() {
     m_kept.reset();
     m_devices.reset();
-    m_provisionalDevices.reset();
+
     m_mirrorHasOwner = false;
     m_createdInode.reset();
 }

@@ -34,7 +34,7 @@ private:
     LoopShared& m_loop;
     std::unique_ptr<LoopDevices> m_devices;
     bool m_chosenWithoutMatrix = false;
-    std::unique_ptr<LoopDevices> m_provisionalDevices;
+
     std::shared_ptr<const Pipeline> m_kept;
     /// Whether the loop has found a mirror's stream that it did not create, and so must leave that to its owner.
     bool m_mirrorHasOwner = false;
