@@ -1,7 +1,7 @@
 #include "ui/main_window.h"
 
+#include "ui/maps/maps_panel.h"
 #include "ui/models/loop_facts.h"
-#include "ui/panels/maps_panel.h"
 #include "ui/panels/panels.h"
 #include "ui/replay_window.h"
 #include "ui/widgets/alarm_bar.h"

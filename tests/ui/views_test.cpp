@@ -2,10 +2,10 @@
 #include "core/random.h"
 #include "image/fits.h"
 #include "operator.h"
+#include "ui/maps/maps_panel.h"
 #include "ui/models/table_model.h"
 #include "ui/models/timing_history.h"
 #include "ui/modes/mode_history.h"
-#include "ui/panels/maps_panel.h"
 #include "ui/widgets/timing_plots.h"
 
 namespace kiloloop::test {

@@ -1,4 +1,4 @@
-#include "ui/panels/maps_panel.h"
+#include "ui/maps/maps_panel.h"
 
 #include "realtime/telemetry.h"
 #include "ui/models/loop_facts.h"
