@@ -1,4 +1,4 @@
-#include "app/commands/measuring.h"
+#include "app/measuring.h"
 #include "app/subcommands.h"
 #include "app/terminal.h"
 #include "core/text.h"

@@ -1,6 +1,7 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
 #include "core/text.h"
+#include "device/device_id.h"
 #include "device/gpu_health.h"
 #include "device/gpu_lock.h"
 #include "mvm/cpu/row_kernels.h"

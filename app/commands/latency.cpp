@@ -1,5 +1,5 @@
-#include "app/commands/calibration_options.h"
-#include "app/commands/measuring.h"
+#include "app/calibration_options.h"
+#include "app/measuring.h"
 #include "app/subcommands.h"
 #include "app/terminal.h"
 #include "calibration/measuring/delay.h"

@@ -1,4 +1,4 @@
-#include "app/commands/calibration_options.h"
+#include "app/calibration_options.h"
 #include "app/subcommands.h"
 #include "app/terminal.h"
 #include "calibration/measuring/sensor_reader.h"

@@ -1,4 +1,4 @@
-#include "app/commands/measuring.h"
+#include "app/measuring.h"
 #include "app/terminal.h"
 #include "config/configuration.h"
 #include "service/calibrating/measuring_fields.h"
