@@ -17,7 +17,7 @@ kiloloop_layer(ui FOLDER ${CMAKE_CURRENT_SOURCE_DIR} USES service jobs tracks
             trends/trends_panel.cpp
             widgets/alarm_bar.cpp widgets/answer_line.cpp widgets/dialogs.cpp widgets/helpers.cpp
             widgets/image_field.cpp widgets/input_guard.cpp widgets/job_bar.cpp widgets/notice.cpp widgets/plot.cpp
-            widgets/table.cpp widgets/theme.cpp widgets/timing_plots.cpp widgets/toolbar.cpp
+            widgets/state_label.cpp widgets/table.cpp widgets/theme.cpp widgets/timing_plots.cpp widgets/toolbar.cpp
             ../resources/resources.qrc)
 target_link_libraries(kiloloop_ui PUBLIC Qt6::Widgets Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
 target_compile_definitions(kiloloop_ui PRIVATE KILOLOOP_VERSION="${PROJECT_VERSION}")

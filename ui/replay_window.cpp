@@ -4,6 +4,7 @@
 #include "ui/models/loop_facts.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/alarm_bar.h"
+#include "ui/widgets/state_label.h"
 
 #include <QDateTime>
 #include <QScreen>

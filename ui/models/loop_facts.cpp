@@ -2,21 +2,8 @@
 
 #include "config/key_value.h"
 #include "ui/models/qt_text.h"
-#include "ui/widgets/theme.h"
 
 namespace kiloloop::ui {
-
-StateLabel stateOf(const LoopSummary& loop, bool live) {
-    if (!live) return {"? unknown", colour::kFault};
-    if (loop.state == LoopState::Failed) return {"✖ failed", colour::kFault};
-    if (loop.state == LoopState::Stopped) return {"■ stopped", colour::kQuiet};
-    if (loop.state == LoopState::Waiting) return {"◌ waiting", colour::kWarning};
-    if (loop.closed()) return {"● closed", colour::kGood};
-    if (loop.job) return {"◐ calibrating", colour::kSeries[0]};
-    if (loop.control && loop.control->openedItself) return {"✖ opened itself", colour::kFault};
-    if (loop.silentSeconds) return {"◌ no frames", colour::kWarning};
-    return loop.control ? StateLabel{"○ open", colour::kText} : StateLabel{"▶ running", colour::kGood};
-}
 
 const LoopSummary* writerOf(const EngineStatus& status, const std::string& stream) {
     const auto writer = std::ranges::find(status.loops, stream, outputOf);

@@ -2,17 +2,10 @@
 
 #include "service/status.h"
 
-#include <QColor>
+#include <QString>
 
 /// What follows from the status, for several panels.
 namespace kiloloop::ui {
-
-struct StateLabel {
-    /// By word and shape, as well as colour.
-    QString text;
-    QColor colour;
-};
-StateLabel stateOf(const LoopSummary& loop, bool live);
 
 /// The loop whose output that stream is; null if there is none.
 const LoopSummary* writerOf(const EngineStatus& status, const std::string& stream);

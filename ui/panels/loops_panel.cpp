@@ -2,6 +2,7 @@
 #include "ui/panels/panels.h"
 #include "ui/widgets/helpers.h"
 #include "ui/widgets/notice.h"
+#include "ui/widgets/state_label.h"
 #include "ui/widgets/table.h"
 
 #include <QHeaderView>

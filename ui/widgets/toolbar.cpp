@@ -4,6 +4,7 @@
 #include "ui/models/loop_facts.h"
 #include "ui/widgets/helpers.h"
 #include "ui/widgets/input_guard.h"
+#include "ui/widgets/state_label.h"
 #include "ui/widgets/theme.h"
 
 #include <QToolButton>
