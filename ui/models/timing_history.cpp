@@ -49,11 +49,9 @@ std::string TimingHistory::toCsv(const std::string& loop, const std::map<std::ui
     std::map<double, const TimingRecord*> byTime;
     for (const TimingRecord& record : m_recent) byTime[record[kUnixSeconds]] = &record;
     for (const TimingRecord& record : m_slowest) byTime[record[kUnixSeconds]] = &record;
-    std::string csv = fmt::format("loop,frame,unix_s,latency_us,{}_us", fmt::join(kStageNames, "_us,"));
-    const std::size_t devices = m_slowest.empty() ? 0 : (m_slowest[0].size() - kDevices) / kPerDevice;
-    for (std::size_t i = 0; i < devices; ++i)
-        csv += fmt::format(",to_device{0}_us,multiply{0}_us,from_device{0}_us", i);
-    csv += ",events_near\n";
+    std::string csv =
+        fmt::format("loop,{},events_near\n",
+                    fmt::join(timing_record::names(m_slowest.empty() ? kDevices : m_slowest[0].size()), ","));
     for (const auto& [time, record] : byTime) {
         const bool slow = record >= m_slowest.data() && record < m_slowest.data() + m_slowest.size();
         csv += fmt::format("{},{:.0f},{:.6f},{:.3f},{}\n", csvText(loop), (*record)[kNumber], time,
