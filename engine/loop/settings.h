@@ -53,6 +53,10 @@ constexpr bool isLive(Role role) {
     return role == Role::Offset || role == Role::Setpoint || role == Role::SetpointShape;
 }
 
+/// The images that have something for each mode, and so belong to one basis.
+inline constexpr std::array kPerModeRoles{Role::ModalGains, Role::Limit,     Role::Setpoint,
+                                          Role::Leak,       Role::Numerator, Role::Denominator};
+
 /// One of a loop's images.
 struct ImageKey {
     constexpr ImageKey(Role which, std::size_t ofSensor = 0) : role(which), sensor(ofSensor) {}

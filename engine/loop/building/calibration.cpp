@@ -164,9 +164,8 @@ ControllerCalibration calibrateController(const LoopSettings& settings, std::sha
 
 /// One mode that nothing excites and that moves nothing, so that a loop can read its sensors before it has a matrix.
 LoopSettings withIdleBasis(LoopSettings settings, std::size_t columns) {
-    for (const Role role : {Role::ModalGains, Role::Limit, Role::Setpoint, Role::SetpointShape, Role::Leak,
-                            Role::Numerator, Role::Denominator})
-        settings[role] = {};
+    for (const Role role : kPerModeRoles) settings[role] = {};
+    settings[Role::SetpointShape] = {};
     settings.tuning = Tuning::Off;
     settings.activeModes.reset();
     settings.normalizeModes = false;

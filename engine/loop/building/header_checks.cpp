@@ -98,8 +98,7 @@ void requireMatchingHeaders(const LoopSettings& settings) {
     for (std::size_t i = 0;
          i < measured.size() && measured.size() == settings.sensors.size() && !settings.wiring.stages().expands(); ++i)
         requireMatrixOfSensor(settings, i, measured[i]);
-    for (const Role role :
-         {Role::ModalGains, Role::Limit, Role::Setpoint, Role::Leak, Role::Numerator, Role::Denominator}) {
+    for (const Role role : kPerModeRoles) {
         const Image* image = settings.image(role);
         if (image == nullptr || image->header.basisId.empty() || matrix->header.basisId.empty() ||
             image->header.basisId == matrix->header.basisId)

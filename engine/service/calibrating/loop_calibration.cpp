@@ -81,8 +81,7 @@ std::vector<std::string> LoopCalibration::putInto(LoopSettings& settings, const 
     std::vector<std::string> dropped;
     const Image* before = settings.image(Role::Modes);
     const bool sameModes = before != nullptr && before->values == modes->values;
-    for (const Role role :
-         {Role::ModalGains, Role::Limit, Role::Setpoint, Role::Leak, Role::Numerator, Role::Denominator}) {
+    for (const Role role : kPerModeRoles) {
         if (!settings[role] || sameModes) continue;
         settings[role] = {};
         dropped.emplace_back(keyOf(role));
