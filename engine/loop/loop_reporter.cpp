@@ -121,8 +121,7 @@ void LoopReporter::catchUp() {
     if (m_lastFrame == now || stage == Stage::Wait) m_lastProgress = now;
     const bool stalled = now - m_lastProgress > kStall;
     if (stalled && !m_stalledIn) {
-        news.push_back(
-            {Severity::Fault, fmt::format("Stalled in stage {}.", kStageNames[static_cast<std::size_t>(stage)])});
+        news.push_back({Severity::Fault, fmt::format("{}{}.", kStalled, kStageNames[static_cast<std::size_t>(stage)])});
     }
     m_stalledIn = stalled ? std::optional{stage} : std::nullopt;
     lock.unlock();
@@ -143,7 +142,7 @@ LoopStatus LoopReporter::status() const {
     if (status.silentSeconds && !m_inputs.empty())
         status.silentInput = m_inputs[std::min<std::size_t>(m_metrics.longestSilent.value(), m_inputs.size() - 1)];
     if (m_stalledIn && status.state == LoopState::Running) {
-        status.detail = fmt::format("Stalled in stage {}.", kStageNames[static_cast<std::size_t>(*m_stalledIn)]);
+        status.detail = fmt::format("{}{}.", kStalled, kStageNames[static_cast<std::size_t>(*m_stalledIn)]);
     }
     return status;
 }

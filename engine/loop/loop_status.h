@@ -14,6 +14,9 @@ constexpr std::string_view nameOf(LoopState state) {
     return kLoopStateNames[static_cast<std::size_t>(state)];
 }
 
+/// How `detail` begins for a loop whose frame is stuck. The stage follows.
+inline constexpr std::string_view kStalled = "Stalled in stage ";
+
 /// How far a measurement through a loop has come.
 struct JobStatus {
     std::string doing;

@@ -73,7 +73,7 @@ void RecordingNotes::write(const std::string& stamp) {
                            firstFrame, time));
         lines += formatEvent({.lastTime = time,
                               .source = loop,
-                              .text = fmt::format("Now in force: calibration/{}, from frame {}.", file, firstFrame)}) +
+                              .text = fmt::format("{}{}, from frame {}.", kInForce, file, firstFrame)}) +
                  '\n';
     }
     append(m_folder / fmt::format("{}_{}_events.log", m_loop, stamp), lines);

@@ -9,6 +9,9 @@
 
 namespace kiloloop {
 
+/// How the log names a calibration that comes into force. Stored recordings have these words, so they must not change.
+inline constexpr std::string_view kInForce = "Now in force: calibration/";
+
 /// What a recording keeps besides frames: the events, and each calibration with the frame at which it began.
 class RecordingNotes {
 public:

@@ -40,7 +40,7 @@ std::string loopLine(const LoopSummary& loop) {
                        line, fmt::join(loop.devices, "+"), loop.backend == "cpu" ? "" : " " + loop.backend, loop.rateHz,
                        loop.waitsBy, loop.latency.p50, loop.latency.p999, loop.latency.max, loop.frames, loop.missed,
                        loop.rejected, loop.unpaired != 0 ? fmt::format(", {} unpaired", loop.unpaired) : "",
-                       loop.detail.starts_with("Stalled") ? " " + loop.detail : "");
+                       loop.detail.starts_with(kStalled) ? " " + loop.detail : "");
 }
 
 } // namespace

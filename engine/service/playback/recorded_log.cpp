@@ -1,6 +1,7 @@
 #include "service/playback/recorded_log.h"
 
 #include "core/text.h"
+#include "service/recording_notes.h"
 
 #include <algorithm>
 #include <cmath>
@@ -13,7 +14,6 @@ namespace kiloloop {
 namespace {
 
 constexpr std::string_view kLogSuffix = "_events.log";
-constexpr std::string_view kInForce = "Now in force: calibration/";
 
 /// Takes it for UTC.
 std::optional<double> parseTime(const std::string& text, const char* format) {
