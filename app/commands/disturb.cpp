@@ -14,7 +14,7 @@ int disturb(const CommandLine& line) {
                             .rateHz = line.number("rate", 10, 1e5, 1000),
                             .length = line.lifetime()};
     disturbance.toneHz = line.numberIfGiven("tone", 1e-3, disturbance.rateHz / 2);
-    if (!disturbance.toneHz && !disturbance.wind) disturbance.wind = 1;
+
     PokeLimits limits{.mirror = line.words()[0], .actuators = line.image("actuators")};
     if (line.has("stroke")) limits.stroke = KeyValue{"--stroke", parseTypedValue(line.required("stroke")), {}}.bounds();
     playDisturbance(StreamFolder::standard(), limits, disturbance, terminalProgress());

@@ -1,6 +1,7 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
 #include "core/text.h"
+#include "loop/settings.h"
 #include "service/playback/recorded_night.h"
 #include "service/svg.h"
 #include "tuning/tuner.h"
@@ -30,8 +31,8 @@ int replayNight(const CommandLine& line) {
                              line.numberIfGiven("delay", 1, LawCalibration::kMaxTunedDelay),
                              line.whole("frames", 100, 1'000'000'000).value_or(60'000)},
                             progress.part(0, 0.1));
-    const double gain = line.number("gain", 1e-6, 2, night.gain.value_or(0.3));
-    const double leak = line.number("leak", 0, 1, night.leak.value_or(0.01));
+    const double gain = line.number("gain", 1e-6, 2, night.gain.value_or(LoopSettings{}.gain));
+    const double leak = line.number("leak", 0, 1, night.leak.value_or(LoopSettings{}.leak));
     const std::vector<ReplayResult> results = replay(night.open, night.delay, gain, leak, progress.part(0.1, 1));
     if (line.has("plot")) plot(line.path("plot"), results, line.overwrite());
 

@@ -71,8 +71,8 @@ private:
 
 } // namespace
 
-void playDisturbance(const StreamFolder& folder, PokeLimits limits, const Disturbance& disturbance,
-                     const Progress& progress) {
+void playDisturbance(const StreamFolder& folder, PokeLimits limits, Disturbance disturbance, const Progress& progress) {
+    if (!disturbance.toneHz && !disturbance.wind) disturbance.wind = 1;
     const double peak = disturbance.wind ? kPeakOfTurbulence : kPeakOfTone;
     limits.amplitude = peak * disturbance.rms;
     limits.mayBeClipped = true;

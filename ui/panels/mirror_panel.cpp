@@ -123,7 +123,7 @@ private:
             };
             Disturbance disturbance{.rms = number(m_rms, 1e-30, 1e30).value_or(0), .wind = number(m_wind, 0, 1e3)};
             disturbance.toneHz = number(m_tone, 1e-3, disturbance.rateHz / 2);
-            if (!disturbance.toneHz && !disturbance.wind) disturbance.wind = 1;
+
             if (disturbance.rms == 0) throw SetupError{"Give the rms, in the mirror's units."};
             if (m_channel->count() == 0)
                 throw SetupError{"Every channel is some loop's output.", "Add one for disturbances."};
