@@ -48,7 +48,7 @@ Json askEngine(const CommandLine& line, const std::string& command, const std::s
     request["command"] = command;
     request["loop"] = loop;
     Json fields = askWithProgress(*attachedSession(line.engineName()), request, terminalProgress());
-    for (const auto& warning : fieldOf(fields, "warnings")) tell("kiloloop: warning: " + textOf(warning));
+    for (const auto& warning : fieldOf(fields, "warnings")) tellWarning(textOf(warning));
     return fields;
 }
 

@@ -25,6 +25,10 @@ void tell(std::string_view line) {
         std::fputs(whole.c_str(), stderr);
 }
 
+void tellWarning(const std::string& text) {
+    tell("kiloloop: warning: " + text);
+}
+
 void tellEvent(const Event& event) {
     tell(formatEvent(event));
 }

@@ -8,6 +8,7 @@ namespace kiloloop {
 
 /// A line on standard error. It is dropped rather than waited for where nobody reads that.
 void tell(std::string_view line);
+void tellWarning(const std::string& text);
 void tellEvent(const Event& event);
 
 /// Results, on standard output.

@@ -84,7 +84,7 @@ int ctl(const CommandLine& line) {
     const Json request = requestFrom(line);
     const std::unique_ptr<Session> session = attachedSession(line.engineName());
     const Json answer = session->ask(request);
-    for (const auto& warning : fieldOf(answer, "warnings")) tell("kiloloop: warning: " + textOf(warning));
+    for (const auto& warning : fieldOf(answer, "warnings")) tellWarning(textOf(warning));
     if (line.has("json")) {
         printJson(answer);
     } else if (answer.contains("message")) {

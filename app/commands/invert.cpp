@@ -37,7 +37,7 @@ int invert(const CommandLine& line) {
     const Progress progress = terminalProgress();
     const Inversion inversion{StreamFolder::standard(), inputsFrom(line), options, progress.part(0, 0.55)};
     const MaskedResponse& response = inversion.response();
-    if (!response.note.empty()) tell("kiloloop: warning: " + response.note);
+    if (!response.note.empty()) tellWarning(response.note);
     const Damping damping = inversion.damping(cut, regularization);
     const Inverse inverse = inversion.inverse(damping, order, progress.part(0.55, 0.9));
     progress.report(0.9, "Writing");

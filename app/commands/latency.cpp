@@ -20,7 +20,7 @@ int latency(const CommandLine& line) {
         MeasuringFields{given, std::filesystem::current_path()}.limits(line.required("mirror")), progress};
     const StepResponse step = measureDelay(bench, randomPattern(bench.mirror()), progress);
 
-    for (const std::string& warning : bench.mirror().warnings()) tell("kiloloop: warning: " + warning);
+    for (const std::string& warning : bench.mirror().warnings()) tellWarning(warning);
     if (line.has("json")) {
         printJson({{"delay_frames", step.delay},
                    {"delay_error", step.delayError},

@@ -25,7 +25,7 @@ Json measureStreams(const CommandLine& line) {
         limits, progress};
     const Response response = measureResponse(bench, options, progress);
     writeFits(fields.out(), response.stack, fields.overwrite());
-    for (const std::string& warning : response.warnings) tell("kiloloop: warning: " + warning);
+    for (const std::string& warning : response.warnings) tellWarning(warning);
     return toJson(response);
 }
 
