@@ -96,6 +96,7 @@ Json writeDevices(const LoopSettings& s) {
 }
 
 void readBackend(LoopSettings& s, const KeyValue& value) {
+    static_assert(BackendKind{} == BackendKind::Cpu, "No GPU has the first kind, so \"auto\" can take its place.");
     const std::size_t index = value.choice(kBackends);
     s.wiring.deviceRequest.backend = index == 0 ? std::nullopt : std::optional{static_cast<BackendKind>(index)};
 }
@@ -172,7 +173,7 @@ KeyCodec voltsType() {
 KeyCodec boundsOrImage(Role role, std::optional<Bounds> LoopSettings::* bounds) {
     return {.read =
                 [=](LoopSettings& s, const KeyValue& value) {
-                    const bool isImage = value.json().is_string() || value.json().is_null();
+                    const bool isImage = value.namesImage();
                     s[role] = isImage ? imageRatherThanNumber(value) : ImageSource{};
                     s.*bounds = isImage ? std::nullopt : std::optional{value.bounds()};
                 },
@@ -183,7 +184,7 @@ KeyCodec boundsOrImage(Role role, std::optional<Bounds> LoopSettings::* bounds) 
 KeyCodec taps(Role role, std::vector<double> LoopSettings::* list) {
     return {.read =
                 [=](LoopSettings& s, const KeyValue& value) {
-                    const bool isImage = value.json().is_string() || value.json().is_null();
+                    const bool isImage = value.namesImage();
                     s[role] = isImage ? imageRatherThanNumber(value) : ImageSource{};
                     (s.*list).clear();
                     if (isImage) return;
@@ -202,7 +203,7 @@ KeyCodec leak() {
     return {
         .read =
             [](LoopSettings& s, const KeyValue& value) {
-                const bool isImage = value.json().is_string() || value.json().is_null();
+                const bool isImage = value.namesImage();
                 s[Role::Leak] = isImage ? imageRatherThanNumber(value) : ImageSource{};
                 s.leak = isImage ? LoopSettings{}.leak : value.number(0, 1);
             },

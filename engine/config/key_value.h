@@ -19,6 +19,9 @@ public:
     /// Whether it is null or that word, in any case.
     bool is(std::string_view word) const;
 
+    /// For a key that takes numbers or an image. Null counts as the image that is none.
+    bool namesImage() const { return m_value.is_string() || m_value.is_null(); }
+
     double number(double least, double most) const;
     unsigned whole(unsigned least, unsigned most) const;
     bool boolean() const;

@@ -7,8 +7,6 @@
 namespace kiloloop {
 namespace {
 
-constexpr std::array<std::string_view, 2> kPrecisions{"f32", "f16"};
-
 constexpr bool kOfSensor = true;
 
 constexpr auto always = [](Stages /*stages*/) { return true; };
@@ -128,7 +126,7 @@ const std::vector<LoopKey>& allLoopKeys() {
          "true divides by the frame's flux; stream:NAME by that stream's first value", kOfSensor},
         {"normalize_modes", Group::Reconstructor, withCoefficients, AfterLoading, boolean(FIELD(normalizeModes)),
          "true divides each coefficient by its image's sum of squares"},
-        {"precision", Group::Reconstructor, withMatrix, AfterLoading, choice(FIELD(precision), kPrecisions),
+        {"precision", Group::Reconstructor, withMatrix, AfterLoading, choice(FIELD(precision), kPrecisionNames),
          "f32, or f16 for half the memory traffic at a relative error near 2e-4"},
         {"stale_seconds", Group::Guards, withController, AtOnce, number(FIELD(interlocks.staleSeconds), 1e-3, 1e6),
          "The loop opens after this many seconds without a frame"},

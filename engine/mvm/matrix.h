@@ -3,15 +3,17 @@
 #include "core/host_memory.h"
 #include "image/half.h"
 
+#include <array>
 #include <span>
 #include <string>
 
 namespace kiloloop {
 
 enum class Precision : std::uint8_t { F32, F16 };
+inline constexpr std::array<std::string_view, 2> kPrecisionNames{"f32", "f16"};
 
 constexpr std::string_view nameOf(Precision precision) {
-    return precision == Precision::F32 ? "f32" : "f16";
+    return kPrecisionNames[static_cast<std::size_t>(precision)];
 }
 
 constexpr std::size_t sizeOf(Precision precision) {

@@ -59,9 +59,9 @@ std::optional<Light> LightReader::poll() noexcept {
         if (!place || !m_stream.intact(*place)) continue;
         m_seen = place->number;
         m_live = true;
-        const auto method = record[0] == 1   ? Light::Method::Aperture
-                            : record[0] == 2 ? Light::Method::Spots
-                                             : Light::Method::Sum;
+        const auto method = record[0] == static_cast<double>(Light::Method::Aperture) ? Light::Method::Aperture
+                            : record[0] == static_cast<double>(Light::Method::Spots)  ? Light::Method::Spots
+                                                                                      : Light::Method::Sum;
         return Light{method, record[1], record[2], record[3], record[4], record[5] != 0};
     }
     return {};

@@ -12,6 +12,10 @@ constexpr double kPokeMicrons = 0.1;
 
 constexpr std::size_t kLenslets = telescope::kLenslets;
 
+void beginNight(Weather& weather) {
+    weather = kNight;
+}
+
 } // namespace
 
 Configuration demoConfiguration() {
@@ -56,12 +60,12 @@ void calibrateDemo(const LoopContext& context, Simulator& simulator, Loop& contr
         });
         control.forgetUndo();
         control.setUnsaved(false);
-        simulator.changeWeather([](Weather& weather) { weather = kNight; });
+        simulator.changeWeather(beginNight);
         control.close(begun);
     } catch (const Cancelled&) {
-        simulator.changeWeather([](Weather& weather) { weather = kNight; });
+        simulator.changeWeather(beginNight);
     } catch (const std::exception& error) {
-        simulator.changeWeather([](Weather& weather) { weather = kNight; });
+        simulator.changeWeather(beginNight);
         if (control.status().state == LoopState::Stopped) return;
         say(Severity::Fault, "The demo could not calibrate itself. " + describe(error));
     }

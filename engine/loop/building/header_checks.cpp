@@ -3,8 +3,12 @@
 #include "core/text.h"
 
 namespace kiloloop {
-
 namespace {
+
+/// Whether a file was made of a camera's own pixels, to which a dark applies, rather than of another loop's output.
+bool isOfCamera(const auto& made, const std::string& input) {
+    return made.integers || made.stream == input;
+}
 
 /// Frames that sum to less were divided by their flux before we saw them.
 constexpr double kMinCounts = 10;
@@ -21,9 +25,9 @@ std::string mismatchOfReference(const LoopSettings& settings, std::size_t index)
     if (made.centroids != sensor.lenslets.given()) return {}; // It was made of the slopes of another loop.
 
     const std::string name = settings.describe({Role::Reference, index});
-    const bool ofThisCamera = made.integers || made.stream == settings.wiring.inputs[index];
     for (const auto& [role, applied] : {std::pair{Role::Dark, made.dark}, {Role::PixelGain, made.pixelGain}}) {
-        if (!ofThisCamera || applied == static_cast<bool>(settings[{role, index}])) continue;
+        if (!isOfCamera(made, settings.wiring.inputs[index]) || applied == static_cast<bool>(settings[{role, index}]))
+            continue;
         const std::string key = settings.keyName({role, index});
         return applied
                    ? fmt::format(
@@ -50,8 +54,9 @@ void requireMatrixOfSensor(const LoopSettings& settings, std::size_t index, cons
                          "Change that key, or measure again as the loop will run."};
     }
     // The bias would count as flux in one and not in the other.
-    const bool ofThisCamera = made.integers || made.stream == settings.wiring.inputs[index];
-    if (!made.normalized || !ofThisCamera || made.dark == static_cast<bool>(settings[{Role::Dark, index}])) return;
+    if (!made.normalized || !isOfCamera(made, settings.wiring.inputs[index]) ||
+        made.dark == static_cast<bool>(settings[{Role::Dark, index}]))
+        return;
     throw SetupError{fmt::format("{} was measured {} a dark, but the loop divides by the flux {} its '{}'.", name,
                                  made.dark ? "with" : "without", made.dark ? "without" : "after",
                                  settings.keyName({Role::Dark, index})),
