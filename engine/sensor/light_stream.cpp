@@ -14,8 +14,7 @@ StreamPlan lightPlan() {
     return {.frame = {LightRecord{}.size()}, .type = PixelType::F64, .role = "light", .keywordSlots = 1};
 }
 
-} // namespace
-
+/// The name of the stream that goes with this output, through any link.
 std::string lightStreamOf(const StreamFolder& folder, const std::string& output) {
     constexpr std::string_view kSuffix = "_light";
     return folder.resolvedFileOf(output)
@@ -25,6 +24,8 @@ std::string lightStreamOf(const StreamFolder& folder, const std::string& output)
         .substr(0, kMaxStreamName - kSuffix.size())
         .append(kSuffix);
 }
+
+} // namespace
 
 LightWriter::LightWriter(const StreamFolder& folder, const std::string& output, const StreamStyle& style)
     : m_writer(openOwnStream(folder, lightStreamOf(folder, output), lightPlan(), style)) {}

@@ -7,9 +7,6 @@
 /// its output, where whoever reads the output finds it, in any process.
 namespace kiloloop {
 
-/// The name of the stream that goes with this output, through any link.
-std::string lightStreamOf(const StreamFolder& folder, const std::string& output);
-
 class LightWriter {
 public:
     LightWriter(const StreamFolder& folder, const std::string& output, const StreamStyle& style);

@@ -54,8 +54,7 @@ std::string svgPlot(const SvgPlot& plot) {
         svg += fmt::format(R"(<text x="36" y="{:.1f}" text-anchor="end">{:.3g}</text>)", y(level) + 3, level);
     if (plot.mark)
         svg += fmt::format(R"(<path d="M40 {:.1f}H290" stroke="#d55e00" stroke-dasharray="4"/>)", y(*plot.mark));
-    svg += fmt::format(R"(<text x="40" y="144">{}</text><text x="290" y="144" text-anchor="end">{}</text>)",
-                       plot.firstX, plot.firstX + last);
+    svg += fmt::format(R"(<text x="40" y="144">{}</text><text x="290" y="144" text-anchor="end">{}</text>)", 0, last);
     constexpr std::array kColours{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#000000"};
     for (std::size_t index = 0; index < plot.lines.size(); ++index) {
         const auto& [values, name] = plot.lines[index];

@@ -21,9 +21,8 @@ struct SvgPlot {
         std::string name;
     };
 
+    /// A value's x is its index.
     std::vector<Line> lines;
-    /// The x of the first value; each next one is 1 further.
-    int firstX = 0;
     double low = 0;
     double high = 1;
     bool logarithmic = false;

@@ -126,7 +126,7 @@ void ChangeLoader::commit(LoadedEdit& loaded) {
         loaded.gainFactors = m_policy.judge(*m_machine.calibration(), *loaded.calibration, loaded.edit.authority);
     if (loaded.pipeline) m_builder.keep(loaded.pipeline);
     if (!loaded.calibration) return;
-    m_watcher.mark(std::exchange(m_justRead, {}), true);
+    m_watcher.markTaken(std::exchange(m_justRead, {}));
     tellOfRounding(*loaded.calibration, before.get());
 }
 

@@ -91,7 +91,7 @@ void FollowedStreams::refuseFrame(ImageKey key, const std::exception& refusal) {
     const bool waits = dynamic_cast<const HalfOfBasis*>(&refusal) != nullptr && settings.isFollowed(Role::Modes);
     m_basisWaits = m_basisWaits || waits;
     // Otherwise it would come into force unannounced, once the loop had opened.
-    if (unsafe && !waits) m_loader.watcher().mark({key}, true);
+    if (unsafe && !waits) m_loader.watcher().markTaken({key});
     const std::string text = waits
                                  ? fmt::format("A new frame of {} waits for its '{}', or else until the loop is open.",
                                                settings.describe(key), key == Role::Matrix ? "modes" : "matrix")

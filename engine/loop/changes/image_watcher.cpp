@@ -52,9 +52,9 @@ ImageWatcher::News ImageWatcher::look(const LoopSettings& settings) {
     return news;
 }
 
-void ImageWatcher::mark(const std::vector<ImageKey>& keys, bool taken) {
+void ImageWatcher::markTaken(const std::vector<ImageKey>& keys) {
     for (auto& [watched, watch] : m_watches) {
-        if (std::ranges::count(keys, watched.first) != 0) watch.taken = taken;
+        if (std::ranges::count(keys, watched.first) != 0) watch.taken = true;
     }
 }
 

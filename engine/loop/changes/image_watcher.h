@@ -24,7 +24,7 @@ public:
     /// between the two.
     std::vector<ImageKey> beginWatching(const LoopSettings& settings);
     News look(const LoopSettings& settings);
-    void mark(const std::vector<ImageKey>& keys, bool taken);
+    void markTaken(const std::vector<ImageKey>& keys);
 
 private:
     struct Watch {
