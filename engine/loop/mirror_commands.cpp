@@ -1,7 +1,7 @@
 #include "loop/mirror_commands.h"
 #include "core/text.h"
 #include "loop/building/calibrate_output.h"
-#include "loop/building/preview.h"
+#include "loop/building/stream_checks.h"
 #include "mirror/mirror.h"
 #include "mvm/cpu/frame_kernels.h"
 #include "stream/stream_images.h"

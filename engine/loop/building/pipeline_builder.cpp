@@ -2,7 +2,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "device/gpu_lock.h"
-#include "loop/building/preview.h"
+#include "loop/building/stream_checks.h"
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "loop/changes/change_loader.h"
 #include "core/text.h"
-#include "loop/building/preview.h"
+#include "loop/building/stream_checks.h"
 
 namespace kiloloop {
 
