@@ -85,7 +85,7 @@ kiloloop_layer(loop USES realtime tuning
     SOURCES attachment.cpp building/calibrate_combiner.cpp building/calibrate_law.cpp building/calibrate_output.cpp
             building/calibrate_sensor.cpp building/calibration.cpp building/claims.cpp building/header_checks.cpp
             building/image_checks.cpp building/loop_devices.cpp building/matrix_fit.cpp building/pipeline_builder.cpp
-            building/preview.cpp building/stream_checks.cpp
+            building/preview.cpp building/stream_checks.cpp changes/calibration_checks.cpp
             changes/change_loader.cpp changes/change_policy.cpp changes/followed_streams.cpp
             changes/image_taking.cpp changes/image_watcher.cpp loop.cpp loop_directory.cpp loop_reporter.cpp
             mirror_commands.cpp rank_worker.cpp settings.cpp state_machine.cpp supervisor.cpp tuning_thread.cpp)

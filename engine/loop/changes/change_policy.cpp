@@ -2,7 +2,6 @@
 
 #include "controller/basis_comparison.h"
 #include "core/text.h"
-#include "loop/building/header_checks.h"
 #include "mvm/cpu/frame_kernels.h"
 #include "mvm/cpu/row_kernels.h"
 
@@ -20,20 +19,6 @@ struct Change {
     bool fromStreams = false;
     const LoopMetrics& metrics;
 };
-
-/// Allows for rounding in a gain, and for a matrix in half precision.
-constexpr double kRounding = 1.001;
-
-double maxGainOf(const LoopSettings& settings) {
-    const std::optional<double> delay = settings.delayInForce();
-    return settings.maxGain.value_or(delay ? stabilityLimit(*delay) : 1);
-}
-
-double largestGain(const Calibration& calibration) {
-    return std::abs(std::ranges::max(calibration.controller->terms, {}, [](const ModeTerms& mode) {
-                        return std::abs(mode.gain);
-                    }).gain);
-}
 
 bool replaced(const Change& change, Role role) {
     const LoopSettings& before = change.before.settings;
@@ -73,16 +58,6 @@ void requireSameUnits(const Change& change, std::size_t sensor) {
     }
 }
 
-void requirePairedHeaders(const LoopSettings& settings) {
-    const Image* matrix = settings.image(Role::Matrix);
-    const Image* modes = settings.image(Role::Modes);
-    if (modes == nullptr || matrix->header.basisId.empty() || modes->header.basisId.empty() ||
-        matrix->header.basisId == modes->header.basisId)
-        return;
-    throw HalfOfBasis{fmt::format("Their headers show that {} was made for other modes than {}.",
-                                  settings.describe(Role::Matrix), settings.describe(Role::Modes))};
-}
-
 [[noreturn]] void refuseUnlike(const Change& change, Role role, std::size_t image) {
     throw HalfOfBasis{fmt::format(
         "Image {} of {} is unlike the one in force, so it belongs {}.", image, change.after.settings.describe(role),
@@ -113,24 +88,6 @@ GainFactors requireWholeBasis(const Change& change) {
     return std::vector<double>(after.modeCount(), commands.correlation > 0.5 ? commands.factor : 1);
 }
 
-/// With no delay, the one for which an integrator is stable up to the default 'max_gain'.
-double delayOf(const Calibration& calibration) {
-    return calibration.controller->law.delay.value_or(2);
-}
-
-/// A 'max_gain' above the integrator's limit says that the optical gain is that much lower.
-std::optional<std::size_t> unstableMode(const Calibration& calibration, const ControllerCalibration& signs,
-                                        std::span<const double> factors) {
-    const LawCalibration& law = calibration.controller->law;
-    const double opticalGain = std::min(stabilityLimit(delayOf(calibration)) / maxGainOf(calibration.settings), 1.0);
-    for (std::size_t mode = 0; mode < law.modes(); ++mode) {
-        const double gain =
-            opticalGain * (signs.hasNegativeGain(mode) ? -1 : 1) * (factors.empty() ? 1 : factors[mode]);
-        if (!(*law.fixedFilters())[mode].isStableOn({gain, delayOf(calibration)})) return mode;
-    }
-    return {};
-}
-
 /// An operator who turns the gain down must not be left to think that it had an effect.
 void requireKeysHaveASay(const LoopSettings& before, const LoopSettings& after) {
     const auto require = [&](bool changed, std::string_view key, Role role, const std::vector<double>& list) {
@@ -156,7 +113,7 @@ void requireFiltersHoldTheShape(const LawCalibration& law) {
 
 void requireStableFilters(const Change& change, std::span<const double> factors) {
     requireKeysHaveASay(change.before.settings, change.after.settings);
-    const bool sameSize = std::ranges::all_of(factors, [](double factor) { return factor <= kRounding; });
+    const bool sameSize = std::ranges::all_of(factors, [](double factor) { return factor <= kGainRounding; });
     if (sameSize && change.before.controller->law == change.after.controller->law) return;
     if (const std::optional<std::size_t> mode = unstableMode(change.after, *change.before.controller, factors))
         throw UnsafeChange{fmt::format("With a delay of {:g} frames, that filter would make mode {} unstable.",
@@ -175,12 +132,13 @@ void requireSafeGains(const Change& change, std::span<const double> factors) {
         if (after.controller->negativeGains[mode] != before.controller->hasNegativeGain(mode))
             throw UnsafeChange{fmt::format("The gain of mode {} would change its sign.", mode)};
         const double gain = std::abs(after.controller->terms[mode].gain * factors[mode]);
-        if (gain <= kRounding * std::max(most, before.controller->law.fixedFilters() != nullptr ? 0
-                                               : sameCount ? std::abs(before.controller->terms[mode].gain)
-                                                           : largestBefore))
+        if (gain <= kGainRounding * std::max(most, before.controller->law.fixedFilters() != nullptr ? 0
+                                                   : sameCount ? std::abs(before.controller->terms[mode].gain)
+                                                               : largestBefore))
             continue;
         throw UnsafeChange{fmt::format("The gain of mode {} would rise to {:.3g}{}, past the 'max_gain' of {:.3g}.",
-                                       mode, gain, factors[mode] > kRounding ? " with that larger matrix" : "", most)};
+                                       mode, gain, factors[mode] > kGainRounding ? " with that larger matrix" : "",
+                                       most)};
     }
 }
 
@@ -237,19 +195,6 @@ void requireReachableReference(const Change& change) {
         fmt::format("With that 'reference', 'dark', 'mask' or 'pixel_gain', the loop would move an actuator by "
                     "{:.3g}, which is beyond its stroke. It may be in other units.",
                     std::abs(*beyond))};
-}
-
-void requireReachableOffset(const Calibration& calibration) {
-    const Image* offset = calibration.output.offset.get();
-    if (offset == nullptr || !railsMirror(offset->values, calibration.output.limits.stroke)) return;
-    throw UnsafeChange{fmt::format("{} lies beyond the stroke.", calibration.settings.offset
-                                                                     ? "'offset'"
-                                                                     : calibration.settings.describe(Role::Offset))};
-}
-
-void requireReachableSetpoint(const ControllerCalibration& controller) {
-    if (!withinReach(controller.setpoint.fixedPart(), *controller.basis, controller.setpoint.reach))
-        throw UnsafeChange{"'setpoint' or 'setpoint_shape' asks for more than the stroke. It may be in other units."};
 }
 
 void requireNoJumpOfOffset(const Change& change) {
@@ -353,45 +298,6 @@ GainFactors ChangePolicy::judge(const Calibration& before, const Calibration& af
         m_loop.reporter.say(Severity::Warning, "Forced a change. " + cause);
     }
     return factors;
-}
-
-void requireClosable(const Calibration& calibration) {
-    requirePairedHeaders(calibration.settings);
-    if (const std::string mismatch = mismatchOfReferences(calibration.settings); !mismatch.empty())
-        throw UnsafeChange{mismatch};
-    requireReachableSetpoint(*calibration.controller);
-    if (!calibration.settings.followsOffset()) requireReachableOffset(calibration);
-}
-
-void requireStartable(const Calibration& calibration) {
-    if (calibration.combiner && !calibration.settings.followsOffset()) requireReachableOffset(calibration);
-}
-
-std::string doubtOfDark(const Calibration& calibration) {
-    for (std::size_t i = 0; i < calibration.sensors.size(); ++i) {
-        const SensorCalibration& sensor = *calibration.sensors[i];
-        if (sensor.flux != Flux::Summed || sensor.darkSubtracted ||
-            !isInteger(calibration.inputs[i].value_or(InputFormat{}).type))
-            continue;
-        return fmt::format(
-            "The loop divides by the flux of \"{}\" with no 'dark', so the camera's bias counts as light.",
-            calibration.settings.wiring.inputs[i]);
-    }
-    return {};
-}
-
-std::string doubtOnClosing(const Calibration& calibration) {
-    if (calibration.controller->law.fixedFilters() != nullptr) {
-        const std::optional<std::size_t> mode = unstableMode(calibration, *calibration.controller, {});
-        return mode ? fmt::format(
-                          "With a delay of {:g} frames, the filter makes mode {} unstable, so the loop may diverge.",
-                          delayOf(calibration), *mode)
-                    : doubtOfDark(calibration);
-    }
-    const double most = maxGainOf(calibration.settings);
-    if (largestGain(calibration) <= kRounding * most) return doubtOfDark(calibration);
-    return fmt::format("A gain of {:.3g} is past the 'max_gain' of {:.3g}, so the loop may diverge.",
-                       largestGain(calibration), most);
 }
 
 } // namespace kiloloop

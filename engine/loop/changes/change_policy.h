@@ -1,24 +1,10 @@
 #pragma once
 
-#include "core/error.h"
-#include "loop/building/calibration.h"
+#include "loop/changes/calibration_checks.h"
 #include "loop/loop_context.h"
 
 /// The one place that decides whether a change may reach a closed loop, whoever asks for it.
 namespace kiloloop {
-
-/// A refusal that is a judgement, and which the operator may therefore override.
-class UnsafeChange : public SetupError {
-public:
-    using SetupError::SetupError;
-    ErrorCode code() const override { return ErrorCode::Unsafe; }
-};
-
-/// A matrix or modes that may yet be joined by their other half.
-class HalfOfBasis : public UnsafeChange {
-public:
-    using UnsafeChange::UnsafeChange;
-};
 
 /// On whose word a change is made. `Attaching` is for a loop that takes its streams as it finds them.
 enum class Authority : std::uint8_t { Operator, Forced, Take, Streams, Attaching };
@@ -45,15 +31,5 @@ private:
 
     const LoopShared& m_loop;
 };
-
-/// Throws UnsafeChange, with the cause alone, if the calibration is not one to close on.
-void requireClosable(const Calibration& calibration);
-
-/// The same for a mirror with channels, which publishes as soon as it starts.
-void requireStartable(const Calibration& calibration);
-/// A sentence on a dark that seems to be missing; empty if none does.
-std::string doubtOfDark(const Calibration& calibration);
-/// What is doubtful in closing on it, though allowed; empty if nothing is.
-std::string doubtOnClosing(const Calibration& calibration);
 
 } // namespace kiloloop
