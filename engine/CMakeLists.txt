@@ -52,7 +52,7 @@ set_source_files_properties(sensor/centroids/centroid_kernels.cpp sensor/centroi
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 kiloloop_layer(ranks USES sensor
-    SOURCES message_pipe.cpp rank_link.cpp remote_input.cpp remote_part.cpp)
+    SOURCES message_pipe.cpp rank_link.cpp ranks.cpp remote_input.cpp remote_part.cpp)
 if(KILOLOOP_HAS_MPI)
     target_sources(kiloloop_ranks PRIVATE ranks/mpi_transport.cpp)
     target_link_libraries(kiloloop_ranks PRIVATE PkgConfig::Mpi)

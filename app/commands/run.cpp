@@ -6,6 +6,7 @@
 #include "device/inventory.h"
 #include "loop/rank_worker.h"
 #include "mvm/cpu/row_kernels.h"
+#include "ranks/ranks.h"
 #include "service/session.h"
 
 #include <malloc.h>

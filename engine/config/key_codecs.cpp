@@ -1,7 +1,7 @@
 #include "config/key_codecs.h"
 
 #include "core/text.h"
-#include "ranks/rank_link.h"
+#include "ranks/ranks.h"
 #include "realtime/loop_metrics.h"
 
 #include <sched.h>

@@ -3,7 +3,7 @@
 #include "core/event_log.h"
 #include "loop/loop_directory.h"
 #include "loop/loop_reporter.h"
-#include "ranks/rank_link.h"
+#include "ranks/ranks.h"
 #include "stream/create_stream.h"
 #include "stream/writer_watch.h"
 

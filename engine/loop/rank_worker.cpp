@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "core/threads.h"
-#include "ranks/rank_link.h"
+#include "ranks/ranks.h"
 #include "sensor/sensor_reconstructor.h"
 
 #include <unistd.h>

@@ -3,6 +3,7 @@
 #include "camera/camera.h"
 #include "config/configuration.h"
 #include "loop/loop.h"
+#include "ranks/ranks.h"
 #include "record/recorder.h"
 
 namespace kiloloop {

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/host_memory.h"
+#include "ranks/ranks.h"
 #include "ranks/transport.h"
 
 #include <deque>
