@@ -148,5 +148,6 @@ kiloloop_layer(service USES config record LINKS PkgConfig::OpenBlas
             loop_images.cpp loop_recording.cpp playback/playback.cpp playback/recorded_log.cpp
             playback/recorded_night.cpp playback/recorded_settings.cpp
             recording_notes.cpp saved_configuration.cpp session.cpp
-            socket/line_socket.cpp socket/server.cpp socket/socket_path.cpp status_collector.cpp status_json.cpp
+            socket/engine_name.cpp socket/line_socket.cpp socket/server.cpp socket/socket_path.cpp
+            status_collector.cpp status_json.cpp
             status_text.cpp svg.cpp wiring_check.cpp zero_channels.cpp)

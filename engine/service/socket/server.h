@@ -1,8 +1,8 @@
 #pragma once
 
+#include "service/socket/engine_name.h"
 #include "service/socket/line_socket.h"
 #include "service/socket/request_timing.h"
-#include "service/socket/socket_path.h"
 
 #include <atomic>
 #include <functional>
@@ -12,22 +12,6 @@
 #include <thread>
 
 namespace kiloloop {
-
-/// The claim on an engine's name, which ends with the process, however that ends.
-class EngineName {
-public:
-    /// Throws if another engine has it.
-    explicit EngineName(const std::string& name);
-    EngineName(const EngineName&) = delete;
-    EngineName& operator=(const EngineName&) = delete;
-    ~EngineName();
-
-    const SocketPath& place() const { return m_place; }
-
-private:
-    SocketPath m_place;
-    FileDescriptor m_lock;
-};
 
 /// Answers JSON lines on a socket that only this user can reach. Each client has a thread, so none can hold up another.
 class Server {
