@@ -9,7 +9,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # to a file must therefore differ within its layer.
 option(CMAKE_UNITY_BUILD "Compile several files as one" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
-# Only the vector kernels gain from -O3, and they ask for it; everywhere else it only lengthens the build.
+# Only the layers with vector arithmetic gain from -O3, and they ask for it; everywhere else it only lengthens the build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 # Designated initialisers leave members at their defaults on purpose.

@@ -9,7 +9,7 @@ namespace kiloloop {
 namespace {
 
 int calibrate(const CommandLine& line) {
-    line.numberIfGiven("cut", 0, 0.999999);
+    line.numberIfGiven("cut", 0, 0.999999); // Checked here too, so that a mistake counts as wrong usage.
     const std::string& loop = line.words()[0];
     const Json answer = askEngine(line, "calibrate", loop);
     if (line.has("json")) {

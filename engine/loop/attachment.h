@@ -29,11 +29,11 @@ public:
     std::optional<std::size_t> changedInput() const;
     /// Why a device failed, here or on another rank; empty if none has.
     std::string fault() const;
-    /// The same for `OpenReason::OutputChanged` and `SecondWriter`.
+    /// The output to name for `OpenReason::OutputChanged` and `SecondWriter`.
     const StreamWriter& troubledOutput() const;
     /// Call often. It does what the frame thread has left as too slow.
     void maintain();
-    /// As they now stand.
+    /// The frames of the followed offset and setpoints that are in force.
     LiveFrames liveFrames();
     /// Null unless tuning has put some into force.
     std::shared_ptr<const FilterBank> learnedFilters() const { return m_tuning ? m_tuning->learnedFilters() : nullptr; }

@@ -46,7 +46,7 @@ struct LoopStatus {
     WaitMethod waitMethod = WaitMethod::Semaphore;
     /// How long a running loop has had no frame, once that is longer than its camera's rate explains.
     std::optional<double> silentSeconds;
-    /// Which, of several.
+    /// The input that is silent, where the loop has several.
     std::string silentInput;
     OpenReason openReason = OpenReason::NeverClosed;
     /// Empty while the loop is closed or has never been.

@@ -97,7 +97,7 @@ std::optional<double> LoopSettings::delayInForce() const {
 
 std::vector<ImageKey> LoopSettings::imageKeys() const {
     std::vector<ImageKey> keys;
-    // The matrix first, since it is the one most worth a word.
+    // The matrix first, so that its mistake is the one that is reported.
     for (std::size_t index = kSensorRoles; index < kRoleKeys.size(); ++index)
         keys.emplace_back(static_cast<Role>(index));
     for (std::size_t index = 0; index < sensors.size() * kSensorRoles; ++index)

@@ -67,7 +67,7 @@ public:
 private:
     void enter(LoopState state, const std::string& detail);
     void detach(OpenReason reason, std::optional<std::size_t> sensor = {});
-    /// Says whether there was any.
+    /// Adds any tuning that was asked for after the edit, and says whether there was some.
     bool takeNewerTuning(LoadedEdit& loaded) const;
     void install(const LoadedEdit& loaded);
     std::shared_ptr<const UndoStep> undoAfter(const Edit& edit) const;

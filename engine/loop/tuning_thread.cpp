@@ -51,7 +51,7 @@ void TuningThread::work() {
         tuner.learn([this] { return m_ending.load(); });
         m_nextLesson = begun + 2 * (Clock::now() - begun); // So that it takes half of a core at most.
     }
-    // Also now and then for no reason, so that a recording which begins later has the filters too.
+    // Also once a second, so that a recording which begins later has the filters too.
     if (learns || tuner.findings().has_value() != m_publishedFindings || begun >= m_nextPublishing) publish(tuner);
 }
 

@@ -11,10 +11,10 @@ public:
     explicit SpotPhotometer(const SensorCalibration& sensor);
 
     std::optional<Light> measure(std::span<const float> pixels) noexcept override;
-    /// The same from the camera's own pixels, of which it reads only its sample. Each band is read as it comes, since
-    /// the next frame may soon overwrite it. `centroids` has been given the frame, and is asked for the totals last,
-    /// since a device may still be working on them.
+    /// Each band is read as it comes, since the next frame may soon overwrite it.
     void readEarlyBand(const FrameSource& source, const FrameBand& band) noexcept;
+    /// From the camera's own pixels, of which it reads only its sample. `centroids` has been given the frame, and is
+    /// asked for the totals last, since a device may still be working on them.
     std::optional<Light> measure(const FrameSource& source, const FrameBand& last,
                                  const Reconstructor& centroids) noexcept;
 

@@ -8,7 +8,7 @@
 
 namespace kiloloop {
 
-/// The loops of one process, with their simulator and recordings. Any thread.
+/// The loops of one process, with their cameras, simulator and recordings. Any thread.
 class Engine {
 public:
     struct Member {

@@ -64,7 +64,7 @@ struct LoopSummary {
     /// One of `kWaitMethodNames`; empty unless it is running.
     std::string waitsBy;
     std::optional<double> silentSeconds;
-    /// Which, of several.
+    /// The input that is silent, where the loop has several.
     std::string silentInput;
     bool canUndo = false;
     std::uint64_t generation = 0;
@@ -73,7 +73,7 @@ struct LoopSummary {
     Percentiles latency;
     std::map<std::string, Percentiles> stageTimes;
     std::vector<Percentiles> deviceTimes;
-    /// That it holds of each device; 0 for the CPU.
+    /// How many the loop holds on each device; 0 for the CPU.
     std::vector<int> multiprocessors;
     /// Every key, as a configuration would give it.
     Json settings = Json::object();

@@ -20,7 +20,7 @@ struct Calibration {
     std::size_t modeCount() const { return controller ? controller->terms.size() : 0; }
 
     LoopSettings settings;
-    /// With the question settled of whether it is a ring.
+    /// Each input's format, with its `slicing` decided.
     InputFormats inputs;
 
     std::vector<std::shared_ptr<const SensorCalibration>> sensors;

@@ -6,8 +6,8 @@
 
 namespace kiloloop {
 
-/// Notices new frames on the streams that a loop's images come from. The offset's and the flux's frames are the frame
-/// path's business, so of those it notices only a stream made anew.
+/// Notices new frames on the streams that a loop's images come from. The frame thread itself reads the offset, the
+/// setpoints and the flux, so of those it notices only a stream made anew.
 class ImageWatcher {
 public:
     struct News {

@@ -79,8 +79,8 @@ private:
     std::size_t m_width;
     std::vector<Row> m_rows;
     std::size_t m_nextRow = 0;
-    /// The calibrated lines under the row in hand, which stay in the first cache.
     parallel::Index m_rowPixels;
+    /// The calibrated lines under the row in hand, which stay in the first cache.
     AlignedVector<float> m_lines;
     AlignedVector<float> m_columnLight, m_columnMoments;
     /// For each subaperture.

@@ -18,7 +18,7 @@ public:
     /// Of a recording's folder, or of one FITS file.
     explicit Playback(const Path& path);
 
-    /// The files of each stream. They, and the three below, never change.
+    /// The files of each stream. They, and the four below, never change.
     const std::map<std::string, std::set<Path>>& files() const { return m_files; }
     /// In Unix seconds if it is timed, and otherwise in frames.
     double begin() const { return m_begin; }
