@@ -23,7 +23,7 @@ Attachment::Attachment(const std::shared_ptr<Pipeline>& first, const Wiring& wir
         }
         m_thread = std::make_unique<FrameThread>(first, *m_path, wiring.threading().frameThread(wiring.name));
     } catch (const Error&) {
-        m_ports->letGo();
+        m_ports->release();
         throw;
     }
     followTuning();
@@ -37,7 +37,7 @@ void Attachment::followTuning() {
 
 Attachment::~Attachment() {
     m_thread.reset();
-    m_ports->letGo();
+    m_ports->release();
 }
 
 std::optional<OpenReason> Attachment::trouble() const {

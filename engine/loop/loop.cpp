@@ -267,7 +267,7 @@ void Loop::betweenFrames(const std::function<void()>& work) {
     });
 }
 
-void Loop::introduceTo(LoopObserver& observer) {
+void Loop::sendStateTo(LoopObserver& observer) {
     if (const LoopSnapshot now = m_machine.snapshot(); now.running()) observer.ringsReady(now.settings);
     // On the owner thread, so that news of a change cannot overtake it.
     m_owner.call([&] {

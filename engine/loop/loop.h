@@ -33,7 +33,7 @@ public:
     /// Has each of the loop's threads look once at what it watches, without waiting for its period.
     void tick();
     /// Tells a new observer what is in force.
-    void introduceTo(LoopObserver& observer);
+    void sendStateTo(LoopObserver& observer);
 
     /// A stream that is not there yet leaves it waiting; any other mistake is thrown, and leaves it stopped.
     /// It does nothing if a stop has been asked for since `askedAt`.

@@ -84,12 +84,12 @@ bool LoopReporter::watchForSilence(Instant now) {
 }
 
 void LoopReporter::catchUp() {
-    struct Told {
+    struct PendingEvent {
         Severity severity;
         std::string text;
         std::uint64_t count = 1;
     };
-    std::vector<Told> news;
+    std::vector<PendingEvent> news;
     std::unique_lock lock{m_mutex};
     const Instant now = Clock::now();
     measureRate(now);
@@ -126,7 +126,7 @@ void LoopReporter::catchUp() {
     m_stalledIn = stalled ? std::optional{stage} : std::nullopt;
     lock.unlock();
     const WarningCollector notTheCallers; // These come from the frames, whichever command happens to report them.
-    for (const Told& told : news) m_events.add(told.severity, m_name, told.text, told.count);
+    for (const PendingEvent& event : news) m_events.add(event.severity, m_name, event.text, event.count);
 }
 
 Duration LoopReporter::quietFor() const {

@@ -46,10 +46,10 @@ void TuningThread::work() {
     }
 
     const Instant begun = Clock::now();
-    const bool learns = tuner.isDue() && begun >= m_nextLesson;
+    const bool learns = tuner.isDue() && begun >= m_nextFit;
     if (learns) {
         tuner.learn([this] { return m_ending.load(); });
-        m_nextLesson = begun + 2 * (Clock::now() - begun); // So that it takes half of a core at most.
+        m_nextFit = begun + 2 * (Clock::now() - begun); // So that it takes half of a core at most.
     }
     // Also once a second, so that a recording which begins later has the filters too.
     if (learns || tuner.findings().has_value() != m_publishedFindings || begun >= m_nextPublishing) publish(tuner);

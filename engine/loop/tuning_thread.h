@@ -32,7 +32,7 @@ private:
 
     /// The thread's own. It makes the tuner, whose window is large.
     std::optional<Tuner> m_tuner;
-    Instant m_nextLesson;
+    Instant m_nextFit;
     Instant m_nextPublishing;
     std::uint64_t m_fallbacks = 0;
     bool m_publishedFindings = false;

@@ -26,7 +26,7 @@ RemoteInput::RemoteInput(RankLink& link, Attach attach, const InputFormat& expec
         style);
 }
 
-void RemoteInput::letGo() const noexcept {
+void RemoteInput::release() const noexcept {
     m_link.endEarly(*m_lease);
     m_copy->unreserve();
 }

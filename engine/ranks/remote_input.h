@@ -22,7 +22,7 @@ public:
 
     /// These three are for any thread. The frames go into the copy for as long as the last one's result lives.
     std::optional<rank_protocol::Trouble> trouble() const { return m_link.troubleOf(*m_lease); }
-    void letGo() const noexcept;
+    void release() const noexcept;
     [[nodiscard]] std::shared_ptr<void> wantPixels();
 
     /// The rest is for the frame path. `sendOrder` tells the rank of any change, and is to be called often.

@@ -7,10 +7,10 @@ namespace kiloloop {
 /// The streams that a loop is attached to. They stay the same while one pipeline takes the place of another.
 struct Ports {
     /// Gives back the semaphore and the locks at once, though others may keep the mappings for a while.
-    void letGo() const noexcept {
+    void release() const noexcept {
         for (std::size_t i = 0; i < inputs.size(); ++i) {
             if (inputs[i]) inputs[i]->reader.giveBackSemaphore();
-            if (remote[i]) remote[i]->letGo();
+            if (remote[i]) remote[i]->release();
         }
         output->unreserve();
         if (volts) volts->unreserve();
@@ -24,9 +24,9 @@ struct Ports {
     }
     /// As `RemoteInput::wantPixels`, for each.
     [[nodiscard]] std::vector<std::shared_ptr<void>> wantPixels() const {
-        std::vector<std::shared_ptr<void>> wishes;
-        for (const auto& each : remote) wishes.push_back(each ? each->wantPixels() : nullptr);
-        return wishes;
+        std::vector<std::shared_ptr<void>> requests;
+        for (const auto& each : remote) requests.push_back(each ? each->wantPixels() : nullptr);
+        return requests;
     }
 
     /// For each sensor, one of these is null: its camera is either read here, or by another rank.

@@ -8,7 +8,7 @@ namespace kiloloop {
 namespace {
 
 /// The calibrated frame that gives zero.
-std::vector<float> setPointOf(const SensorCalibration& sensor) {
+std::vector<float> referenceFrameOf(const SensorCalibration& sensor) {
     std::vector<float> frame(sensor.alpha != 0 ? sensor.pixels->reference.size() : 0);
     for (std::size_t i = 0; i < frame.size(); ++i)
         frame[i] = static_cast<float>(-sensor.pixels->reference[i] / sensor.alpha);
@@ -24,7 +24,7 @@ LightMeter::LightMeter(const SensorCalibration& sensor, const SensorInput& input
         m_sumIsLight = true;
         m_spotPhotometer = std::make_unique<SpotPhotometer>(sensor);
     } else {
-        const std::vector<float> reference = setPointOf(sensor);
+        const std::vector<float> reference = referenceFrameOf(sensor);
         const PixelOptics optics{m_terms->weight, reference, sensor.flux == Flux::None, sensor.darkSubtracted};
         m_sumIsLight = isInteger(input.format.type) || optics.darkSubtracted || sensor.flux == Flux::Summed ||
                        sensor.light.minFlux || showsLitCamera(optics);

@@ -41,7 +41,7 @@ bool hasLoop(const Engine::Snapshot& engine, const std::string& name) {
                                [&](const Engine::Member& member) { return member.loop->name() == name; });
 }
 
-void naming(const std::string& loop, const std::function<void()>& work) {
+void prefixErrorsWithLoop(const std::string& loop, const std::function<void()>& work) {
     try {
         work();
     } catch (const SetupError& mistake) {
@@ -54,7 +54,7 @@ void naming(const std::string& loop, const std::function<void()>& work) {
 void startTogether(std::vector<std::shared_ptr<Loop>> loops) {
     std::ranges::stable_partition(loops, &Loop::sumsChannels);
     for (std::size_t started = 1; started != 0;) {
-        for (const std::shared_ptr<Loop>& loop : loops) naming(loop->name(), [&] { loop->start(); });
+        for (const std::shared_ptr<Loop>& loop : loops) prefixErrorsWithLoop(loop->name(), [&] { loop->start(); });
         started = std::erase_if(loops, [](const auto& loop) { return loop->status().state == LoopState::Running; });
     }
 }
@@ -107,7 +107,7 @@ void Engine::addLocked(const Configuration& configuration) {
                        settingsOf(before.cameras, configuration.cameras));
 
     for (const Configuration::Entry& entry : configuration.loops)
-        naming(entry.settings.wiring.name, [&] { requireLeader(all, entry.settings); });
+        prefixErrorsWithLoop(entry.settings.wiring.name, [&] { requireLeader(all, entry.settings); });
 
     std::shared_ptr<Simulator> simulator = before.simulator;
     if (configuration.simulator)
@@ -119,7 +119,7 @@ void Engine::addLocked(const Configuration& configuration) {
         cameras.push_back(std::make_shared<Camera>(before.folder, configuration.style, camera, m_events));
     std::vector<std::shared_ptr<Loop>> loops;
     for (const Configuration::Entry& entry : configuration.loops) {
-        naming(entry.settings.wiring.name, [&] {
+        prefixErrorsWithLoop(entry.settings.wiring.name, [&] {
             loops.push_back(std::make_shared<Loop>(
                 LoopContext{before.folder, entry.style.value_or(configuration.style), m_events, m_directory, m_ranks},
                 entry.settings));
@@ -127,7 +127,7 @@ void Engine::addLocked(const Configuration& configuration) {
     }
     startTogether(loops);
     for (std::size_t i = 0; i < loops.size(); ++i) {
-        if (configuration.loops[i].closed) naming(loops[i]->name(), [&] { loops[i]->close(); });
+        if (configuration.loops[i].closed) prefixErrorsWithLoop(loops[i]->name(), [&] { loops[i]->close(); });
     }
     const std::scoped_lock lock{m_mutex};
     if (m_state.members.empty()) m_state.style = configuration.style;
@@ -221,17 +221,17 @@ void Engine::set(const std::string& name, const Json& values, const Path& base, 
                 }
             }
             if (values.contains("follows")) requireLeader(settingsOf(snapshot().members), settings);
-            requireRoomFor(settings);
+            requireNoWiringClash(settings);
             return fmt::format("Set {}.", fmt::join(changes, ", "));
         },
         forced, keys);
 }
 
 std::string Engine::undo(const std::string& name, bool forced) {
-    return loop(name)->undo([this](const LoopSettings& settings) { requireRoomFor(settings); }, forced);
+    return loop(name)->undo([this](const LoopSettings& settings) { requireNoWiringClash(settings); }, forced);
 }
 
-void Engine::requireRoomFor(const LoopSettings& changed) const {
+void Engine::requireNoWiringClash(const LoopSettings& changed) const {
     const Snapshot now = snapshot();
     std::vector<LoopSettings> all = settingsOf(now.members, changed.wiring.name);
     all.push_back(changed);

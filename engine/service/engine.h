@@ -61,7 +61,7 @@ public:
 
 private:
     /// Throws if a loop so changed would clash with the others.
-    void requireRoomFor(const LoopSettings& changed) const;
+    void requireNoWiringClash(const LoopSettings& changed) const;
     void addLocked(const Configuration& configuration);
     void removeLocked(const std::string& name);
     void endDemoLocked();

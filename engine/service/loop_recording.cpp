@@ -69,7 +69,7 @@ std::shared_ptr<Recorder> recordLoops(std::span<const std::shared_ptr<Loop>> loo
     }
     const auto recording = std::make_shared<LoopRecording>(loops, std::move(rings), context, folder);
     context.directory->observe(name, recording);
-    for (const std::shared_ptr<Loop>& loop : loops) loop->introduceTo(*recording);
+    for (const std::shared_ptr<Loop>& loop : loops) loop->sendStateTo(*recording);
     return {recording, &recording->recorder()};
 }
 

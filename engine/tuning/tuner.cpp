@@ -8,7 +8,7 @@ namespace kiloloop {
 namespace {
 
 constexpr std::size_t kGroupModes = 32;
-constexpr std::size_t kFramesPerLesson = 384;
+constexpr std::size_t kFramesPerFit = 384;
 
 /// A filter must leave this share of the square that the one in force does, or less, to take its place.
 constexpr double kBetter = 0.995;
@@ -49,7 +49,7 @@ void Tuner::takeFrames() {
 }
 
 bool Tuner::isDue() const {
-    return m_run != 0 && m_window.run() == m_run && m_window.newFrames() >= kFramesPerLesson;
+    return m_run != 0 && m_window.run() == m_run && m_window.newFrames() >= kFramesPerFit;
 }
 
 void Tuner::learn(const std::function<bool()>& abandoned) {
@@ -142,12 +142,12 @@ Tuner::Squares Tuner::learnMode(std::size_t mode, const PlantEstimate& plant, do
 }
 
 float Tuner::ditherFor(std::size_t mode, double opticalGain) const {
-    const std::span<const float> error = m_window[mode].error.last(kFramesPerLesson);
+    const std::span<const float> error = m_window[mode].error.last(kFramesPerFit);
     const double square = meanSquareOf(error);
     // As much of it as changes from one frame to the next is taken for the sensor's noise.
     double noise = 0;
     for (std::size_t k = 2; k < error.size(); ++k)
-        noise += std::pow(error[k] - 2 * error[k - 1] + error[k - 2], 2) / (6.0 * kFramesPerLesson);
+        noise += std::pow(error[k] - 2 * error[k - 1] + error[k - 2], 2) / (6.0 * kFramesPerFit);
     const double passedOn = noise * std::min(opticalGain * std::abs(m_filters[mode].numerator[0]), 1.0) / 2;
     const double trueError = std::sqrt(std::max(square - noise, passedOn));
     // More than a third of the noise would show the plant no sooner than it is needed.

@@ -89,7 +89,7 @@ GainFactors requireWholeBasis(const Change& change) {
 }
 
 /// An operator who turns the gain down must not be left to think that it had an effect.
-void requireKeysHaveASay(const LoopSettings& before, const LoopSettings& after) {
+void requireKeysHaveEffect(const LoopSettings& before, const LoopSettings& after) {
     const auto require = [&](bool changed, std::string_view key, Role role, const std::vector<double>& list) {
         if (changed && (after[role] || !list.empty()))
             throw UnsafeChange{fmt::format("'{}' has no effect while the loop has a '{}'. For the plain integrator, "
@@ -112,7 +112,7 @@ void requireFiltersHoldTheShape(const LawCalibration& law) {
 }
 
 void requireStableFilters(const Change& change, std::span<const double> factors) {
-    requireKeysHaveASay(change.before.settings, change.after.settings);
+    requireKeysHaveEffect(change.before.settings, change.after.settings);
     const bool sameSize = std::ranges::all_of(factors, [](double factor) { return factor <= kGainRounding; });
     if (sameSize && change.before.controller->law == change.after.controller->law) return;
     if (const std::optional<std::size_t> mode = unstableMode(change.after, *change.before.controller, factors))
