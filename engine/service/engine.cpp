@@ -261,8 +261,12 @@ void Engine::record(const std::string& name, const std::optional<Path>& folder) 
     old->finish();
     const Recorder::Totals totals = old->totals();
     m_events.add(Severity::Info, name,
-                 fmt::format("Recorded {} files in {}; {} slices were lost.", totals.files, old->folder().string(),
+                 fmt::format("Recorded {} files in {}; {} frames were lost.", totals.files, old->folder().string(),
                              totals.lost));
+    // A mistyped "off" is a folder's name too.
+    if (folder)
+        m_events.add(Severity::Warning, name,
+                     fmt::format("The recording has moved from {} to {}.", old->folder().string(), folder->string()));
 }
 
 void Engine::startDemo() {

@@ -123,6 +123,17 @@ private slots:
         QCOMPARE(events.since().at(0).count, 100U);
     }
 
+    void movingARecordingSaysSo() {
+        Site site;
+        site.create("in", {2});
+        site.writeImage("a.fits", {2, 2}, Values(4, 1));
+        site.start(mainLoop("extract", "matrix = 'a.fits'"));
+        site.awaitState("running");
+        QVERIFY(site.ask("record", {{"folder", "night"}})["warnings"].toArray().isEmpty());
+        VERIFY_CONTAINS(site.ask("record", {{"folder", "of"}})["warnings"].toArray().at(0).toString(),
+                        "has moved from");
+    }
+
     void aFailingDiskEndsTheRecordingButNotTheLoop() {
         Site site;
         site.writeImage("cm.fits", {1}, Values{1});

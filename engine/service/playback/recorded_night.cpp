@@ -117,7 +117,7 @@ RecordedNight readFolder(const RecordedNight::Request& request, const Progress& 
     const auto residuals = filesOfRing(request.path, Ring::Residual);
     if (residuals.empty())
         throw SetupError{fmt::format("{} has no recording of a control loop.", request.path.string()),
-                         "Make one with 'kiloloop ctl record'."};
+                         "Make one with 'kiloloop ctl record', and end it with 'off'."};
     const std::string loop = request.loop.empty() && residuals.size() == 1 ? residuals.begin()->first : request.loop;
     if (!residuals.contains(loop))
         throw SetupError{fmt::format("{} has recordings of {}.", request.path.string(),
