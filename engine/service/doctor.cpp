@@ -1,5 +1,6 @@
 #include "service/doctor.h"
 
+#include "core/host_load.h"
 #include "core/host_memory.h"
 #include "core/text.h"
 #include "core/threads.h"
@@ -32,7 +33,6 @@ std::vector<Path> entriesOf(const Path& folder) {
 }
 
 Finding realTimePriority() {
-
     rlimit limit{};
     getrlimit(RLIMIT_RTPRIO, &limit);
     const bool capable = hasCapability(CAP_SYS_NICE);
@@ -59,6 +59,13 @@ Finding governor() {
     const bool fast = governors == std::set<std::string>{"performance"};
     return {"governor", fmt::format("The CPU frequency governor is {}.", fmt::join(governors, " and ")),
             fast ? "" : "Run 'cpupower frequency-set -g performance', so that cores do not slow down between frames."};
+}
+
+Finding spareCores() {
+    const unsigned cores = availableCores({});
+    if (cores > 2) return {"spare cores", fmt::format("Of {} cores, loops may spin on {}.", cores, cores - 2), {}};
+    return {"spare cores", "There are fewer than three cores, so loops sleep between frames and may wake late.",
+            "Give the engine two cores more than its loops have threads."};
 }
 
 Finding isolatedCores() {
@@ -144,7 +151,7 @@ void examineStreams(std::vector<Finding>& findings, const StreamFolder& folder) 
 } // namespace
 
 std::vector<Finding> examineHost(const StreamFolder& folder) {
-    std::vector<Finding> findings{realTimePriority(), lockedMemory(), governor(), isolatedCores()};
+    std::vector<Finding> findings{realTimePriority(), lockedMemory(), governor(), spareCores(), isolatedCores()};
     examineGpus(findings);
     examineStreams(findings, folder);
     return findings;

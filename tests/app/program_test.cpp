@@ -64,7 +64,8 @@ private slots:
         site.create("cam", {3, 2}, PixelType::U16);
         QCOMPARE(outputOf(site.run({"streams", "--json"}))["streams"][0]["type"], "u16");
         QCOMPARE(outputOf(site.run({"devices", "--json"}))["devices"][0]["device"], "cpu");
-        VERIFY_CONTAINS(site.run({"doctor"}).output, "isolated cores");
+        for (const char* finding : {"spare cores", "isolated cores"})
+            VERIFY_CONTAINS(site.run({"doctor"}).output, finding);
         VERIFY_CONTAINS(site.run({"--version"}).output, "Backends: cpu");
         VERIFY_CONTAINS(site.run({"--help"}).output, "coeff2map");
         VERIFY_CONTAINS(site.run({"help", "ctl"}).output, "take LOOP WHAT");
