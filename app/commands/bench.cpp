@@ -4,6 +4,7 @@
 #include "app/terminal.h"
 #include "core/text.h"
 #include "jobs/bench/gpu_probes.h"
+#include "realtime/loop_metrics.h"
 #include "realtime/wait_planner.h"
 
 namespace kiloloop {
@@ -32,10 +33,11 @@ Json resultJson(const BenchResult& result) {
 }
 
 std::string describeRun(const BenchResult& result) {
-    const std::string tails = result.stageTails.empty() ? ""
-                                                        : fmt::format("; p99.9 from read to publish: {:.1f}",
-                                                                      fmt::join(result.stageTails, ", "));
-    return fmt::format("{}, {} missed{}", result.variant, result.missed, tails);
+    const bool waits = std::ranges::count(kWaitModeNames, result.variant) != 0;
+    std::string text = fmt::format("{}{}, {} missed", waits ? "wait = " : "", result.variant, result.missed);
+    for (std::size_t i = 0; i < result.stageTails.size(); ++i)
+        text += fmt::format("{} {} {:.1f}", i == 0 ? "; p99.9 of" : ",", kStageNames[i + 1], result.stageTails[i]);
+    return text;
 }
 
 void printReport(const BenchReport& report) {

@@ -165,8 +165,9 @@ MvmSpec BenchWorkload::spec(Precision precision, std::size_t camera) const {
 
 double quantileOf(std::vector<double> microseconds, double share) {
     if (microseconds.empty()) return 0;
-    const auto place =
-        microseconds.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(microseconds.size() - 1));
+    // Rounded up, so that a tail of too few frames shows the worst of them.
+    const auto place = microseconds.begin() +
+                       static_cast<std::ptrdiff_t>(std::ceil(share * static_cast<double>(microseconds.size() - 1)));
     std::ranges::nth_element(microseconds, place);
     return *place;
 }

@@ -70,7 +70,7 @@ void multiplyRows(const RowWork& work) {
 }
 
 const char* targetName() {
-    return hwy::TargetName(HWY_TARGET);
+    return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
 }
 
 } // namespace kiloloop::HWY_NAMESPACE

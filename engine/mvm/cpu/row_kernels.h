@@ -24,7 +24,7 @@ void multiplyRows(const RowWork& work) noexcept;
 /// The whole product, with the rows' scales, on the calling thread. `vector` may be read as in `RowWork`.
 void multiply(const Matrix& matrix, const float* vector, std::span<float> product) noexcept;
 
-/// The instruction set chosen for this processor, such as "AVX3".
+/// The instruction set chosen for this processor, such as "AVX2".
 std::string_view vectorInstructions();
 
 } // namespace kiloloop
