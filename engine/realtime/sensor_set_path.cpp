@@ -90,7 +90,8 @@ void SensorSetPath::takePartial(Pipeline& pipeline, std::size_t sensor,
     frame.band = {.flux = partial.givenFlux, .count = partial.frame};
     frame.acquired = partial.acquired;
     metrics()[FrameError::Missed].add(partial.missed);
-    if (m_pairing.noteArrival(sensor, arrived)) metrics().add(FrameError::Unpaired, sensor);
+    if (m_pairing.noteArrival(sensor, arrived))
+        metrics().add(m_frames.size() > 1 ? FrameError::Unpaired : FrameError::Missed, sensor);
     noteLight(pipeline, sensor, partial.light, partial.givenFlux);
     if (const bool tooLate = judgeLateness(sensor, part.leastTransit()); tooLate || partial.torn) {
         m_pairing.withdraw(sensor);
