@@ -78,25 +78,23 @@ int invert(const CommandLine& line) {
 } // namespace
 
 Subcommand invertSubcommand() {
-    return {
-        "invert",
-        "Inverts a response into DIR/matrix.fits and DIR/modes.fits, and prints its singular values.",
-        {{"RESPONSE", "An image file or stream:NAME"}},
-        {{"out", "DIR", "Where to save them", true},
-         {"mask", "F", "The pixels to use; auto finds them from the response"},
-         {"actuators", "F", "The actuators to use; auto finds them from the response"},
-         {"slave", nullptr, "Have the actuators just outside those follow their neighbours"},
-         {"modes", "F", "Control this basis, instead of the response's own"},
-         {"zonal", nullptr, "The response is of actuators, where that is in doubt"},
-         {"modal", nullptr, "The response is of those modes, where that is in doubt"},
-         {"cut", "C",
-          "Keep singular values above C times the largest (default 0.1; with --modes, 0.05 unless all are above 0.01)"},
-         {"regularize", "R", "Instead of a cut, damp singular values smoothly from R times the largest down"},
-         {"order", "ORDER", "low puts tip and tilt first where the geometry is known (the default); or singular"},
-         {"device", "D", "cpu or gpu0 (default: a GPU that runs no loop, for a large response)"},
-         CommandLine::kJson,
-         CommandLine::kForce},
-        invert};
+    return {"invert",
+            "Inverts a response into DIR/matrix.fits and DIR/modes.fits, and prints its singular values.",
+            {{"RESPONSE", "An image file or stream:NAME"}},
+            {{"out", "DIR", "Where to save them", true},
+             {"mask", "F", "The pixels to use; auto finds them from the response"},
+             {"actuators", "F", "The actuators to use; auto finds them from the response"},
+             {"slave", nullptr, "Have the actuators just outside those follow their neighbours"},
+             {"modes", "F", "Control this basis, instead of the response's own"},
+             {"zonal", nullptr, "The response is of actuators, where that is in doubt"},
+             {"modal", nullptr, "The response is of those modes, where that is in doubt"},
+             {"cut", "C", "Keep singular values above C times the largest (default: 0.1, or 0.05 with --modes)"},
+             {"regularize", "R", "Instead of a cut, damp singular values smoothly from R times the largest down"},
+             {"order", "ORDER", "low puts tip and tilt first where the geometry is known (the default); or singular"},
+             {"device", "D", "cpu or gpu0 (default: a GPU that runs no loop, for a large response)"},
+             CommandLine::kJson,
+             CommandLine::kForce},
+            invert};
 }
 
 } // namespace kiloloop

@@ -10,7 +10,7 @@ constexpr Duration kRateWindow = 1s;
 
 constexpr std::array<const char*, kFrameErrorKinds> kFrameErrorTexts{
     "Rejected a frame that was overwritten while it was read.",
-    "Rejected a frame that gave no finite result: it has NaN or an infinity, or too little light.",
+    "Rejected a frame that gave no finite result: it has too little light, NaN or an infinity.",
     "Rejected a wild frame: it has an impossible value, or asks for a step of more than ten times 'max_step'.",
     "Rejected a frame whose light could not be told from darkness.",
     "Rejected a frame that was the same, to the last bit, as those before it.",

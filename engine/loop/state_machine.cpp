@@ -155,7 +155,7 @@ bool LoopStateMachine::takeNewerTuning(LoadedEdit& loaded) const {
 bool LoopStateMachine::commit(LoadedEdit& loaded) {
     const Edit& edit = loaded.edit;
     if (m_now.started() && edit.settings.wiring != m_now.settings.wiring)
-        throw SetupError{"That change needs a restart.", "Stop the loop first."};
+        throw SetupError{"That change needs a restart of the loop.", "Stop the loop first."};
     const bool judged = loaded.calibration && m_now.calibration && m_policy.applies(edit.authority);
     const bool retuned = takeNewerTuning(loaded);
     if (judged && !loaded.gainFactors) return false;

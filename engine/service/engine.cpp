@@ -216,7 +216,7 @@ void Engine::set(const std::string& name, const Json& values, const Path& base, 
                                      "Remove the loop and add a new one."};
                 }
                 if (state == LoopState::Running || state == LoopState::Waiting) {
-                    throw SetupError{fmt::format("'{}' needs a restart.", key),
+                    throw SetupError{fmt::format("'{}' needs a restart of the loop.", key),
                                      "Stop the loop, set it, and start the loop again."};
                 }
             }
