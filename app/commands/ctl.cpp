@@ -92,7 +92,10 @@ int ctl(const CommandLine& line) {
     } else if (request["command"] == "status") {
         for (const std::string& text : statusLines(statusFromJson(answer))) printLine(text);
     } else if (request["command"] == "events") {
-        for (const auto& event : fieldOf(answer, "events")) printLine(formatEvent(eventFromJson(event)));
+        std::vector<Event> events;
+        std::ranges::transform(fieldOf(answer, "events"), std::back_inserter(events), eventFromJson);
+        std::ranges::stable_sort(events, {}, &Event::lastTime); // A repeated event is shown with its last time.
+        for (const Event& event : events) printLine(formatEvent(event));
     }
     if (request["command"] != "quit") return 0;
     // So that the next line of a script can start another under the same name.
