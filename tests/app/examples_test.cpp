@@ -19,7 +19,7 @@ class ExamplesTest : public QObject {
         for (const QString& line : section.split('\n')) {
             if (!line.startsWith("kiloloop ")) continue;
             ++commands;
-            if (line.startsWith(QString{"kiloloop --no-gui %1 &"}.arg(configuration))) {
+            if (line.startsWith(QString{"kiloloop --no-gui %1 "}.arg(configuration))) {
                 site.launch(example(configuration));
                 continue;
             }
