@@ -1,6 +1,7 @@
 #include "core/threads.h"
 
 #include "core/error.h"
+#include "core/files.h"
 #include "core/text.h"
 
 #include <linux/futex.h>

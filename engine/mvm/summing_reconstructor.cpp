@@ -1,6 +1,8 @@
 #include "mvm/summing_reconstructor.h"
 #include "mvm/cpu/frame_kernels.h"
 
+#include <algorithm>
+
 namespace kiloloop {
 namespace {
 

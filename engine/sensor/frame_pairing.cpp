@@ -1,5 +1,7 @@
 #include "sensor/frame_pairing.h"
 
+#include <utility>
+
 namespace kiloloop {
 namespace {
 

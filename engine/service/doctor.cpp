@@ -4,6 +4,7 @@
 #include "core/host_memory.h"
 #include "core/text.h"
 #include "core/threads.h"
+#include "device/device_id.h"
 #include "device/gpu_lock.h"
 
 #include <linux/capability.h>

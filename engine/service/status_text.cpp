@@ -1,3 +1,4 @@
+#include "controller/filter.h"
 #include "core/text.h"
 #include "service/status.h"
 
