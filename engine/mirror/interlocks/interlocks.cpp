@@ -112,7 +112,7 @@ void Interlocks::noteCommand(std::span<const float> residual, const DivergenceIn
     m_repeats.observe(residual, frame.activity.changeOfAll);
     m_travelOnRepeats = m_repeats.repeats() > 0 ? m_travelOnRepeats + step : 0;
     if (const std::optional<OpenReason> trouble = m_divergence.judge(frame, command, m_limits.saturatedFraction))
-        openAndReturn(*trouble);
+        return openAndReturn(*trouble);
     if (m_repeats.nearRepeats() >= 3 && !m_leader.feedsInput) openForSensor(OpenReason::FrozenInput);
 }
 
