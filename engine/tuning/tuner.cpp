@@ -2,6 +2,7 @@
 #include "tuning/filter_design.h"
 #include "tuning/series.h"
 #include <cmath>
+#include <ranges>
 
 namespace kiloloop {
 
@@ -22,8 +23,8 @@ Filter withSign(Filter filter, float sign) {
 
 bool isIntegrator(const Filter& filter) {
     const auto isZero = [](double tap) { return tap == 0; };
-    return std::all_of(filter.numerator.begin() + 1, filter.numerator.end(), isZero) &&
-           std::all_of(filter.denominator.begin() + 2, filter.denominator.end(), isZero);
+    return std::ranges::all_of(filter.numerator | std::views::drop(1), isZero) &&
+           std::ranges::all_of(filter.denominator | std::views::drop(2), isZero);
 }
 
 } // namespace
