@@ -92,8 +92,9 @@ void Recorder::read(StreamTap& tap, const std::stop_token& stop) {
         }
         tap.finish(left > 0);
     } catch (const std::exception& error) {
+        const std::string failure = reportFailure(error);
         const std::scoped_lock lock{m_mutex};
-        m_totals.failure = describe(error);
+        m_totals.failure = failure;
     }
     const std::scoped_lock lock{m_mutex};
     --m_reading;
@@ -152,8 +153,7 @@ void Recorder::write() {
             }
             if (failure.empty() && m_request.writeNotes) m_request.writeNotes(m_stamp);
         } catch (const std::exception& error) {
-            failure = describe(error);
-            m_events.add(Severity::Fault, kSource, "Stopped recording; the files so far are whole. " + failure);
+            failure = reportFailure(error);
         }
         lock.lock();
         m_queuedBytes -= cube.pixels.size();
@@ -163,6 +163,12 @@ void Recorder::write() {
         if (!failure.empty()) m_totals.failure = failure;
         m_totals.ended = last;
     }
+}
+
+std::string Recorder::reportFailure(const std::exception& error) const {
+    std::string failure = describe(error);
+    m_events.add(Severity::Fault, kSource, "Stopped recording; the files so far are whole. " + failure);
+    return failure;
 }
 
 } // namespace kiloloop

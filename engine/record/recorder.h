@@ -38,7 +38,7 @@ public:
         /// Of the frames that have been written.
         std::uint64_t bytes = 0;
         bool ended = false;
-        /// Empty unless the disk made it end.
+        /// Why it ended early; empty if nothing failed.
         std::string failure;
     };
 
@@ -55,6 +55,8 @@ public:
     void finish();
 
 private:
+    /// Makes an event of it, and gives its text.
+    std::string reportFailure(const std::exception& error) const;
     void markTaps(void (StreamTap::*mark)());
     /// With `m_mutex` held, once the threads run.
     StreamTap& makeTap(const std::string& stream);
