@@ -79,6 +79,8 @@ void playDisturbance(const StreamFolder& folder, PokeLimits limits, Disturbance 
     std::optional<PokedMirror> mirror;
     try {
         mirror.emplace(folder, limits);
+    } catch (const NotReady&) {
+        throw;
     } catch (const SetupError& refusal) {
         throw SetupError{
             fmt::format("{} An rms of {:g} has peaks of {:g}.", refusal.what(), disturbance.rms, limits.amplitude)};
