@@ -43,7 +43,7 @@ double idleSeconds() {
 
 } // namespace
 
-unsigned availableCores(std::span<const int> pinned) {
+unsigned coresWithinQuota(std::span<const int> pinned) {
     cpu_set_t allowed = processCores();
     for (const int core : pinned) CPU_SET(core, &allowed);
     const auto cores = static_cast<unsigned>(CPU_COUNT(&allowed));

@@ -18,7 +18,7 @@ struct GpuMatrix {
     std::shared_ptr<float> rowScales;
 };
 
-/// Uploads a block once for all the shares that use it, so that a new dark or reference costs no upload.
+/// Uploads a block once for all the partitions that use it, so that a new dark or reference costs no upload.
 class GpuMatrixCache {
 public:
     explicit GpuMatrixCache(GpuContext& gpu) : m_gpu(gpu) {}

@@ -27,7 +27,7 @@ std::atomic<int> busyThreads{0};
 } // namespace
 
 WaitPlanner::Options WaitPlanner::Options::of(const Threading& threading) {
-    return {threading.wait, threading.threads, availableCores(threading.cores), !threading.cores.empty(),
+    return {threading.wait, threading.threads, coresWithinQuota(threading.cores), !threading.cores.empty(),
             threading.priority > 0};
 }
 

@@ -63,7 +63,7 @@ Finding governor() {
 }
 
 Finding spareCores() {
-    const unsigned cores = availableCores({});
+    const unsigned cores = coresWithinQuota({});
     if (cores > 2) return {"spare cores", fmt::format("Of {} cores, loops may spin on {}.", cores, cores - 2), {}};
     return {"spare cores", "There are fewer than three cores, so loops sleep between frames and may wake late.",
             "Give the engine two cores more than its loops have threads."};

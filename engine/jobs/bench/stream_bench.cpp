@@ -137,10 +137,10 @@ BenchReport runStreamBench(const BenchRequest& request, const Progress& progress
                         [&](const BenchWorkload& workload, DeviceId device, const Floor& floor,
                             const Progress& /*step*/, std::vector<BenchResult>& results) {
                             for (const WaitMode wait : {WaitMode::Auto, WaitMode::Semaphore, WaitMode::Spin}) {
-                                StreamSetup pipeline{workload, request, device, wait};
+                                StreamSetup setup{workload, request, device, wait};
                                 const std::vector<Sample> samples =
-                                    pipeline.measure(request.frames, 2 * request.timeout, rest);
-                                results.push_back(summarize(pipeline, workload.shape(),
+                                    setup.measure(request.frames, 2 * request.timeout, rest);
+                                results.push_back(summarize(setup, workload.shape(),
                                                             std::string{kWaitModeNames[static_cast<std::size_t>(wait)]},
                                                             samples, floor));
                             }
@@ -190,20 +190,20 @@ BenchReport runSwapBench(const BenchRequest& request, const Progress& progress) 
         request, progress,
         [&](const BenchWorkload& workload, DeviceId device, const Floor& floor, const Progress& step,
             std::vector<BenchResult>& results) {
-            StreamSetup pipeline{workload, request, device, WaitMode::Spin};
+            StreamSetup setup{workload, request, device, WaitMode::Spin};
             const BenchWorkload small{BenchShape::parse("small")};
             LoopSettings second;
             second.wiring = {.name = "neighbour",
                              .inputs = {"other_camera"},
                              .output = "other_result",
-                             .deviceRequest = pipeline.settings().wiring.deviceRequest};
+                             .deviceRequest = setup.settings().wiring.deviceRequest};
             second[Role::Matrix] = {.kind = ImageSource::Kind::Taken, .image = small.matrix()};
-            createStream(pipeline.context().folder, "other_camera", {.frame = {small.shape().columns}}, {});
-            Loop neighbour{pipeline.context(), second};
+            createStream(setup.context().folder, "other_camera", {.frame = {small.shape().columns}}, {});
+            Loop neighbour{setup.context(), second};
 
             // A copy, so that it is built and uploaded afresh and the answers stay the same.
             const auto swap = [&] {
-                pipeline.loop().change([&](LoopSettings& settings) {
+                setup.loop().change([&](LoopSettings& settings) {
                     settings[Role::Matrix] = ImageSource::taken(*workload.matrix());
                     return "Swapped.";
                 });
@@ -219,7 +219,7 @@ BenchReport runSwapBench(const BenchRequest& request, const Progress& progress) 
                 const auto& [name, disturb] = variants[turn % variants.size()];
                 step.report(static_cast<double>(turn) / kTurns, name);
                 Instant next = Clock::now() + 200ms;
-                const std::vector<Sample> some = pipeline.measure(4000, 3s, [&, &act = disturb] {
+                const std::vector<Sample> some = setup.measure(4000, 3s, [&, &act = disturb] {
                     if (Clock::now() < next) return rest();
                     next += 1s;
                     act();
@@ -228,7 +228,7 @@ BenchReport runSwapBench(const BenchRequest& request, const Progress& progress) 
                 std::ranges::copy(some, std::back_inserter(samples[turn % variants.size()]));
             }
             for (std::size_t i = 0; i < variants.size(); ++i)
-                results.push_back(summarize(pipeline, workload.shape(), variants[i].first, samples[i], floor));
+                results.push_back(summarize(setup, workload.shape(), variants[i].first, samples[i], floor));
         });
 }
 

@@ -9,7 +9,7 @@ namespace kiloloop::resident {
 /// Whether the kernel is to read the camera's own pixels, if the driver allows.
 bool mayReadSource(const MvmSpec& spec, const Workload& workload);
 
-/// Everything that a share's launches point to, large enough for a plan of any number of blocks.
+/// Everything that a partition's launches point to, large enough for a plan of any number of blocks.
 class LaunchMemory {
 public:
     LaunchMemory(KernelChannel& channel, GpuMatrixCache& matrices, const PartitionSpec& partitionSpec,

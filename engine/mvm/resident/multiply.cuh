@@ -19,10 +19,9 @@ struct Cursor {
         const int down = kLanes >> tiling.acrossShift;
         const int across = (threadIdx.x % kLanes) >> (5 - tiling.acrossShift);
         const int flat = (batch << tiling.acrossShift) * kBatchColumns;
-        const int reconstructor = batch == 0 ? 0 : flat / tiling.paddedWidth;
-        vector =
-            reconstructor * (kThreads >> tiling.acrossShift) + threadIdx.x / kLanes * down + (threadIdx.x & (down - 1));
-        column = flat - reconstructor * tiling.paddedWidth + across * kBatchColumns;
+        const int pass = batch == 0 ? 0 : flat / tiling.paddedWidth;
+        vector = pass * (kThreads >> tiling.acrossShift) + threadIdx.x / kLanes * down + (threadIdx.x & (down - 1));
+        column = flat - pass * tiling.paddedWidth + across * kBatchColumns;
     }
 
     /// Says whether it has moved down to other rows.
@@ -117,7 +116,7 @@ template <typename Element>
 class Multiplier {
 public:
     __device__ Multiplier(const Operand& operand, const Tiling& tiling, const float* vector, Exchange exchange)
-        : m_operand(operand), m_tiling(tiling), m_vector(vector), m_round(exchange), m_cursor(tiling),
+        : m_operand(operand), m_tiling(tiling), m_vector(vector), m_exchange(exchange), m_cursor(tiling),
           m_factors(factorsAtCursor()) {}
 
     __device__ void multiply(const HeldBatches& held, int sharedBatches) {
@@ -187,7 +186,7 @@ private:
 #pragma unroll
         for (int quad = 0; quad < kRows / 4; ++quad) {
             if (threadIdx.x % kLanes < down)
-                postQuad(m_operand, m_tiling, vector * (kRows / 4) + quad, m_sums + 4 * quad, m_round);
+                postQuad(m_operand, m_tiling, vector * (kRows / 4) + quad, m_sums + 4 * quad, m_exchange);
         }
 #pragma unroll
         for (float& sum : m_sums) sum = 0;
@@ -196,7 +195,7 @@ private:
     const Operand& m_operand;
     const Tiling& m_tiling;
     const float* m_vector;
-    Exchange m_round;
+    Exchange m_exchange;
     Cursor m_cursor;
     float4 m_factors;
     float m_sums[kRows] = {};

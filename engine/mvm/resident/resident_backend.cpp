@@ -249,9 +249,9 @@ public:
                           .control = spec.control,
                           .spotBytes = spec.spots ? spec.source.sliceBytes : 0};
         if (mayReadSource(spec, workload)) workload.pixelBytes = static_cast<int>(sizeOf(spec.source.type));
-        auto share = std::make_unique<ResidentPartition>(m_channel, m_matrices, partitionSpec, workload);
+        auto partition = std::make_unique<ResidentPartition>(m_channel, m_matrices, partitionSpec, workload);
         m_channel.lease().request(workload.urgentBytes() * spec.bands, usefulBlocks(workload, m_channel.gpu().info()));
-        return share;
+        return partition;
     }
 
 private:
