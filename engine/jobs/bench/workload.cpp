@@ -52,7 +52,7 @@ std::vector<std::byte> drawFrame(parallel::Executor& cpu, const BenchShape& shap
 
 } // namespace
 
-BenchWorkload::BenchWorkload(BenchShape shape, std::uint64_t seed) : m_shape(std::move(shape)) {
+BenchWorkload::BenchWorkload(BenchShape shape) : m_shape(std::move(shape)) {
     const std::size_t rows = m_shape.rows;
     const std::size_t columns = m_shape.columns;
     requireHostMemory(10.0 * static_cast<double>(rows) * static_cast<double>(columns),
@@ -60,8 +60,8 @@ BenchWorkload::BenchWorkload(BenchShape shape, std::uint64_t seed) : m_shape(std
     parallel::Executor cpu{DeviceId{}};
     Image matrix{{columns, rows}};
     Image modes{{m_shape.actuators, rows}};
-    fillRandomly(cpu, matrix.values, 100 * seed + kFrames);
-    fillRandomly(cpu, modes.values, 100 * seed + kFrames + 1);
+    fillRandomly(cpu, matrix.values, kFrames);
+    fillRandomly(cpu, modes.values, kFrames + 1);
     for (std::size_t index = 0; index < kFrames; ++index) {
         m_frames[index] = drawFrame(cpu, m_shape, index);
         std::vector<double> frame(columns);

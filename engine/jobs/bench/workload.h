@@ -17,7 +17,7 @@ public:
 
     static constexpr float kPyramidDark = 100;
 
-    explicit BenchWorkload(BenchShape shape, std::uint64_t seed = 0);
+    explicit BenchWorkload(BenchShape shape);
 
     const BenchShape& shape() const { return m_shape; }
     std::size_t outputs() const { return m_shape.actuators != 0 ? m_shape.actuators : m_shape.rows; }
