@@ -10,7 +10,7 @@ namespace {
 constexpr unsigned kMinReadbacks = 4;
 constexpr unsigned kMaxReadbacks = 100;
 
-double sumOfProducts(std::span<const float> a, std::span<const float> b) {
+double dotInDouble(std::span<const float> a, std::span<const float> b) {
     return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
 }
 
@@ -22,7 +22,7 @@ std::span<const float> imageIn(const Image& stack, std::size_t index) {
 Signal coefficientsOf(const Image& matrix, std::span<const float> signal) {
     Signal coefficients;
     for (std::size_t row = 0; row < matrix.shape.axes().back(); ++row)
-        coefficients.push_back(static_cast<float>(sumOfProducts(imageIn(matrix, row), signal)));
+        coefficients.push_back(static_cast<float>(dotInDouble(imageIn(matrix, row), signal)));
     return coefficients;
 }
 
@@ -44,14 +44,14 @@ std::optional<Readback> readBackMode(PokingBench& bench, const Response& respons
     std::vector<double> gains;
     while (gains.size() < kMinReadbacks || (gains.size() < kMaxReadbacks && Estimate::of(gains).error > 0.02)) {
         const Signal seen = bench.pushAndPull(pattern, response.exposure);
-        gains.push_back(peak * sumOfProducts(imageIn(inverse.matrix, mode), seen) / expected[mode]);
+        gains.push_back(peak * dotInDouble(imageIn(inverse.matrix, mode), seen) / expected[mode]);
         addScaled(sum, peak, seen);
     }
     const double wanted = expected[mode];
     addScaled(expected, -1 / static_cast<double>(gains.size()), coefficientsOf(inverse.matrix, sum));
     expected[mode] = 0;
     return Readback{mode, Estimate::of(gains).mean,
-                    std::sqrt(sumOfProducts(expected, expected) / static_cast<double>(expected.size())) / wanted};
+                    std::sqrt(dotInDouble(expected, expected) / static_cast<double>(expected.size())) / wanted};
 }
 
 } // namespace

@@ -68,7 +68,7 @@ void ChannelSum::prefetch() const noexcept {
 
 float ChannelSum::step(std::span<const float> own) noexcept {
     if (own.empty()) own = m_zeros;
-    m_ownPiston = calibration().removePiston ? weightedSum(own, m_meanWeights.data()) : 0;
+    m_ownPiston = calibration().removePiston ? sumOfProducts(own, m_meanWeights.data()) : 0;
     if (m_commonRange) {
         gate(own.data(), m_base.data(), *m_commonRange, m_target);
     } else {

@@ -27,13 +27,6 @@ void addWithin(const float* base, const float* own, float shift, const float* lo
         result[i] = Bounds{low[i], high[i]}.clip(base[i] + (own[i] - shift));
 }
 
-float weightedSum(std::span<const float> values, const float* weights) {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (std::size_t i = 0; i < values.size(); ++i) sum += values[i] * weights[i];
-    return sum;
-}
-
 float largestMagnitude(std::span<const float> values) {
     return largestOf(values.size(), [&](std::size_t i) { return values[i]; });
 }
@@ -84,7 +77,6 @@ HWY_AFTER_NAMESPACE();
 namespace kiloloop {
 
 HWY_EXPORT(addWithin);
-HWY_EXPORT(weightedSum);
 HWY_EXPORT(largestMagnitude);
 HWY_EXPORT(largestDifference);
 HWY_EXPORT(largestDifferenceWhere);
@@ -94,10 +86,6 @@ HWY_EXPORT(measureStrokeUse);
 void addWithin(const float* base, const float* own, float shift, const float* low, const float* high,
                std::span<float> result) noexcept {
     HWY_DYNAMIC_DISPATCH(addWithin)(base, own, shift, low, high, result);
-}
-
-float weightedSum(std::span<const float> values, const float* weights) noexcept {
-    return HWY_DYNAMIC_DISPATCH(weightedSum)(values, weights);
 }
 
 float largestMagnitude(std::span<const float> values) noexcept {

@@ -12,7 +12,6 @@ namespace kiloloop {
 /// `result = clip(base + (own - shift), low, high)`.
 void addWithin(const float* base, const float* own, float shift, const float* low, const float* high,
                std::span<float> result) noexcept;
-float weightedSum(std::span<const float> values, const float* weights) noexcept;
 float largestMagnitude(std::span<const float> values) noexcept;
 float largestDifference(std::span<const float> a, std::span<const float> b) noexcept;
 /// The same, of the elements that are 1 in `counted`.

@@ -38,8 +38,7 @@ MirrorOutput::CloseResult MirrorOutput::close(Pipeline& pipeline, const CloseReq
     pipeline.error->restart();
     pipeline.passOnTerms();
     m_interlocks.arm(m_drive.command(), request.forced, request.leader);
-    return {.closed = m_switch.close(request.askedAt),
-            .kept = std::abs(std::ranges::max(takeover.kept, {}, [](float value) { return std::abs(value); }))};
+    return {.closed = m_switch.close(request.askedAt), .kept = largestMagnitude(takeover.kept)};
 }
 
 void MirrorOutput::zero(Pipeline& pipeline) noexcept {

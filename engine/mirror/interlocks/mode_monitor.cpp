@@ -160,7 +160,7 @@ struct alignas(kVectorBytes) Group {
 
 class VectorMonitor final : public ModeMonitor {
 public:
-    explicit VectorMonitor(std::size_t modes) : m_groups((modes + kLanes - 1) / kLanes) {}
+    explicit VectorMonitor(std::size_t modes) : m_groups(divideUp(modes, kLanes)) {}
 
     void restart(std::span<const float> coefficients) noexcept override;
     ControlActivity observeOpen(std::span<const float> residual, std::span<const ModeTerms> terms) noexcept override;

@@ -134,6 +134,13 @@ GateCounts gateStep(const float* values, const float* offset, Bounds stroke, con
     return gateEach<true>(values, offset, stroke, from, maxStep, output);
 }
 
+float sumOfProducts(std::span<const float> values, const float* weights) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t i = 0; i < values.size(); ++i) sum += values[i] * weights[i];
+    return sum;
+}
+
 } // namespace kiloloop::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -146,6 +153,7 @@ HWY_EXPORT(scaleLight);
 HWY_EXPORT(multiplyEach);
 HWY_EXPORT(addTo);
 HWY_EXPORT(subtractProducts);
+HWY_EXPORT(sumOfProducts);
 HWY_EXPORT(sumPixels);
 HWY_EXPORT(gate);
 HWY_EXPORT(gateStep);
@@ -186,6 +194,10 @@ GateCounts gate(const float* values, const float* offset, Bounds stroke, std::sp
 GateCounts gateStep(const float* values, const float* offset, Bounds stroke, const float* from, float maxStep,
                     std::span<float> output) noexcept {
     return HWY_DYNAMIC_DISPATCH(gateStep)(values, offset, stroke, from, maxStep, output);
+}
+
+float sumOfProducts(std::span<const float> values, const float* weights) noexcept {
+    return HWY_DYNAMIC_DISPATCH(sumOfProducts)(values, weights);
 }
 
 } // namespace kiloloop

@@ -49,4 +49,7 @@ GateCounts gate(const float* values, const float* offset, Bounds stroke, std::sp
 GateCounts gateStep(const float* values, const float* offset, Bounds stroke, const float* from, float maxStep,
                     std::span<float> output) noexcept;
 
+/// Of as many values as the span has.
+float sumOfProducts(std::span<const float> values, const float* weights) noexcept;
+
 } // namespace kiloloop
