@@ -60,12 +60,12 @@ StreamHeader makeHeader(std::string_view name, const StreamPlan& plan, StreamVer
 void fillSections(std::byte* file, const StreamHeader& header, const StreamSections& at, const std::string& role) {
     std::memcpy(file, &header, sizeof header);
     for (std::size_t slot = 0; slot < header.NBkw; ++slot)
-        file[at.keywords + slot * kKeywordBytes + 16] = std::byte{'N'};
+        file[at.keywords + slot * kKeywordBytes + kKeywordTypeAt] = std::byte{'N'};
     if (!role.empty()) {
         auto* keyword = reinterpret_cast<char*>(file + at.keywords);
         kRoleKeyword.copy(keyword, 15);
-        keyword[16] = 'S';
-        role.copy(keyword + 24, 15);
+        keyword[kKeywordTypeAt] = 'S';
+        role.copy(keyword + kKeywordValueAt, 15);
     }
     std::memset(file + at.readerPids, 0xFF, sizeof(std::int32_t) * kSemaphores);
     std::memset(file + at.writerPids, 0xFF, sizeof(std::int32_t) * kSemaphores);

@@ -50,6 +50,8 @@ static_assert(sizeof(StreamHeader) == 384 && offsetof(StreamHeader, cnt0) == 264
 
 inline constexpr std::uint64_t kPlainImageType = 0x2;
 inline constexpr std::uint64_t kTimeRingImageType = 0x20001;
+inline constexpr std::size_t kKeywordTypeAt = 16;
+inline constexpr std::size_t kKeywordValueAt = 24;
 inline constexpr std::size_t kKeywordBytes = 128;
 inline constexpr std::size_t kSemaphoreBytes = 32;
 inline constexpr std::size_t kSemaphoreRecordBytes = 208;

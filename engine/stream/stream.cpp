@@ -113,10 +113,11 @@ std::vector<StreamKeyword> Stream::keywords() const {
         const auto text = [&](std::size_t at, std::size_t most) {
             return std::string{&record[at], strnlen(&record[at], most)};
         };
-        const char type = record[16];
+        const char type = record[kKeywordTypeAt];
         if (type != 'L' && type != 'D' && type != 'S') break;
-        StreamKeyword& keyword = found.emplace_back(StreamKeyword{text(0, 16), text(24, 16), text(48, 80)});
-        const std::size_t value = m_layout.at.keywords + slot * kKeywordBytes + 24;
+        StreamKeyword& keyword =
+            found.emplace_back(StreamKeyword{text(0, 16), text(kKeywordValueAt, 16), text(48, 80)});
+        const std::size_t value = m_layout.at.keywords + slot * kKeywordBytes + kKeywordValueAt;
         if (type == 'L') keyword.value = entry<std::int64_t>(value, 0);
         if (type == 'D') keyword.value = entry<double>(value, 0);
     }
