@@ -92,7 +92,7 @@ kiloloop_layer(loop USES realtime tuning
 
 kiloloop_layer(calibration USES loop LINKS PkgConfig::Lapacke PkgConfig::OpenBlas PkgConfig::KissFft
     SOURCES algebra/cpu_algebra.cpp bases/analytic_modes.cpp bases/basis_maker.cpp bases/karhunen_loeve.cpp
-            bases/mirror_surfaces.cpp fourier.cpp inverting/inversion.cpp inverting/masked_response.cpp
+            bases/mirror_surfaces.cpp fourier.cpp geometry.cpp inverting/inversion.cpp inverting/masked_response.cpp
             inverting/slaving.cpp masks.cpp measuring/camera_reader.cpp measuring/camera_spec.cpp measuring/delay.cpp
             measuring/poke_patterns.cpp measuring/poked_mirror.cpp measuring/poking_bench.cpp measuring/probe.cpp
             measuring/response.cpp measuring/saturation.cpp measuring/sensor_reader.cpp measuring/sensor_watch.cpp

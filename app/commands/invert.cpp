@@ -1,6 +1,6 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
-#include "calibration/bases/karhunen_loeve.h"
+#include "calibration/geometry.h"
 #include "calibration/inverting/inversion.h"
 #include "config/key_value.h"
 #include "core/text.h"

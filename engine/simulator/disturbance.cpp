@@ -1,5 +1,5 @@
 #include "simulator/disturbance.h"
-#include "calibration/bases/karhunen_loeve.h"
+#include "calibration/geometry.h"
 #include "calibration/measuring/poking_bench.h"
 #include "core/text.h"
 #include "core/threads.h"

@@ -1,5 +1,5 @@
 #include "calibration/inverting/slaving.h"
-#include "calibration/bases/karhunen_loeve.h"
+#include "calibration/geometry.h"
 #include "core/error.h"
 
 namespace kiloloop {

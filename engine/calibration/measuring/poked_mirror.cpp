@@ -1,5 +1,5 @@
 #include "calibration/measuring/poked_mirror.h"
-#include "calibration/bases/karhunen_loeve.h"
+#include "calibration/geometry.h"
 #include "calibration/masks.h"
 #include "core/error.h"
 #include "core/text.h"
