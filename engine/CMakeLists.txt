@@ -132,7 +132,7 @@ set_source_files_properties(tracks/cpu_search.cpp PROPERTIES COMPILE_OPTIONS -O3
 
 kiloloop_layer(jobs USES loop LINKS PkgConfig::OpenBlas
     SOURCES axpy.cpp axpy_pipeline.cpp bench/bench.cpp bench/contender.cpp bench/floor.cpp bench/shapes.cpp
-            bench/stream_bench.cpp bench/stopwatch.cpp bench/workload.cpp
+            bench/reporting.cpp bench/stream_bench.cpp bench/stopwatch.cpp bench/workload.cpp
     PORTABLE axpy_kernel.cu
     WITH_CUDA bench/gpu_baselines.cpp bench/gpu_probes.cu bench/plain_centroids.cu
     WITHOUT_CUDA bench/without_cuda.cpp)

@@ -3,6 +3,7 @@
 #include "jobs/bench/contender.h"
 #include "jobs/bench/floor.h"
 #include "jobs/bench/gpu_probes.h"
+#include "jobs/bench/reporting.h"
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,7 @@
 #include "core/text.h"
 #include "core/threads.h"
 #include "jobs/bench/floor.h"
+#include "jobs/bench/reporting.h"
 #include "jobs/bench/stopwatch.h"
 #include "loop/loop.h"
 
