@@ -15,7 +15,7 @@ struct ControllerCalibration {
     /// Each mode's limit, and the gain on its newest error.
     std::vector<ModeTerms> terms;
     LawCalibration law;
-    /// The mean of the modes'.
+    /// The mean of the modes' leaks.
     double leak = 0;
     /// The frames that are averaged for each step.
     unsigned every = 1;

@@ -33,7 +33,7 @@ private:
     /// Each tap of every mode, one tap after another.
     AlignedVector<float> m_numerators;
     AlignedVector<float> m_denominators;
-    /// How many of those some mode has had.
+    /// The most taps that any filter has had so far.
     std::size_t m_used = 1;
 };
 

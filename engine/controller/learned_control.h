@@ -49,7 +49,7 @@ private:
     /// Means over the last few frames: of each error's square over what is expected, and of being saturated.
     std::vector<float> m_excess;
     float m_saturation = 0;
-    /// And of being missed or rejected.
+    /// The share of recent frames that were missed or rejected.
     float m_missed = 0;
 };
 

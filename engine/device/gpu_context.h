@@ -14,7 +14,7 @@ struct cublasContext;
 
 namespace kiloloop {
 
-/// A non-blocking CUDA stream, named apart from the streams that carry frames.
+/// A non-blocking CUDA stream.
 using CudaStream = std::shared_ptr<CUstream_st>;
 using GpuEvent = std::shared_ptr<CUevent_st>;
 

@@ -38,7 +38,7 @@ public:
     /// Unlike the destructor, reports a full disk.
     void close();
 
-    /// Whether the whole file is, as by gzip.
+    /// Whether the whole file is compressed, as by gzip.
     bool compressed() const;
     fitsfile* handle() const { return m_file.get(); }
     const Path& path() const { return m_path; }

@@ -10,7 +10,8 @@
 namespace kiloloop {
 namespace {
 
-/// The claim has no loop's name for a stroke that no loop gave.
+/// Throws for a value that is not finite, or is beyond the stroke. The claim names no loop if the caller gave the
+/// stroke.
 void requireWithin(std::span<const double> values, std::span<const std::size_t> empty, const std::string& stream,
                    const ClaimedStroke& claim, std::string_view what) {
     const bool byCell = claim.stroke.cells().size() == values.size();

@@ -38,7 +38,7 @@ public:
         bool byColumns = false;
         /// Columns where this is 0 are left out. Empty for none.
         std::span<const float> columnWeights;
-        /// Divides each row by its sum of squares, with the columns left out.
+        /// Divides each row by its sum of squares, taken before any columns are left out.
         bool normalizeRows = false;
         Precision precision = Precision::F32;
     };

@@ -61,7 +61,7 @@ private:
     std::vector<DeviceTimes> m_times;
     FrameResult m_result;
     bool m_devicesRead = true;
-    /// The frame that they are reading.
+    /// The band that the devices are reading from the source.
     FrameBand m_band;
     bool m_lastBand = false;
     double m_lightSoFar = 0;

@@ -13,7 +13,7 @@ Executor::Executor(DeviceId device, unsigned threads)
                                                                                                  : usableCores()}) {
     if (m_gpu == nullptr) return;
     m_queue = m_gpu->makeCudaStream();
-    // With no bytes to its name it gets the least share: loops come first.
+    // Asking for 0 bytes gives it the smallest share: loops come first.
     m_lease.emplace(m_gpu->smAllocator()).request(0, m_gpu->info().multiprocessors);
 }
 

@@ -13,7 +13,7 @@ namespace kiloloop {
 namespace {
 
 constexpr double kActuatorsPerSecond = 12.5;
-/// Over the rms: turbulence passes the first a few times in a thousand, and a tip never passes the second.
+/// Peaks, as multiples of the rms. Turbulence is clipped a few times in a thousand, and a tone never.
 constexpr double kPeakOfTurbulence = 3.5;
 constexpr double kPeakOfTone = 3;
 /// It fades in, so that it begins with no step.

@@ -114,7 +114,7 @@ std::vector<FramePlace> RingFollower::dueByCounters(FramePlace newest) {
     return due;
 }
 
-// The counter has then moved by itself, with no frame.
+// The same pixels in the same slice mean that the counter moved with no new frame.
 bool RingFollower::repeatsLastVisited(FramePlace place) const {
     const bool simplyNext = m_depth == 1 && place.number == m_visited.number + 1;
     return place.slice == m_visited.slice && m_visited.number != 0 && !simplyNext &&

@@ -94,7 +94,7 @@ public:
 
     /// Whether it was truncated or made anew in place, as far as memory shows.
     bool disturbed() const noexcept { return header().creationtime != m_layout.created || m_mapping->lost(); }
-    /// That, or its name is gone or leads elsewhere. Asks the file system.
+    /// Whether it is disturbed, or its name is gone or leads elsewhere. Asks the file system.
     bool stale() const;
 
     /// Whether the newest frame is from kiloloop, in any process. Those writers keep to the locks on the file.

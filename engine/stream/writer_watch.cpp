@@ -9,7 +9,7 @@ namespace {
 /// Finds any writer of 4 Hz or more.
 constexpr Duration kFirstWatch = 300ms;
 constexpr Duration kWatchOfRecentWriter = 2500ms;
-/// After a collision: where the other's rate is known, at least the first; otherwise the second.
+/// How long a stream must stay still after another program wrote it. It is longer if that writer's rate is unknown.
 constexpr Duration kMinRespite = 3s;
 constexpr Duration kRespiteOfUnknownRate = 6s;
 constexpr int kRespitePeriods = 3;

@@ -48,8 +48,9 @@ struct TrackReport {
     std::size_t refused = 0;
     /// Sorting and searching, on the device that took longest.
     double searchSeconds = 0;
-    /// With the transfers too, and with reading, packing and writing as well.
+    /// Searching and transfers.
     double transferSeconds = 0;
+    /// The whole job, with reading, packing and writing.
     double totalSeconds = 0;
     Scores scores;
     /// Of the first batch, on the first device.

@@ -84,7 +84,7 @@ struct Workspace {
     /// In the event's own order.
     std::uint32_t* places;
 
-    /// For that many hits, and layers with the extra ones, whose room pays for the arrays' alignment.
+    /// `layers` counts each event's end marker, whose room covers the arrays' padding.
     KILOLOOP_ANYWHERE static constexpr std::size_t bytesFor(std::size_t hits, std::size_t layers) {
         return hits * aligned(sizeof(Hit) + 2 * sizeof(std::uint64_t) + 2 * sizeof(Candidate) + sizeof(Seed) +
                               sizeof(std::uint32_t)) +

@@ -159,7 +159,7 @@ void Site::awaitEvent(const char* words) {
 
 void Site::tick() {
     if (m_engine) return m_engine->loop("main")->tick();
-    // Each is carried out between two looks at the input.
+    // The frame thread serves requests between looks at its input, so two requests enclose one look.
     ask("reset");
     ask("reset");
 }

@@ -31,7 +31,7 @@ struct Inverse {
 class Inversion {
 public:
     struct Options {
-        /// Nothing to choose: a GPU that runs no loop, if there is one and the response is large enough to gain by it.
+        /// If unset, a GPU that runs no loop is taken for a large response, and otherwise the CPU.
         std::optional<DeviceId> device;
         /// No smaller cut will be asked for, which may allow quicker arithmetic.
         double smallestCut = 0;

@@ -65,7 +65,7 @@ bool isModal(const InversionInputs& inputs, std::size_t images) {
         "Say which it was measured on, with --zonal or --modal."};
 }
 
-/// The first that has a geometry, or else the first.
+/// From the modes, the mask of actuators or the header, preferring a shape with both x and y.
 Shape mirrorShapeOf(const InversionInputs& inputs, std::size_t cells) {
     std::vector<Shape> known;
     if (inputs.modes.image) known.push_back(Stack::guess(inputs.modes.image->shape).image);

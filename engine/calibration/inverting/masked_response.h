@@ -14,7 +14,7 @@ struct InversionInputs {
     /// Pixels and actuators at 0 in these are left out.
     ImageSource mask;
     ImageSource actuators;
-    /// In place of those, to find them from the response.
+    /// Whether to find the pixels, and the actuators, from the response instead of a mask.
     bool findMask = false;
     bool findActuators = false;
     /// The basis to control; otherwise the response's own.

@@ -10,7 +10,7 @@ std::size_t requireModesOfMirror(const ImageSource& modes, const Shape& mirror);
 /// The shapes that a measurement pokes, and the way back from their responses to those of actuators or modes.
 class PokePatterns {
 public:
-    /// With `modes`, which may be null, it pokes each in turn. Otherwise it pokes all actuators at once in Hadamard
+    /// With `modes`, which may be unset, it pokes each in turn. Otherwise it pokes all actuators at once in Hadamard
     /// patterns or, if `zonal`, one at a time.
     PokePatterns(const PokedMirror& mirror, bool zonal, const ImageSource& modes);
 

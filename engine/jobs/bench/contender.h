@@ -19,8 +19,9 @@ public:
     virtual void earlyBand(unsigned /*band*/) {}
     /// The timed part.
     virtual void finishFrame(std::span<float> output) = 0;
-    /// Where it knows them; and then what a loop would do after publishing.
+    /// The last frame's stages; nothing for a baseline.
     virtual std::optional<DeviceTimes> deviceTimes() { return {}; }
+    /// What a loop does after publishing, which is not timed.
     virtual void afterFrame() {}
 
     const std::string name;

@@ -27,7 +27,8 @@ struct ControlActivity {
     unsigned divergingFor = 0;
 };
 
-/// Watches each mode for divergence that is too small a part of the whole to show in the sums.
+/// Watches each mode for divergence that is too small a part of the whole to show in the sums. Its methods are fit for
+/// the frame path.
 ///
 /// A swing is a run of frames in which the controller pushes a mode one way. In a healthy mode the push falls as the
 /// coefficient follows it. With the wrong sign the push grows instead, until something blocks the mode and it sticks
@@ -36,7 +37,7 @@ class ModeMonitor {
 public:
     virtual ~ModeMonitor() = default;
 
-    /// All that follows is fit for the frame path. This is for when the coefficients have been set anew.
+    /// For when the coefficients have been set anew.
     virtual void restart(std::span<const float> coefficients) noexcept = 0;
     virtual ControlActivity observeOpen(std::span<const float> residual, std::span<const ModeTerms> terms) noexcept = 0;
     /// `terms` are those that the frame used, and `coefficients` what the mirror got.

@@ -179,7 +179,7 @@ struct LightExchange {
     }
 
     double ofWarps[kThreads / kLanes];
-    /// The doorbell's, which the last thread puts here.
+    /// The doorbell's factor, stored by the last thread. `gather` turns it into the flux's excess.
     double factor;
 };
 
