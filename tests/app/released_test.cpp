@@ -17,10 +17,16 @@ class ReleasedTest : public QObject {
         return files;
     }
 
+    static void addReleases() {
+        QTest::addColumn<QString>("folder");
+        for (const Path& folder : std::filesystem::directory_iterator{"tests/released"})
+            QTest::newRow(folder.filename().c_str()) << qt(std::filesystem::absolute(folder).string());
+    }
+
 private slots:
     void everyImageOpensWhole() {
         const std::vector<Path> files = storedFiles(".fits");
-        QCOMPARE(files.size(), 9U);
+        QCOMPARE(files.size(), 30U);
         for (const Path& file : files) {
             const Image image = readImage(file);
             QVERIFY2(std::ranges::all_of(image.values, [](float value) { return std::isfinite(value); }), file.c_str());
@@ -33,27 +39,41 @@ private slots:
 
     void everyConfigurationLoads() {
         const std::vector<Path> files = storedFiles(".toml");
-        QCOMPARE(files.size(), 2U);
+        QCOMPARE(files.size(), 8U);
         for (const Path& file : files) {
             Site site;
             site.start("");
+            const bool ofMirror = file.filename().string().starts_with("dm_");
+            if (ofMirror) site.create("mirror", {11, 11});
             site.ask("add", {{"file", qt(file.string())}});
-            const QJsonValue settings = site.status("ao")["settings"];
-            QCOMPARE(settings["stroke"], 4);
-            QCOMPARE(static_cast<std::size_t>(site.status("ao")["modes"].toInt()),
-                     readImage("tests/released/0.1.0/calibration/modes.fits").shape.axes().back());
+
+            const QJsonObject loop = site.status(ofMirror ? "dm" : "ao");
+            QCOMPARE(loop["settings"].toObject()["stroke"], 4);
+            if (ofMirror) continue;
+            const Path release = *std::filesystem::relative(file, "tests/released").begin();
+            QCOMPARE(static_cast<std::size_t>(loop["modes"].toInt()),
+                     readImage("tests/released" / release / "calibration/modes.fits").shape.axes().back());
         }
     }
 
+    void theSavedNightClosesItsLoop_data() { addReleases(); }
     void theSavedNightClosesItsLoop() {
+        QFETCH(const QString, folder);
         Site site;
         site.start("");
-        site.ask("add", {{"file", qt(std::filesystem::absolute("tests/released/0.1.0/tonight.toml").string())}});
+        site.ask("add", {{"file", folder + "/tonight.toml"}});
         await([&] { return site.status("ao")["frames"].toInt() > 20; }, "frames");
         site.ask("close", {{"loop", "ao"}});
 #ifndef KILOLOOP_SANITIZED
         await([&] { return site.ask("status")["simulator"].toObject()["strehl"].toDouble() > 0.4; }, "a sharp star");
 #endif
+    }
+
+    void theRecordingIsReplayed_data() { addReleases(); }
+    void theRecordingIsReplayed() {
+        QFETCH(const QString, folder);
+        const Outcome outcome = Site{}.run({"replay", folder + "/night", "--delay", "2"});
+        VERIFY_CONTAINS(outcome.output + outcome.errors, "best_gains");
     }
 
     void theResponseIsInverted() {
