@@ -130,6 +130,8 @@ private slots:
         QVERIFY(readImage(bench.file("saved-main-numerator.fits")).values[0] > 1);
 
         bench.opticalGain = 1.3F;
+        // How fast it grows depends on the frames that the other thread happened to fit the predictor to.
+        for (int frame = 0; frame < 1000 && bench.run(1) < 4 * plain;) ++frame;
         bench.run(30); // Until then, only `max_step` holds the mirror.
         VERIFY_BELOW(bench.run(300), 4 * plain);
         QVERIFY(bench.status()["closed"].toBool());
