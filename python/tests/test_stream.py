@@ -14,9 +14,9 @@ from kiloloop import Stream
 
 
 def python(code):
-    return subprocess.Popen(
-        [sys.executable, "-uc", "import kiloloop, numpy as np\n" + code], stdout=subprocess.PIPE, text=True
-    )
+    # Tests that run in the background inherit a SIGINT that is ignored.
+    start = "import kiloloop, signal, numpy as np\nsignal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    return subprocess.Popen([sys.executable, "-uc", start + code], stdout=subprocess.PIPE, text=True)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "u2", "i8", "u8", "f2", "f4", "f8"])
