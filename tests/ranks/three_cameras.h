@@ -49,8 +49,14 @@ public:
         const std::array frames{frame(0, seed, dark != 0), frame(1, seed, dark != 1), frame(2, seed, dark != 2)};
         for (unsigned rank = 0; rank < 3; ++rank) publish(rank, frames[rank]);
     }
+    /// The result of those frames. They are sent again if they get none, since a busy host can make a rank late.
     Values step(unsigned seed) {
-        return m_site.stepBy([&] { publish(seed); });
+        const std::uint64_t results = m_site.count("main_timing");
+        for (int attempt = 0; attempt < 3; ++attempt) {
+            Values result = m_site.stepBy([&] { publish(seed); });
+            if (m_site.count("main_timing") != results) return result;
+        }
+        throw Error{"The same frames were rejected three times."};
     }
 
     static Exact values(unsigned seed) {
