@@ -125,6 +125,21 @@ private slots:
         }
     }
 
+    void aLateResultIsRejectedOnceTheOtherCamerasHaveMovedOn() {
+        Cluster cluster{"extract"};
+        for (unsigned seed = 0; seed < 10; ++seed) cluster.cameras.step(seed);
+        const Values held = cluster.read("out");
+        cluster.network.delay(1, 80ms);
+        const Values result = cluster.stepBy([&] {
+            cluster.cameras.publish(1, ThreeCameras::frame(1, 10));
+            std::this_thread::sleep_for(40ms);
+            for (const unsigned rank : {0, 2}) cluster.cameras.publish(rank, ThreeCameras::frame(rank, 11));
+        });
+        QCOMPARE(result, held);
+        cluster.network.delay(1, 0ms);
+        VERIFY_BELOW(relativeError(cluster.cameras.step(11), cluster.cameras.product(11)), 1e-5);
+    }
+
     void aLateRankOpensTheLoopAndIsNamed() {
         Cluster cluster{"control", kControl};
         cluster.cameras.close();
