@@ -10,6 +10,10 @@
 namespace kiloloop {
 namespace {
 
+bool variesTheWait(const BenchResult& result) {
+    return std::ranges::count(kWaitModeNames, result.variant) != 0;
+}
+
 Json resultJson(const BenchResult& result) {
     Json json{{"shape", result.shape.name},
               {"rows", result.shape.rows},
@@ -26,15 +30,15 @@ Json resultJson(const BenchResult& result) {
               {"floor_us", result.floorMicroseconds}};
     if (result.stageMedians[1] > 0) json["stages_us"] = result.stageMedians;
     if (result.variant.empty()) return json;
-    json[std::ranges::count(kWaitModeNames, result.variant) != 0 ? "wait" : "variant"] = result.variant;
+    json[variesTheWait(result) ? "wait" : "variant"] = result.variant;
     json["missed"] = result.missed;
     json["stages_p99.9_us"] = result.stageTails;
     return json;
 }
 
 std::string describeRun(const BenchResult& result) {
-    const bool waits = std::ranges::count(kWaitModeNames, result.variant) != 0;
-    std::string text = fmt::format("{}{}, {} missed", waits ? "wait = " : "", result.variant, result.missed);
+    std::string text =
+        fmt::format("{}{}, {} missed", variesTheWait(result) ? "wait = " : "", result.variant, result.missed);
     for (std::size_t i = 0; i < result.stageTails.size(); ++i)
         text += fmt::format("{} {} {:.1f}", i == 0 ? "; p99.9 of" : ",", kStageNames[i + 1], result.stageTails[i]);
     return text;
