@@ -91,8 +91,12 @@ const ImageSource& LoopSettings::operator[](ImageKey key) const {
 
 std::optional<double> LoopSettings::delayInForce() const {
     const Image* matrix = image(Role::Matrix);
-    if (delay || matrix == nullptr || !matrix->header.delay) return delay;
-    return std::clamp(matrix->header.delay.value_or(1), 1.0, kMaxDelay);
+    return matrix != nullptr ? delayWith(matrix->header) : delay;
+}
+
+std::optional<double> LoopSettings::delayWith(const Provenance& matrix) const {
+    if (delay || !matrix.delay) return delay;
+    return std::clamp(*matrix.delay, 1.0, kMaxDelay);
 }
 
 std::vector<ImageKey> LoopSettings::imageKeys() const {

@@ -172,6 +172,8 @@ struct LoopSettings {
     std::string describe(ImageKey key) const { return (*this)[key].describe(keyName(key)); }
     /// As it is set, or else as the matrix was measured with.
     std::optional<double> delayInForce() const;
+    /// The same for a matrix of which only the header has been read.
+    std::optional<double> delayWith(const Provenance& matrix) const;
     /// A control loop may run without one, until it has been calibrated.
     bool awaitsMatrix() const { return wiring.stages().controller && !(*this)[Role::Matrix]; }
     bool hasStroke() const { return stroke || (*this)[Role::Stroke]; }

@@ -13,8 +13,7 @@ LoopSettings readRecordedSettings(const Path& file) {
     LoopSettings settings = configuration.loops.front().settings;
     if (const ImageSource& matrix = settings[Role::Matrix];
         matrix && !settings.delay && std::filesystem::exists(matrix.where))
-        settings.delay = Provenance::read(FitsFile::open(matrix.where)).delay;
-    if (settings.delay) settings.delay = std::clamp(*settings.delay, 1.0, kMaxDelay);
+        settings.delay = settings.delayWith(Provenance::read(FitsFile::open(matrix.where)));
     return settings;
 }
 
