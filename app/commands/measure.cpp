@@ -30,8 +30,7 @@ Json measureStreams(const CommandLine& line) {
 }
 
 int measure(const CommandLine& line) {
-    if (line.has("zonal") && line.has("modes"))
-        line.refuse("--zonal pokes actuators, and --modes pokes modes. Give one.");
+    MeasuringFields{measuringFieldsOf(line), std::filesystem::current_path()}.requireFitForMeasure();
     for (const CommandLine::Option& option : withCalibrationOptions({{"mirror"}, {"sensor"}, {"ring"}})) {
         if (line.has("loop") && line.has(option.name))
             line.refuse(fmt::format("With --loop, the loop's own setting takes the place of --{}.", option.name));

@@ -38,16 +38,20 @@ ResponseOptions MeasuringFields::responseOptions() const {
             .settling = whole("settling", 1, 100'000)};
 }
 
-ResponseOptions MeasuringFields::optionsOfMeasure() const {
+void MeasuringFields::requireFitForMeasure() const {
     for (const char* name : {"kind", "count", "influence", "slave", "cut", "regularize"}) {
         if (const Json& given = fieldOf(m_fields, name); !given.is_null() && given != false)
             throw SetupError{fmt::format("'{}' is an option of 'calibrate', and 'measure' makes no inverse.", name),
                              "Remove it."};
     }
+    if (flag("zonal") && !fieldOf(m_fields, "modes").is_null())
+        throw SetupError{"'zonal' pokes actuators, and 'modes' pokes modes.", "Give one."};
+}
+
+ResponseOptions MeasuringFields::optionsOfMeasure() const {
+    requireFitForMeasure();
     ResponseOptions options = responseOptions();
     options.modes = image("modes");
-    if (options.zonal && options.modes)
-        throw SetupError{"'zonal' pokes actuators, and 'modes' pokes modes.", "Give one."};
     return options;
 }
 

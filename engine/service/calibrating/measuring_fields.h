@@ -15,8 +15,10 @@ public:
     PokeLimits limits(const std::string& mirror) const;
     /// With no modes to poke.
     ResponseOptions responseOptions() const;
-    /// With those too. It throws for an option that only `calibrate` has.
+    /// With those too.
     ResponseOptions optionsOfMeasure() const;
+    /// Throws for options that `measure` lacks, or cannot take together.
+    void requireFitForMeasure() const;
 
     bool flag(const char* name) const;
     /// These three are unset where the field is absent.
