@@ -28,6 +28,12 @@ public:
     ErrorCode code() const override { return ErrorCode::Invalid; }
 };
 
+/// A key that the settings need has not been given. In a form that is still being filled in, that is no mistake.
+class MissingKey : public SetupError {
+public:
+    using SetupError::SetupError;
+};
+
 /// Something that may yet come is not there, such as a camera's stream. A loop waits for it.
 class NotReady : public SetupError {
 public:

@@ -11,7 +11,8 @@ void require(bool holds, const std::string& cause, const std::string& remedy) {
 }
 
 void requireKey(bool present, const Wiring& wiring, std::string_view key, const std::string& remedy) {
-    require(present, fmt::format("'{}' is missing, and every {} loop needs it.", key, nameOf(wiring.kind)), remedy);
+    if (!present)
+        throw MissingKey{fmt::format("'{}' is missing, and every {} loop needs it.", key, nameOf(wiring.kind)), remedy};
 }
 
 void requireCoherentChannels(const LoopSettings& settings) {
@@ -38,10 +39,12 @@ void requireCoherentSensor(const LoopSettings& settings) {
     const auto key = [&](std::string_view name) { return settings.sensorKey(0, name); };
     requireKey(!wiring.inputs[0].empty(), wiring, "input", "Name the stream to read.");
     if (sensor.lenslets == Lenslets{} && !settings[Role::Valid] && wiring.stages().multiplies()) return;
-    require(sensor.lenslets.given(), fmt::format("'{}' is missing, and finding centroids needs it.", key("grid")),
-            "Give the subapertures in x and y, as in [10, 10].");
-    require(sensor.lenslets.pitch != 0, fmt::format("'{}' is missing, and finding centroids needs it.", key("pitch")),
-            "Give the pixels across each subaperture.");
+    const auto requireForCentroids = [&](bool present, std::string_view name, const char* remedy) {
+        if (!present)
+            throw MissingKey{fmt::format("'{}' is missing, and finding centroids needs it.", key(name)), remedy};
+    };
+    requireForCentroids(sensor.lenslets.given(), "grid", "Give the subapertures in x and y, as in [10, 10].");
+    requireForCentroids(sensor.lenslets.pitch != 0, "pitch", "Give the pixels across each subaperture.");
     require(sensor.flux == Flux::None,
             fmt::format("'{}' means nothing with '{}', since a centroid does not depend on the flux.", key("normalize"),
                         key("grid")),

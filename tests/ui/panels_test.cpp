@@ -181,6 +181,22 @@ private slots:
         QCOMPARE(history.between(249'940, 250'000, 300).size(), 240U);
     }
 
+    void aNewLoopAsksForWhatItLacksAndComplainsOnlyOfMistakes() {
+        Site site;
+        furnish(site);
+        site.start("");
+        Operator user{site.session()};
+        user.click("toolbar/new");
+        user.type("newLoop/input", "in");
+        user.type("newLoop/output", "out");
+        user.seeNotice("newLoop", "'matrix' is missing");
+        const auto* notice = user.find<QLabel>("newLoop/notice");
+        QVERIFY(!notice->text().startsWith("⚠"));
+        user.type("newLoop/matrix", "one row is missing.fits");
+        user.seeNotice("newLoop", "one row is missing.fits");
+        QVERIFY(notice->text().startsWith("⚠"));
+    }
+
     void aNewLoopHasSeveralSensorsAndItsMirrorsStroke() {
         Site site;
         site.create("in", {2});

@@ -140,16 +140,19 @@ private:
         return [this, chosen = m_checked, folder = m_link.folder()]() -> Delivery {
             QString summary;
             QString problem;
+            bool mistaken = false;
             try {
                 summary = qt(previewLoop(
                     folder, Configuration::ofLoop(chosen, std::filesystem::current_path()).loops[0].settings));
+            } catch (const MissingKey& missing) {
+                problem = missing.what();
             } catch (const std::exception& mistake) {
                 problem = qt(describe(mistake));
+                mistaken = true;
             }
             return [=, this] {
                 m_create->setEnabled(problem.isEmpty());
-                problem.isEmpty() || problem.contains(" is missing") ? m_notice->tell(summary + problem)
-                                                                     : m_notice->complain(problem);
+                mistaken ? m_notice->complain(problem) : m_notice->tell(summary + problem);
             };
         };
     }

@@ -48,7 +48,7 @@ Shape shapeOfChannels(const Wiring& wiring, const InputFormats& streams) {
         source = name;
     }
     if (!shape)
-        throw SetupError{"'shape' is missing, and none of the mirror's streams exists yet.",
+        throw MissingKey{"'shape' is missing, and none of the mirror's streams exists yet.",
                          "Give it as [width, height]."};
     return *shape;
 }
