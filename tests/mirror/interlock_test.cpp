@@ -44,6 +44,26 @@ private slots:
         VERIFY_BELOW(largestDifference(std::span{commands.values}.subspan(25), commands.values), kMaxStep);
     }
 
+    void aFrameThatBothDivergesAndRepeatsDoesNotEndTheWayBack() {
+        LoopSwitch loopSwitch;
+        const FrameCadence cadence;
+        Interlocks interlocks{loopSwitch, cadence, 1, 4};
+        const Values mirror(4);
+        interlocks.setLimits({}, {-1, 1});
+        interlocks.arm(mirror, false, {});
+        QVERIFY(loopSwitch.close(Clock::now()));
+        // Noise, and then three frames that hardly change.
+        for (unsigned frame = 0; frame < 23; ++frame) {
+            QVERIFY(loopSwitch.closed());
+            const bool last = frame == 22;
+            const ControlActivity activity{
+                .residual = 1, .changeOfAll = frame < 20 ? 1 : 1e-9, .divergingFor = last ? 5U : 0U};
+            interlocks.noteCommand(randomValues(4, frame), {.activity = activity, .violent = last}, mirror, 0);
+        }
+        QCOMPARE(loopSwitch.reason(), OpenReason::Diverged);
+        QVERIFY(loopSwitch.returning());
+    }
+
     void lastingSaturationOpensItAndTheMirrorGoesBackWithNoMoreFrames() {
         OpticalBench bench;
         bench.start();
