@@ -166,6 +166,17 @@ private slots:
         Operator::see([&] { return marked().contains("Closed the loop"); }, "the mark");
     }
 
+    void theGainShownIsDividedByTheFirstOfTheDenominator() {
+        Site site;
+        furnish(site);
+        site.start(kControl + "numerator = [0.5]\ndenominator = [2, -1.98]");
+        Operator user{site.session()};
+        user.show("Modes");
+        const QCPGraph* gains = user.find<QCustomPlot>("Modes/gains")->graph(0);
+        Operator::see([&] { return gains->dataCount() == 2; }, "the gains");
+        QCOMPARE(gains->dataMainValue(1), 0.25);
+    }
+
     void aTrendOfSeveralNightsStaysSmallAndKeepsItsWorstMoment() {
         ui::TrendHistory history;
         for (int step = 0; step < 1'000'000; ++step) {
