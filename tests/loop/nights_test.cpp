@@ -111,6 +111,23 @@ private slots:
         }
         VERIFY_BELOW(worstPeak, 10);
     }
+
+    void aGivenFilterOfOneTapIsTakenUpWhereThereIsOnlyNoise() {
+        FilterBank given{1, 1};
+        given.set(0, {{0x1p-10}, {1}});
+        OfflineLoop loop{{.gains = {0.3F},
+                          .leaks = {0.01},
+                          .filters = std::make_shared<const FilterBank>(given),
+                          .delay = 1,
+                          .tuning = Tuning::Gains}};
+        bool taken = false;
+        std::uint64_t draws = randomSequence(1);
+        for (std::size_t frame = 0; frame < kFrames && !taken; ++frame) {
+            loop.step(std::array{loop.shown(0, FractionalDelay{1}) + randomNormal(draws++)});
+            taken = loop.tuner()->filters()[0] == given[0];
+        }
+        QVERIFY(taken);
+    }
 };
 
 [[maybe_unused]] const bool kNights = registerSuite<NightsTest>("nights");
