@@ -18,8 +18,10 @@ LiveBench::LiveBench(Site& site, Optics optics) : m_optics(std::move(optics)), m
                       mirror = Stream{site.streams(), "out", Stream::Access::Look}](const std::stop_token& stop) {
             // It rests after each frame, however long that took, so that a busy machine leaves the reader time to
             // answer.
-            for (; !stop.stop_requested(); std::this_thread::sleep_for(kSanitized ? 2ms : 300us))
+            for (; !stop.stop_requested(); std::this_thread::sleep_for(kSanitized ? 2ms : 300us)) {
+                const std::scoped_lock lock{m_mutex};
                 camera.publish<float>(expose(mirror));
+            }
         }};
 }
 
@@ -34,7 +36,6 @@ Values LiveBench::furthest() {
 }
 
 Values LiveBench::expose(const Stream& mirror) {
-    const std::scoped_lock lock{m_mutex};
     const Optics& optics = m_optics;
     const bool stalled = optics.stalledFrames > 0;
     m_optics.stalledFrames -= stalled ? 1 : 0;

@@ -34,6 +34,7 @@ public:
 
     LiveBench(Site& site, Optics optics);
 
+    /// Every frame that is published afterwards shows it.
     void change(const std::function<void(Optics&)>& edit);
     const Values& response() const { return m_optics.response; }
     /// The furthest that each cell has been from 0.
