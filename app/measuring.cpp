@@ -1,6 +1,6 @@
 #include "app/measuring.h"
 #include "app/terminal.h"
-#include "config/configuration.h"
+#include "config/typed_value.h"
 #include "service/calibrating/measuring_fields.h"
 #include "service/session.h"
 

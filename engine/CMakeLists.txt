@@ -139,7 +139,7 @@ kiloloop_layer(jobs USES loop LINKS PkgConfig::OpenBlas
 
 kiloloop_layer(config USES camera simulator LINKS tomlplusplus::tomlplusplus
     SOURCES configuration_reader.cpp configuration_writer.cpp json.cpp key_codecs.cpp key_value.cpp loop_keys.cpp
-            simulator_keys.cpp)
+            simulator_keys.cpp toml_json.cpp typed_value.cpp)
 target_link_libraries(kiloloop_config PUBLIC nlohmann_json::nlohmann_json)
 
 kiloloop_layer(service USES config record LINKS PkgConfig::OpenBlas

@@ -1,5 +1,6 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
+#include "config/typed_value.h"
 #include "core/text.h"
 #include "service/commands.h"
 #include "service/session.h"

@@ -1,7 +1,7 @@
 #include "app/subcommands.h"
 #include "app/terminal.h"
-#include "config/configuration.h"
 #include "config/key_value.h"
+#include "config/typed_value.h"
 #include "simulator/disturbance.h"
 
 namespace kiloloop {

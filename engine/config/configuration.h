@@ -41,7 +41,4 @@ struct Configuration {
 using ImageNamer = std::function<std::string(const std::string& owner, std::string_view key, const ImageSource&)>;
 std::string toToml(const Configuration& configuration, const ImageNamer& nameImage);
 
-/// What a shell user means by the VALUE of KEY=VALUE: a number, a boolean, a list or else text.
-Json parseTypedValue(std::string_view text);
-
 } // namespace kiloloop

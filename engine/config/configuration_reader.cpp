@@ -2,13 +2,11 @@
 
 #include "config/loop_keys.h"
 #include "config/simulator_keys.h"
+#include "config/toml_json.h"
 #include "core/error.h"
 #include "core/text.h"
 
-#include <toml++/toml.h>
-
 #include <map>
-#include <sstream>
 
 namespace kiloloop {
 namespace {
@@ -17,17 +15,6 @@ constexpr std::array<std::string_view, 6> kTopKeys{"stream_version", "stream_mod
                                                    "simulator",      "loop",        "camera"};
 /// How many of those, from the first, say how streams are made.
 constexpr std::size_t kStyleKeys = 3;
-
-Json toJson(const toml::node& node, std::string_view key) {
-    if (const toml::array* array = node.as_array())
-        return jsonArray(*array, [&](const toml::node& item) { return toJson(item, key); });
-    if (node.is_string()) return node.value_or(std::string_view{});
-    if (node.is_boolean()) return node.value_or(false);
-    if (node.is_integer()) return node.value_or(std::int64_t{});
-    if (node.is_floating_point() && std::isfinite(node.value_or(0.0))) return jsonNumber(node.value_or(0.0));
-    if (node.is_table()) return Json::object();
-    throw SetupError{fmt::format("'{}' must be text, a finite number, true, false or a list of those.", key)};
-}
 
 void readStyleKey(StreamStyle& style, std::string_view key, const KeyValue& value) {
     const Json& json = value.json();
@@ -263,26 +250,6 @@ Configuration Configuration::ofLoop(const Json& keys, const Path& base, const St
     }
     finishLoop(settings, Purpose::Running);
     return {.style = style, .loops = {{settings}}};
-}
-
-Json parseTypedValue(std::string_view text) {
-    const std::string_view typed = trimmed(text);
-    if (const std::optional<double> number = parseNumber(typed)) return jsonNumber(*number);
-    try {
-        const toml::table table = toml::parse(fmt::format("value = {}", text));
-        // In a bare word, '#' begins no comment.
-        if (table.size() == 1 && (typed.find('#') == std::string::npos || table["value"].is_string()))
-            return toJson(*table.get("value"), "value");
-    } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch): then it is bare text.
-    }
-    if (!typed.starts_with('[') || !typed.ends_with(']')) return typed;
-    // The shell has taken the quotes off the items.
-    std::string inner{typed.substr(1, typed.size() - 2)};
-    std::erase(inner, '[');
-    std::istringstream items{inner + ','};
-    Json list = Json::array();
-    for (std::string item; std::getline(items, item, ',');) list.push_back(parseTypedValue(item));
-    return list;
 }
 
 } // namespace kiloloop

@@ -2,6 +2,7 @@
 
 #include "config/loop_keys.h"
 #include "config/simulator_keys.h"
+#include "config/typed_value.h"
 #include "core/text.h"
 
 #include <toml++/toml.h>

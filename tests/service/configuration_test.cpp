@@ -1,4 +1,5 @@
 #include "config/loop_keys.h"
+#include "config/typed_value.h"
 #include "core/text.h"
 #include "support/site.h"
 #include "support/suite.h"

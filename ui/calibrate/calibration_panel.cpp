@@ -1,4 +1,4 @@
-#include "config/configuration.h"
+#include "config/typed_value.h"
 #include "service/calibrating/measuring_fields.h"
 #include "ui/calibrate/loop_maker.h"
 #include "ui/calibrate/simulator_controls.h"

@@ -1,6 +1,6 @@
 #include "ui/calibrate/loop_maker.h"
 
-#include "config/configuration.h"
+#include "config/typed_value.h"
 #include "simulator/plant.h"
 #include "ui/models/loop_facts.h"
 #include "ui/widgets/helpers.h"

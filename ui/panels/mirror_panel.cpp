@@ -1,5 +1,5 @@
-#include "config/configuration.h"
 #include "config/key_value.h"
+#include "config/typed_value.h"
 #include "simulator/disturbance.h"
 #include "ui/maps/map_canvas.h"
 #include "ui/maps/stream_roles.h"

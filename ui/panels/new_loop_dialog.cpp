@@ -1,5 +1,6 @@
 #include "config/configuration.h"
 #include "config/loop_keys.h"
+#include "config/typed_value.h"
 #include "device/inventory.h"
 #include "loop/building/preview.h"
 #include "ui/models/loop_facts.h"

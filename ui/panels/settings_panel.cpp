@@ -1,5 +1,5 @@
-#include "config/configuration.h"
 #include "config/loop_keys.h"
+#include "config/typed_value.h"
 #include "ui/models/loop_facts.h"
 #include "ui/panels/panels.h"
 #include "ui/widgets/answer_line.h"
