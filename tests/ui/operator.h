@@ -47,20 +47,29 @@ public:
             what);
     }
 
-    /// By its name, within those before it in the path.
+    /// By its name, within those before it in the path; null while it is not there.
+    QObject* look(const QString& path) {
+        QObject* found = &window;
+        for (const QString& name : path.split('/'))
+            found = found != nullptr ? found->findChild<QObject*>(name) : nullptr;
+        return found;
+    }
+
+    /// Waits until it is there.
     template <typename Widget>
     Widget* find(const QString& path) {
-        QObject* found = &window;
-        for (const QString& name : path.split('/')) {
-            const QObject* within = found;
-            see([&] { return (found = within->findChild<QObject*>(name)) != nullptr; }, path.toStdString());
-        }
-        return &dynamic_cast<Widget&>(*found);
+        see([&] { return look(path) != nullptr; }, path.toStdString());
+        return &dynamic_cast<Widget&>(*look(path));
     }
 
     void click(const QString& path) {
-        auto* widget = find<QWidget>(path);
-        see([&] { return widget->isEnabled() && widget->isVisible(); }, path.toStdString() + " to be usable");
+        QWidget* widget = nullptr;
+        // It is looked for each time, since some are made anew meanwhile, as the alarms' buttons are.
+        const auto usable = [&] {
+            widget = qobject_cast<QWidget*>(look(path));
+            return widget != nullptr && widget->isEnabled() && widget->isVisible();
+        };
+        see(usable, path.toStdString() + " to be usable");
         QTest::mouseClick(widget, Qt::LeftButton, {}, {8, widget->height() / 2});
     }
 
