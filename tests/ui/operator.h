@@ -138,11 +138,17 @@ public:
     }
 
     void seeNotice(const QString& within, const QString& words) {
-        const auto says = [&](const QLabel* notice) {
-            return !notice->visibleRegion().isEmpty() && notice->text().contains(words);
+        QStringList shown;
+        const auto said = [&] {
+            QTest::qWait(5);
+            shown.clear();
+            for (const QLabel* notice : find<QWidget>(within)->findChildren<QLabel*>("notice")) {
+                if (!notice->visibleRegion().isEmpty()) shown << notice->text();
+            }
+            return !shown.filter(words).isEmpty();
         };
-        see([&] { return std::ranges::any_of(find<QWidget>(within)->findChildren<QLabel*>("notice"), says); },
-            words.toStdString());
+        if (!pollUntil(said, kTimeout, 50us))
+            throw Error{("Waited in vain for " + words + ", and saw: " + shown.join(" | ")).toStdString()};
     }
 
     void seeText(const QString& path, const QString& words) {
