@@ -256,6 +256,13 @@ void SoakBench::recover() {
 qint64 SoakBench::unaccounted() {
     qint64 left = 0;
     withCameraStopped([&](StreamWriter& camera) {
+        // A frame is counted before its timing is written.
+        const Stream timing{m_site.streams(), "wfs_timing", Stream::Access::Look};
+        const auto caughtUp = [&] {
+            return copyNewestFrame(timing).image.decoded<double>().values[timing_record::kNumber] ==
+                   static_cast<double>(camera.stream().count());
+        };
+        await(caughtUp, "the camera's last frame");
         const QJsonObject status = m_site.status("wfs");
         left = static_cast<qint64>(camera.stream().count()) - status["frames"].toInteger() -
                status["missed"].toInteger() - status["rejected"].toInteger();
