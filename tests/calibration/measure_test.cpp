@@ -145,6 +145,23 @@ private slots:
         QVERIFY(stalled);
     }
 
+    void aLatePokeOfTheProbeIsNotTakenForNoise() {
+        for (const int lateRound : {0, 2}) {
+            Site site;
+            LiveBench bench{site, {}};
+            int round = 0;
+            const Progress stalling{[&](double, std::string_view doing) {
+                                        if (doing == "Checking the linearity" && round++ == lateRound)
+                                            bench.change([](auto& optics) { optics.stalledFrames = 6; });
+                                    },
+                                    nullptr};
+            PokingBench poking{
+                site.streams(), std::array{CameraSpec::ofStream(site.streams(), "in", {}, {})}, {"out", 0.3}, stalling};
+            QCOMPARE(measureResponse(poking, {}, stalling).repeats, 1U);
+            QVERIFY(round > lateRound);
+        }
+    }
+
     void aDriftingSensorFails() {
         Site site;
         LiveBench bench{site, {}};

@@ -30,6 +30,10 @@ PokingBench::PokingBench(const StreamFolder& folder, std::span<const CameraSpec>
     }
     m_sensor.watch();
     measureNoise();
+    m_midpoint.resize(m_lastFrame.size());
+    addScaled(m_midpoint, 1 / m_mirror.amplitude(), m_lastFrame);
+    m_imbalances.add(
+        0); // So that the first pair, which has only that one frame before it, does not set the usual alone.
 }
 
 void PokingBench::noteNoise(std::span<const float> frame, bool first) {
@@ -73,7 +77,7 @@ double PokingBench::dot(std::span<const float> a, std::span<const float> b) cons
     return sum;
 }
 
-Signal PokingBench::pushAndPull(std::span<const float> pattern, Exposure exposure, double share) {
+PokingBench::Pair PokingBench::pokeOnce(std::span<const float> pattern, Exposure exposure, double share) {
     Signal response(m_weights.size());
     Signal midpoint(response);
     // In a random order, so that a drift does not add up from one to the next.
@@ -88,10 +92,24 @@ Signal PokingBench::pushAndPull(std::span<const float> pattern, Exposure exposur
             noteNoise(frame, index == 0);
         }
     }
-    Signal shift = std::exchange(m_midpoint, midpoint);
-    addScaled(shift, -1, midpoint);
-    m_imbalance = dot(shift, shift);
-    return response;
+    return {std::move(response), std::move(midpoint)};
+}
+
+Signal PokingBench::pushAndPull(std::span<const float> pattern, Exposure exposure, double share) {
+    // Noise, drift and a sensor's curvature move the midpoint too, so the last attempt stands.
+    constexpr int kAttempts = 4;
+    for (int attempt = 1;; ++attempt) {
+        Pair pair = pokeOnce(pattern, exposure, share);
+        Signal shift = pair.midpoint;
+        addScaled(shift, -1, m_midpoint);
+        const double imbalance = dot(shift, shift);
+        const double allowed =
+            std::max(4 * m_imbalances.median(), 0.01 * share * share * dot(pair.response, pair.response));
+        if (imbalance > allowed && attempt < kAttempts) continue;
+        m_imbalances.add(imbalance);
+        m_midpoint = std::move(pair.midpoint);
+        return std::move(pair.response);
+    }
 }
 
 } // namespace kiloloop

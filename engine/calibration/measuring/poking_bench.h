@@ -2,6 +2,7 @@
 
 #include "calibration/measuring/poked_mirror.h"
 #include "calibration/measuring/sensor_reader.h"
+#include "sensor/recent_values.h"
 
 namespace kiloloop {
 
@@ -29,20 +30,26 @@ public:
         unsigned frames = 1;
     };
     /// Pushes and pulls the pattern by that share of the amplitude, and gives the response to the pattern itself.
+    /// One that reaches the mirror late, as on a busy host, leaves the pair out of balance, and is made again.
     Signal pushAndPull(std::span<const float> pattern, Exposure exposure, double share = 1);
-    /// The power by which the mean of the last push and pull differs from that of the pair before, in the response's
-    /// units.
-    double imbalance() const { return m_imbalance; }
 
 private:
+    /// Half of the difference between a push and a pull, and their mean, for unit stroke.
+    struct Pair {
+        Signal response;
+        Signal midpoint;
+    };
+
+    Pair pokeOnce(std::span<const float> pattern, Exposure exposure, double share);
     void measureNoise();
     /// For a frame that, unless it is the `first`, follows the last with no move of the mirror between.
     void noteNoise(std::span<const float> frame, bool first);
 
     SensorReader m_sensor;
     PokedMirror m_mirror;
+    /// Of the last pair that was used, and the powers by which it has moved from one such pair to the next.
     Signal m_midpoint;
-    double m_imbalance = 0;
+    RecentValues m_imbalances;
     double m_rateHz = 0;
     Signal m_lastFrame;
     std::vector<double> m_squaredChanges;

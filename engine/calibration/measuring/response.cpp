@@ -33,33 +33,15 @@ void findDelay(PokingBench& bench, const PokePatterns& patterns, const ResponseO
     response.exposure = {wait + 1, options.frames.value_or(kDefaultFrames)};
 }
 
-/// A poke that reaches the mirror late, as on a busy host, leaves its push and pull out of balance. It is made again.
 Image pokeAll(PokingBench& bench, const PokePatterns& patterns, const Response& response, const Progress& progress) {
     const Shape& sensor = bench.sensor().shape();
     Image stack{sensor.stacked(patterns.count())};
-    const auto slice = [&](std::size_t index) {
-        return std::span{stack.values}.subspan(index * sensor.elements(), sensor.elements());
-    };
-    const auto add = [&](std::size_t index) {
-        addScaled(slice(index), 1.0 / response.repeats, bench.pushAndPull(patterns[index], response.exposure));
-    };
-    std::vector<double> imbalances(patterns.count());
     const std::size_t pokes = response.repeats * patterns.count();
     for (std::size_t poke = 0; poke < pokes; ++poke) {
         progress.report(static_cast<double>(poke) / static_cast<double>(pokes), "Poking");
         const std::size_t index = poke % patterns.count();
-        add(index);
-        imbalances[index] = std::max(imbalances[index], bench.imbalance());
-    }
-
-    std::vector<double> sorted = imbalances;
-    std::ranges::sort(sorted);
-    const double usual = sorted[(sorted.size() - 1) / 2];
-    for (std::size_t index = 0; index < patterns.count(); ++index) {
-        if (imbalances[index] <= std::max(4 * usual, 0.01 * bench.dot(slice(index), slice(index)))) continue;
-        progress.report(1, "Poking");
-        std::ranges::fill(slice(index), 0);
-        for (unsigned repeat = 0; repeat < response.repeats; ++repeat) add(index);
+        addScaled(std::span{stack.values}.subspan(index * sensor.elements(), sensor.elements()), 1.0 / response.repeats,
+                  bench.pushAndPull(patterns[index], response.exposure));
     }
     return stack;
 }
