@@ -162,6 +162,16 @@ private slots:
         }
     }
 
+    void aValueThatFirstFlickersDuringThePokesDoesNotSetTheirNumber() {
+        Site site;
+        LiveBench bench{site, {}};
+        const Progress progress;
+        PokingBench poking{
+            site.streams(), std::array{CameraSpec::ofStream(site.streams(), "in", {}, {})}, {"out", 0.3}, progress};
+        bench.change([](auto& optics) { optics.flicker = 5; });
+        QCOMPARE(measureResponse(poking, {}, progress).repeats, 1U);
+    }
+
     void aDriftingSensorFails() {
         Site site;
         LiveBench bench{site, {}};

@@ -58,6 +58,7 @@ Values LiveBench::expose(const Stream& mirror) {
                                 optics.noise * randomNormal(m_draws++),
                             optics.fullWell);
     }
+    if (optics.flicker != 0) frame[0] += optics.flicker * randomNormal(m_draws++);
     return frame;
 }
 

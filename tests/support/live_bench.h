@@ -23,6 +23,8 @@ public:
         std::vector<double> impulse{0, 1};
         Values aberration;
         float noise = 0.01F;
+        /// More noise on the first pixel alone, as an unlit lenslet has.
+        float flicker = 0;
         /// On the light and the response alike.
         float brightness = 1;
         /// The signal goes as the hyperbolic tangent of its ratio to this.

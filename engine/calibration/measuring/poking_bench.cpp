@@ -60,7 +60,10 @@ void PokingBench::measureNoise() {
     while (m_changes < kMinFrames || (m_changes < kMaxFrames && Clock::now() - begun < 1s))
         noteNoise(m_sensor.read(1), false);
     m_rateHz = (m_sensor.cameras().front().age() - firstAge) / toSeconds(Clock::now() - begun);
+    weighByNoise();
+}
 
+void PokingBench::weighByNoise() {
     Signal noisy = noiseVariance();
     std::erase(noisy, 0);
     if (noisy.empty()) return;

@@ -23,6 +23,8 @@ public:
     Signal noiseVariance() const;
     /// A product in which values count for less if they are much noisier than most, as those of an unlit lenslet are.
     double dot(std::span<const float> a, std::span<const float> b) const;
+    /// Brings the weights of `dot` up to date with `noiseVariance`.
+    void weighByNoise();
 
     struct Exposure {
         /// The age of the first frame after a poke that is used, and how many are.

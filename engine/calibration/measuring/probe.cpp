@@ -57,6 +57,7 @@ Probe::Probe(PokingBench& bench, Signal pattern, PokingBench::Exposure exposure,
         m_first.push_back(bench.pushAndPull(m_pattern, exposure));
         // The size varies, so that a camera's rounding does not repeat.
         small.push_back(bench.pushAndPull(m_pattern, exposure, 0.25 + 0.05 * randomUniform(small.size())));
+        bench.weighByNoise(); // An unlit lenslet may have been quiet until now.
         if (m_first.size() < kMinRounds) continue;
         const CrossProducts ofSmall{bench, small, small};
         if (ofSmall.mean > 4 * ofSmall.estimate().error) linearity = CrossProducts{bench, m_first, small}.over(ofSmall);
