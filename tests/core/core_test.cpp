@@ -87,7 +87,8 @@ private slots:
         QCOMPARE(large.claim(), 100);
         SmLease small{smAllocator};
         std::jthread asking{[&] { small.request(1, 10); }};
-        await([&] { return large.outdated(); }, "a smaller grant");
+        await([&] { return smAllocator.grantedTo("large") == 90; }, "a smaller grant");
+        QVERIFY(large.outdated());
         QCOMPARE(small.claim(), 0);
         QCOMPARE(large.claim(), 90);
         QCOMPARE(small.claim(), 10);
