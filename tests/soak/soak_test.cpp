@@ -31,7 +31,8 @@ private slots:
             const qint64 before = bench.unaccounted();
             std::this_thread::sleep_for(400ms);
             QCOMPARE(bench.unaccounted(), before);
-            QCOMPARE(site.status()["opened_because"].toString(), ""); // Nothing was wrong in that stretch.
+            // Nothing was wrong in that stretch.
+            QVERIFY2(site.status()["opened_because"].toString().isEmpty(), qPrintable(site.events().right(900)));
             usage.push_back(usageOf(site.process().processId()));
             bench.discardOutput();
             if (QTest::currentTestFailed()) return;
