@@ -32,8 +32,8 @@ PokingBench::PokingBench(const StreamFolder& folder, std::span<const CameraSpec>
     measureNoise();
     m_midpoint.resize(m_lastFrame.size());
     addScaled(m_midpoint, 1 / m_mirror.amplitude(), m_lastFrame);
-    m_imbalances.add(
-        0); // So that the first pair, which has only that one frame before it, does not set the usual alone.
+    // The first pair is compared with that one noisy frame, so it must not set the usual imbalance by itself.
+    m_imbalances.add(0);
 }
 
 void PokingBench::noteNoise(std::span<const float> frame, bool first) {
