@@ -43,8 +43,7 @@ Json measuringFieldsOf(const CommandLine& line) {
     return fields;
 }
 
-Json askEngine(const CommandLine& line, const std::string& command, const std::string& loop) {
-    Json request = measuringFieldsOf(line);
+Json askEngine(const CommandLine& line, const std::string& command, const std::string& loop, Json request) {
     request["command"] = command;
     request["loop"] = loop;
     Json fields = askWithProgress(*attachedSession(line.engineName()), request, terminalProgress());

@@ -14,7 +14,7 @@ std::vector<CommandLine::Option> withResponseOptions(std::vector<CommandLine::Op
 /// The options that were given, as the fields of a request of the same names.
 Json measuringFieldsOf(const CommandLine& line);
 
-/// Has the engine run a command on a loop, and shows its progress. An interrupt cancels it.
-Json askEngine(const CommandLine& line, const std::string& command, const std::string& loop);
+/// Has the engine run a command on a loop, with those fields, and shows its progress. An interrupt cancels it.
+Json askEngine(const CommandLine& line, const std::string& command, const std::string& loop, Json request);
 
 } // namespace kiloloop

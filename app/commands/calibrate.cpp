@@ -11,7 +11,7 @@ namespace {
 int calibrate(const CommandLine& line) {
     line.numberIfGiven("cut", 0, 0.999999); // Checked here too, so that a mistake counts as wrong usage.
     const std::string& loop = line.words()[0];
-    const Json answer = askEngine(line, "calibrate", loop);
+    const Json answer = askEngine(line, "calibrate", loop, measuringFieldsOf(line));
     if (line.has("json")) {
         printJson(answer);
         return 0;

@@ -10,9 +10,7 @@ namespace kiloloop {
 
 namespace {
 
-Json measureStreams(const CommandLine& line) {
-    const Json given = measuringFieldsOf(line);
-    const MeasuringFields fields{given, std::filesystem::current_path()};
+Json measureStreams(const CommandLine& line, const MeasuringFields& fields) {
     const PokeLimits limits = fields.limits(line.required("mirror"));
     const ResponseOptions options = fields.optionsOfMeasure();
     requireFitsWritable(fields.out(), fields.overwrite());
@@ -30,12 +28,15 @@ Json measureStreams(const CommandLine& line) {
 }
 
 int measure(const CommandLine& line) {
-    MeasuringFields{measuringFieldsOf(line), std::filesystem::current_path()}.requireFitForMeasure();
+    const Json given = measuringFieldsOf(line);
+    const MeasuringFields fields{given, std::filesystem::current_path()};
+    fields.requireFitForMeasure();
     for (const CommandLine::Option& option : withCalibrationOptions({{"mirror"}, {"sensor"}, {"ring"}})) {
         if (line.has("loop") && line.has(option.name))
             line.refuse(fmt::format("With --loop, the loop's own setting takes the place of --{}.", option.name));
     }
-    const Json answer = line.has("loop") ? askEngine(line, "measure", line.required("loop")) : measureStreams(line);
+    const Json answer =
+        line.has("loop") ? askEngine(line, "measure", line.required("loop"), given) : measureStreams(line, fields);
     if (line.has("json")) {
         printJson(answer);
     } else {
