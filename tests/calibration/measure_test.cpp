@@ -16,6 +16,10 @@ class MeasureTest : public QObject {
         return site.run(QStringList{command, "--mirror", "out", "--sensor", "in", "--json"} + options.split(' '));
     }
 
+    static PokingBench pokingBench(const Site& site, const Progress& progress) {
+        return {site.streams(), std::array{CameraSpec::ofStream(site.streams(), "in", {}, {})}, {"out", 0.3}, progress};
+    }
+
 private slots:
     void theDelayIsFoundToATenthOfAFrameAndApartFromTheSettling_data() {
         QTest::addColumn<std::vector<double>>("impulse");
@@ -139,8 +143,7 @@ private slots:
                                         bench.change([](auto& optics) { optics.stalledFrames = 6; });
                                 },
                                 nullptr};
-        PokingBench poking{
-            site.streams(), std::array{CameraSpec::ofStream(site.streams(), "in", {}, {})}, {"out", 0.3}, stalling};
+        PokingBench poking = pokingBench(site, stalling);
         VERIFY_BELOW(relativeError(measureResponse(poking, {}, stalling).stack.values, exact(bench.response())), 0.02);
         QVERIFY(stalled);
     }
@@ -155,8 +158,7 @@ private slots:
                                             bench.change([](auto& optics) { optics.stalledFrames = 6; });
                                     },
                                     nullptr};
-            PokingBench poking{
-                site.streams(), std::array{CameraSpec::ofStream(site.streams(), "in", {}, {})}, {"out", 0.3}, stalling};
+            PokingBench poking = pokingBench(site, stalling);
             QCOMPARE(measureResponse(poking, {}, stalling).repeats, 1U);
             QVERIFY(round > lateRound);
         }
@@ -166,8 +168,7 @@ private slots:
         Site site;
         LiveBench bench{site, {}};
         const Progress progress;
-        PokingBench poking{
-            site.streams(), std::array{CameraSpec::ofStream(site.streams(), "in", {}, {})}, {"out", 0.3}, progress};
+        PokingBench poking = pokingBench(site, progress);
         bench.change([](auto& optics) { optics.flicker = 5; });
         QCOMPARE(measureResponse(poking, {}, progress).repeats, 1U);
     }
@@ -179,8 +180,7 @@ private slots:
                                     bench.change([&](auto& optics) { optics.brightness = fraction > 0.5 ? 0.75F : 1; });
                                 },
                                 nullptr};
-        PokingBench poking{
-            site.streams(), std::array{CameraSpec::ofStream(site.streams(), "in", {}, {})}, {"out", 0.3}, drifting};
+        PokingBench poking = pokingBench(site, drifting);
         VERIFY_REFUSED(measureResponse(poking, {}, drifting), "drifted");
     }
 
