@@ -140,15 +140,14 @@ public:
     void seeNotice(const QString& within, const QString& words) {
         QStringList shown;
         const auto said = [&] {
-            QTest::qWait(5);
             shown.clear();
             for (const QLabel* notice : find<QWidget>(within)->findChildren<QLabel*>("notice")) {
                 if (!notice->visibleRegion().isEmpty()) shown << notice->text();
             }
             return !shown.filter(words).isEmpty();
         };
-        if (!pollUntil(said, kTimeout, 50us))
-            throw Error{("Waited in vain for " + words + ", and saw: " + shown.join(" | ")).toStdString()};
+        if (const QString failure = refusalOf([&] { see(said, words.toStdString()); }); !failure.isEmpty())
+            throw Error{(failure + ", and saw: " + shown.join(" | ")).toStdString()};
     }
 
     void seeText(const QString& path, const QString& words) {
