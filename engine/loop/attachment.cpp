@@ -141,7 +141,7 @@ MirrorOutput::CloseResult Attachment::close(const CloseRequest& request) {
 }
 
 void Attachment::connect(std::shared_ptr<CombinerAccess> mirror) {
-    if (mirror != m_combiner) m_thread->betweenFrames([&] { m_mirror->connect(mirror.get()); });
+    m_thread->betweenFrames([&] { m_mirror->connect(mirror.get()); });
     m_combiner = std::move(mirror);
 }
 

@@ -2,6 +2,11 @@
 
 namespace kiloloop {
 
+void ChannelLink::connect(CombinerAccess* mirror) noexcept {
+    m_mirror = mirror;
+    if (mirror != nullptr) m_run = mirror->runs;
+}
+
 Combiner* ChannelLink::take(Duration timeout) noexcept {
     if (m_mirror == nullptr || !m_mirror->lock.tryLockFor(timeout)) return nullptr;
     m_lock = std::unique_lock{m_mirror->lock, std::adopt_lock};

@@ -13,8 +13,11 @@ public:
     explicit ChannelLink(StreamWriter& channel) : m_channel(channel) {}
 
     /// Null for none. The caller keeps it alive until the next call.
-    void connect(CombinerAccess* mirror) noexcept { m_mirror = mirror; }
-    bool mirrorStopped() const noexcept { return m_mirror != nullptr && !m_mirror->running(); }
+    void connect(CombinerAccess* mirror) noexcept;
+    /// Whether it has stopped since then, even if it runs again.
+    bool mirrorStopped() const noexcept {
+        return m_mirror != nullptr && (!m_mirror->running() || m_mirror->runs != m_run);
+    }
 
     /// While the device works: adds up the other channels, and makes ready whichever stream is written first.
     void prepare() noexcept;
@@ -34,6 +37,7 @@ private:
 
     StreamWriter& m_channel;
     CombinerAccess* m_mirror = nullptr;
+    std::uint64_t m_run = 0;
     std::unique_lock<SpinLock> m_lock;
     /// From `send` to `finish`.
     Combiner* m_sentTo = nullptr;

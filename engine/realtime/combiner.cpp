@@ -24,6 +24,7 @@ void Combiner::begin(Pipeline& pipeline, Pipeline* last) noexcept {
     m_pipeline = &pipeline;
     m_expected = nullptr;
     m_published = Clock::now();
+    if (last == nullptr) ++m_access.runs;
     m_access.combiner = this;
     pipeline.sum->startFrom(pipeline.ports->output->stream());
     readChannels();

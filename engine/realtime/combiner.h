@@ -16,6 +16,8 @@ struct CombinerAccess {
     SpinLock lock;
     /// Null unless the mirror is running. Without the lock, it may only be tested.
     std::atomic<Combiner*> combiner{nullptr};
+    /// How often it has started, which shows a stop that was over before a loop looked.
+    std::atomic<std::uint64_t> runs{0};
 };
 
 /// What the thread of a mirror with channels does: it watches them, and publishes their sum when one changes. A control

@@ -127,6 +127,20 @@ private slots:
         QCOMPARE(bench.read("sum"), Values(kCells));
         QVERIFY(bench.status()["closed"].toBool());
     }
+
+    void theLoopOpensThoughItsMirrorIsBackBeforeItLooks() {
+        Bench bench{"stroke = 1"};
+        const auto mirror = bench.engine().loop("dm");
+        bench.engine().loop("main")->betweenFrames([&] {
+            mirror->stop();
+            mirror->start(Clock::now());
+        });
+        bench.run(1);
+        VERIFY_CONTAINS(bench.status()["opened_because"].toString(), "mirror");
+        bench.ask("close");
+        bench.run(2);
+        QVERIFY(bench.status()["closed"].toBool());
+    }
 };
 
 [[maybe_unused]] const bool kChannelLink = registerSuite<ChannelLinkTest>("channel_link", Runs::AlsoOnGpu);
