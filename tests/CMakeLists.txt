@@ -1,7 +1,7 @@
 set(CMAKE_AUTOMOC ON)
 
-add_library(test_support STATIC support/live_bench.cpp support/numbers.cpp support/optical_bench.cpp support/site.cpp
-    support/spots.cpp support/suite.cpp)
+add_library(test_support STATIC support/connection.cpp support/live_bench.cpp support/numbers.cpp
+    support/optical_bench.cpp support/site.cpp support/spots.cpp support/suite.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC kiloloop_service Qt6::Test PRIVATE PkgConfig::OpenBlas)
 if(KILOLOOP_SANITIZE)

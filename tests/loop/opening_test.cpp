@@ -1,9 +1,7 @@
 #include "service/socket/line_socket.h"
-#include "service/socket/socket_path.h"
+#include "support/connection.h"
 #include "support/site.h"
 #include "support/suite.h"
-
-#include <sys/socket.h>
 
 #include <csignal>
 #include <future>
@@ -15,22 +13,6 @@ class OpeningTest : public QObject {
 
     static constexpr const char* kClose = R"({"command":"close","loop":"main"})";
     static constexpr const char* kOpen = R"({"command":"open"})";
-
-    static FileDescriptor connectToEngine() {
-        FileDescriptor client{socket(AF_UNIX, SOCK_STREAM, 0)};
-        const SocketPath place{"default"};
-        const sockaddr_un address = place.address();
-        if (::connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
-            throw Error{"No connection."};
-        return client;
-    }
-
-    static QString answerOn(const FileDescriptor& client, int answers = 1) {
-        std::string answer;
-        LineReader reader{client.get(), SIZE_MAX};
-        for (int i = 0; i < answers; ++i) reader.read(answer);
-        return qt(answer);
-    }
 
     static std::string plainLoop(Site& site, std::string_view more = {}) {
         site.writeImage("cm.fits", {2, 2}, Values{1, 0, 0, 1});

@@ -3,6 +3,7 @@
 #include "service/socket/line_socket.h"
 #include "service/socket/server.h"
 #include "service/status.h"
+#include "support/connection.h"
 #include "support/site.h"
 #include "support/suite.h"
 
@@ -20,22 +21,7 @@ class SocketTest : public QObject {
         Server server{name, [this](std::string_view line, const RequestTiming& timing) {
                           return answerLine(engine, line, timing);
                       }};
-
-        FileDescriptor connection() const {
-            FileDescriptor client{socket(AF_UNIX, SOCK_STREAM, 0)};
-            const sockaddr_un address = name.place().address();
-            if (::connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
-                throw Error{"No connection."};
-            return client;
-        }
     };
-
-    static QString exchange(const FileDescriptor& client, const std::string& request) {
-        std::string answer;
-        sendLine(client.get(), request);
-        LineReader{client.get(), SIZE_MAX}.read(answer);
-        return qt(answer);
-    }
 
 private slots:
     void onlyItsUserCanReachItAndItsNameIsTakenOnce() {
@@ -50,24 +36,24 @@ private slots:
 
     void malformedRequestsAreAnsweredAndTheConnectionGoesOn() {
         const Served served;
-        const FileDescriptor client = served.connection();
+        const FileDescriptor client = connectToEngine();
         for (const char* request : {"", "hello", "[1]", "{}", R"({"command":7})", R"({"command":"stop"})",
                                     R"({"command":"set","loop":"x"})", "\xff\xfe"}) {
-            VERIFY_CONTAINS(exchange(client, request), R"("ok":false)");
+            VERIFY_CONTAINS(askOn(client, request), R"("ok":false)");
         }
-        VERIFY_CONTAINS(exchange(client, "{\"command\": \"status\"}\r"), R"("ok":true)");
-        VERIFY_CONTAINS(exchange(client, std::string(Server::kMaxRequest + 1, ' ')), "1 MiB");
+        VERIFY_CONTAINS(askOn(client, "{\"command\": \"status\"}\r"), R"("ok":true)");
+        VERIFY_CONTAINS(askOn(client, std::string(Server::kMaxRequest + 1, ' ')), "1 MiB");
     }
 
     void silentAndDeafClientsHoldUpNoOther() {
         const Served served;
-        const FileDescriptor deaf = served.connection();
+        const FileDescriptor deaf = connectToEngine();
         std::string flood;
         for (int i = 0; i < 5000; ++i) flood += "{\"command\":\"status\"}\n";
         send(deaf.get(), flood.data(), flood.size(), MSG_DONTWAIT);
         std::vector<FileDescriptor> silent;
         while (silent.size() < 2 * Server::kMaxClients)
-            send(silent.emplace_back(served.connection()).get(), "{\"comm", 6, MSG_NOSIGNAL);
+            send(silent.emplace_back(connectToEngine()).get(), "{\"comm", 6, MSG_NOSIGNAL);
         QVERIFY(attachedSession("default")->ask({{"command", "status"}}).contains("loops"));
     }
 
