@@ -8,6 +8,8 @@
 
 #include <algorithm>
 
+#include <malloc.h>
+
 namespace kiloloop {
 
 EngineHost::EngineHost(const CommandLine& line, const std::string& name,
@@ -16,6 +18,8 @@ EngineHost::EngineHost(const CommandLine& line, const std::string& name,
       m_report(line.has("report") ? std::optional{line.path("report")} : std::nullopt), m_overwrite(line.overwrite()),
       m_name(name), m_engine(StreamFolder::standard(), tellEvent, std::move(transport)) {
     if (m_report) requireWritable(*m_report, m_overwrite);
+    // With a heap for each thread, every client's and recorder's would keep the most that it ever held.
+    mallopt(M_ARENA_MAX, 1);
     lockMemory();
     if (configuration) m_engine.add(*configuration);
     if (!configuration) m_engine.startDemo();

@@ -14,7 +14,7 @@
 namespace kiloloop {
 namespace {
 
-// Left alone, glibc raises this threshold as it goes, until every thread's heap keeps the size of the largest answer
+// Left alone, glibc raises this threshold as it goes, until the heap keeps the size of the largest answer
 // that a client ever had from it. Beside a console that is welcome, since its pictures are made anew at each redraw.
 void returnFreedMemoryPromptly() {
     mallopt(M_TRIM_THRESHOLD, 128 << 10);

@@ -1,4 +1,5 @@
 #include "soak/usage.h"
+#include "support/connection.h"
 #include "support/site.h"
 #include "support/suite.h"
 
@@ -49,6 +50,23 @@ private slots:
         const double growth = usageOf(site.process().processId()).kibibytes - early.kibibytes;
         qInfo("It grew by %.0f KiB.", growth);
         VERIFY_BELOW(growth, 2048);
+    }
+
+    // Each client is served by a thread of its own, and a full log makes a large answer.
+    void memoryOfALargeAnswerIsNotKeptForEachClient() {
+        Site site;
+        site.writeImage("cm.fits", {8, 8}, randomValues(64, 1));
+        site.create("in", {8});
+        site.launch(mainLoop("extract", "matrix = 'cm.fits'"));
+        for (std::size_t change = 1; change <= EventLog::kCapacity; ++change)
+            site.set({{"alpha", static_cast<double>(change) / 4000}});
+        const Usage early = usageOf(site.process().processId());
+        std::vector<FileDescriptor> clients;
+        while (clients.size() < 12)
+            VERIFY_CONTAINS(askOn(clients.emplace_back(connectToEngine()), R"({"command":"events"})"), "alpha");
+        const double growth = usageOf(site.process().processId()).kibibytes - early.kibibytes;
+        qInfo("It grew by %.0f KiB.", growth);
+        VERIFY_BELOW(growth, 16384);
     }
 };
 
