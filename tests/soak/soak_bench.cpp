@@ -90,8 +90,7 @@ void SoakBench::damageStream(std::uint64_t choice) {
     // The engine never replaces a damaged output, and only a mirror makes its channels, so those take the operator.
     if (!truncates || file.stem() == "slopes.im" || file.stem() == "channel.im")
         std::filesystem::remove(file, alreadyGone);
-    // The loop stays closed until the damage is noticed, and would then seem to have opened unasked.
-    if (file.stem() == "mirror.im") pollUntil([this] { return !m_site.status()["closed"].toBool(); }, 5s, 5ms);
+    if (file.stem() == "mirror.im") awaitOpening("mirror");
     if (file.stem() != "channel.im") return;
     m_site.ask("stop", {{"loop", "dm"}});
     m_site.ask("start", {{"loop", "dm"}});
