@@ -101,6 +101,14 @@ void SoakBench::awaitOpening(const char* reason) {
     VERIFY_CONTAINS(m_site.status()["opened_because"].toString(), reason);
 }
 
+// A new simulator makes the mirror's stream anew, and the loop opens for that however long it takes to start.
+void SoakBench::loseCamera() {
+    const Stream mirror{m_site.streams(), "mirror", Stream::Access::Look};
+    restartCamera();
+    await([&] { return mirror.stale(); }, "the new simulator");
+    awaitOpening("");
+}
+
 void SoakBench::loseStar() {
     weather({{"light", 0}});
     awaitOpening("flux");
@@ -216,7 +224,7 @@ void SoakBench::strike(std::uint64_t bits) {
     constexpr unsigned kKinds = 16;
     const std::uint64_t choice = bits / kKinds;
     switch (bits % kKinds) {
-    case 0: return restartCamera();
+    case 0: return loseCamera();
     case 1: return restartConsole();
     case 2: return m_site.set({{"matrix", "cal/matrix.fits"}, {"modes", "cal/modes.fits"}});
     case 3: return mistype(choice);

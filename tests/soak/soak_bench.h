@@ -36,6 +36,7 @@ private:
     void restartCamera();
     void restartConsole();
     void damageStream(std::uint64_t choice);
+    void loseCamera();
     void loseStar();
     void spoilFrames(std::uint64_t choice);
     void mistype(std::uint64_t choice);
