@@ -178,6 +178,8 @@ __device__ bool serve(const Launch& launch, const HeldBatches& held, float* work
     if (launch.modes.values != nullptr) {
         if (!expand<Element>(launch, {exchange.ticket, exchange.modesTag}, workspace)) return false;
         watch.mark(watch.multiplied);
+    } else if (launch.control) {
+        __syncthreads(); // The first warp replaces the controller's terms as it waits for the next frame.
     }
     watch.report(launch, exchange);
     return true;
